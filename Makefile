@@ -1,0 +1,19 @@
+# Each target first installs the Debian packages that it lacks (see scripts/need).
+.PHONY: all demo test lint sanitize clean
+
+all:
+	@scripts/need build
+	@cmake --preset release --log-level=WARNING >/dev/null
+	@cmake --build build
+
+demo: all
+	build/retrodict run examples/puromycin/puromycin.toml
+
+test:
+	@scripts/need build test
+	@cmake --preset release --log-level=WARNING -DRETRODICT_TESTS=ON >/dev/null
+	@cmake --build build --target all tests
+	ctest --test-dir build --output-on-failure --parallel $$(nproc)
+
+clean:
+	rm -rf build build-* dist

@@ -1,0 +1,103 @@
+#pragma once
+
+// What a method is given, and what it gives back for one candidate.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "core/budget.h"
+#include "core/entry.h"
+#include "core/random.h"
+
+namespace retrodict::impl {
+
+struct Context {
+  Budget& budget;
+  Random random;                    ///< this method's and candidate's own stream
+  std::optional<double> tolerance;  ///< for a log evidence's error, where the user set one
+  double ess = 2000;
+  bool thrifty = false;
+  bool ranking = false;  ///< there are rival candidates, so an evidence is needed
+  size_t threads = 1;    ///< for sizing work only: results must not depend on it
+  Entry options;         ///< the table [run.METHOD]
+};
+
+inline constexpr double kDefaultTolerance = 0.01;
+
+struct Warning {
+  std::string code;     ///< stable, lower-case and hyphenated
+  std::string message;  ///< what is wrong and what to try; the candidate's name is added later
+  bool flags = false;   ///< the result cannot be vouched for
+};
+
+/// The flagging warning for a run that its budget cut short.
+Warning stopped_warning(const Stopped& stop);
+
+struct Estimate {
+  double value = kNaN;
+  double error = kNaN;  ///< one standard error
+};
+
+/// Points that stand for a posterior, in the user's own parameters.
+struct Sample {
+  enum class Kind {
+    independent,
+    chains,      ///< `groups` Markov chains of equal length, one after another
+    replicates,  ///< `groups` independent populations of equal size, one after another
+    quadrature   ///< nodes of a rule: no Monte Carlo error
+  };
+  Matrix parameters;
+  Vector weights;         ///< summing to 1; empty for equal weights
+  Vector log_likelihood;  ///< empty where the model was not run at these points
+  Kind kind = Kind::independent;
+  size_t groups = 1;
+};
+
+struct Optimum {
+  Vector values;
+  Vector errors;      ///< NaN where a parameter is on a bound or is not identified
+  Matrix covariance;  ///< may be empty
+  double log_likelihood = kNaN;
+  double log_prior = kNaN;
+};
+
+/// A Gaussian or a mixture of them, as fitted.
+struct Fit {
+  std::string coordinates;  ///< in words: what the means and covariances are of
+  Vector weights;
+  std::vector<Vector> means;
+  std::vector<Matrix> covariances;
+};
+
+struct Audit {
+  double distance = kNaN;
+  double pareto_k = kNaN;
+  double ess = kNaN;
+  size_t evaluations = 0;
+  Sample corrected;
+};
+
+/// A figure by iteration, such as an objective, a temperature or an acceptance rate.
+struct Trace {
+  std::string name;
+  Vector values;
+};
+
+struct Inference {
+  std::string route;
+  std::optional<Estimate> log_evidence;
+  Sample sample;                ///< empty for an optimiser, or where nothing is known
+  std::optional<double> ess;    ///< where it is not that of the sample's weights
+  std::vector<Optimum> optima;  ///< the best first
+  std::optional<Fit> fit;
+  std::optional<Audit> audit;
+  std::vector<std::pair<std::string, double>> diagnostics;
+  std::vector<Trace> traces;
+  std::vector<Warning> warnings;
+
+  bool flagged() const;
+};
+
+}  // namespace retrodict::impl

@@ -1,0 +1,92 @@
+#pragma once
+
+// Everything that a run found. A number that is not known is NaN, and is written as null.
+
+#include "contract/inference.h"
+
+namespace retrodict::impl {
+
+struct Quantity {
+  std::string name;
+  double mean = kNaN, sd = kNaN, mcse = kNaN;
+  double q05 = kNaN, q50 = kNaN, q95 = kNaN;
+  double rhat = kNaN, ess = kNaN, tail_ess = kNaN;  ///< from Markov chains only
+};
+
+/// Equally weighted draws: `chains` runs of equal length, one after another.
+struct Draws {
+  /// A row for each of `posterior`: the random parameters, then the fixed, then the derived.
+  Matrix values;
+  Vector log_likelihood;
+  Vector log_prior;
+  size_t chains = 4;
+};
+
+using NamedValues = std::vector<std::pair<std::string, double>>;
+
+struct CandidateResult {
+  std::string name;
+  std::string family;  ///< the name without the values of `each`
+  NamedValues each;
+  NamedValues tuned;
+  std::string route;
+  double prior_belief = kNaN;
+  Estimate posterior_belief, log_evidence, log_bayes_factor;
+  double prior_odds_to_win = kNaN;
+  double ess = kNaN;
+
+  std::vector<std::string> parameters;  ///< the random ones: the order of covariances and optima
+  std::vector<Quantity> posterior;
+  Matrix covariance;  ///< empty above 200 parameters
+  std::vector<Quantity> predictions, fitted;
+  Draws draws;
+
+  std::vector<Optimum> optima;
+  std::optional<Fit> fit;
+  std::optional<Audit> audit;  ///< its sample is dropped once summarised
+  std::vector<Quantity> audit_posterior;
+  NamedValues diagnostics;
+  std::vector<Trace> traces;
+
+  /// The log evidence along one tuned value, the others staying at their best.
+  struct Profile {
+    std::string name;
+    Vector values, log_evidence;
+  };
+  std::vector<Profile> profiles;
+};
+
+/// The points at which the model failed for one cause.
+struct Failure {
+  std::string cause;
+  size_t count = 0;
+  NamedValues example;
+};
+
+struct Result {
+  std::string title;
+  std::string problem_name;  ///< the file's name as given, if there was one
+  std::string problem_text;
+  std::string method;
+  std::uint64_t seed = 1;
+  double seconds = 0;
+  std::vector<Warning> warnings;
+  Evaluations evaluations;
+  std::vector<Failure> failures;
+
+  std::vector<CandidateResult> candidates;
+  std::optional<size_t> selected;
+  Indices tied_with;
+  std::vector<Quantity> posterior, predictions, fitted;  ///< averaged by posterior belief
+  /// The columns of [predict], as text, a row for each prediction.
+  std::vector<std::pair<std::string, std::vector<std::string>>> prediction_inputs;
+
+  bool reliable() const {
+    for (const Warning& warning : warnings) {
+      if (warning.flags) return false;
+    }
+    return true;
+  }
+};
+
+}  // namespace retrodict::impl

@@ -1,0 +1,17 @@
+#pragma once
+
+// The stated limits on input (docs/problem-file.md). Each is far above real use.
+
+#include <cstddef>
+
+namespace retrodict::impl {
+
+inline constexpr std::size_t kMaxProblemBytes = 64 << 20;
+inline constexpr std::size_t kMaxDataBytes = 1 << 30;
+inline constexpr std::size_t kMaxNesting = 200;  ///< of brackets, and of names defined by names
+inline constexpr std::size_t kMaxFormulaBytes = 100'000;
+inline constexpr std::size_t kMaxElements = 20'000'000;  ///< of one vector or matrix
+inline constexpr std::size_t kMaxParameters = 5'000;
+inline constexpr std::size_t kMaxCandidates = 1'000;
+
+}  // namespace retrodict::impl

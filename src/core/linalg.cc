@@ -1,0 +1,127 @@
+#include "core/linalg.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/vector_math.h"
+
+namespace retrodict::impl {
+
+Vector operator+(Vector a, const Vector& b) {
+  for (size_t i = 0; i < a.size(); ++i) a[i] += b[i];
+  return a;
+}
+
+Vector operator-(Vector a, const Vector& b) {
+  for (size_t i = 0; i < a.size(); ++i) a[i] -= b[i];
+  return a;
+}
+
+Vector operator*(double factor, Vector a) {
+  for (double& entry : a) entry *= factor;
+  return a;
+}
+
+Matrix operator+(Matrix a, const Matrix& b) {
+  a.values() = std::move(a.values()) + b.values();
+  return a;
+}
+
+Matrix operator-(Matrix a, const Matrix& b) {
+  a.values() = std::move(a.values()) - b.values();
+  return a;
+}
+
+Matrix operator*(double factor, Matrix a) {
+  a.values() = factor * std::move(a.values());
+  return a;
+}
+
+Matrix operator*(const Matrix& a, const Matrix& b) {
+  Matrix product(a.rows(), b.cols());
+  vector_kernels().multiply(a.data(), b.data(), product.data(), a.rows(), a.cols(), b.cols());
+  return product;
+}
+
+Vector operator*(const Matrix& a, const Vector& x) {
+  Vector product(a.rows());
+  for (size_t r = 0; r < a.rows(); ++r) product[r] = dot(a.row(r), x);
+  return product;
+}
+
+double dot(std::span<const double> a, std::span<const double> b) {
+  return vector_kernels().dot(a.data(), b.data(), a.size());
+}
+
+double norm(std::span<const double> a) { return std::sqrt(dot(a, a)); }
+
+double sum(std::span<const double> a) { return vector_kernels().sum(a.data(), a.size()); }
+
+bool all_finite(std::span<const double> a) {
+  return std::ranges::all_of(a, [](double x) { return std::isfinite(x); });
+}
+
+Matrix transpose(const Matrix& a) {
+  Matrix result(a.cols(), a.rows());
+  for (size_t r = 0; r < a.rows(); ++r) {
+    for (size_t c = 0; c < a.cols(); ++c) result(c, r) = a(r, c);
+  }
+  return result;
+}
+
+Matrix outer(const Vector& a, const Vector& b) {
+  return Matrix(a.size(), 1, a) * Matrix(1, b.size(), b);
+}
+
+Vector diagonal(const Matrix& a) {
+  Vector entries(std::min(a.rows(), a.cols()));
+  for (size_t i = 0; i < entries.size(); ++i) entries[i] = a(i, i);
+  return entries;
+}
+
+Matrix shifted(Matrix points, const Vector& shift) {
+  for (size_t r = 0; r < points.rows(); ++r) {
+    for (double& entry : points.row(r)) entry += shift[r];
+  }
+  return points;
+}
+
+std::optional<Matrix> cholesky(const Matrix& a) {
+  Matrix lower(a.rows(), a.rows());
+  if (!vector_kernels().cholesky(a.data(), lower.data(), a.rows())) return std::nullopt;
+  return lower;
+}
+
+double log_diagonal(const Matrix& lower) {
+  double total = 0;
+  for (size_t i = 0; i < lower.rows(); ++i) total += std::log(lower(i, i));
+  return total;
+}
+
+Matrix solve_lower(const Matrix& lower, Matrix b) {
+  vector_kernels().solve_lower(lower.data(), b.data(), b.rows(), b.cols(), false);
+  return b;
+}
+
+Vector solve_lower(const Matrix& lower, const Vector& b) {
+  return solve_lower(lower, Matrix(b.size(), 1, b)).values();
+}
+
+Matrix solve_lower_transposed(const Matrix& lower, Matrix b) {
+  vector_kernels().solve_lower(lower.data(), b.data(), b.rows(), b.cols(), true);
+  return b;
+}
+
+Vector solve_lower_transposed(const Matrix& lower, const Vector& b) {
+  return solve_lower_transposed(lower, Matrix(b.size(), 1, b)).values();
+}
+
+Matrix solve_cholesky(const Matrix& lower, Matrix b) {
+  return solve_lower_transposed(lower, solve_lower(lower, std::move(b)));
+}
+
+Vector solve_cholesky(const Matrix& lower, const Vector& b) {
+  return solve_cholesky(lower, Matrix(b.size(), 1, b)).values();
+}
+
+}  // namespace retrodict::impl

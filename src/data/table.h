@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "core/entry.h"
+
+namespace retrodict::impl {
+
+struct Column {
+  std::string name;    ///< as formulas spell it
+  std::string header;  ///< as the file spells it
+  Vector numbers;      ///< NaN for a missing cell; empty for a column of text
+  /// The cells of a column of text, and of dates, whose numbers are days since the earliest.
+  std::vector<std::string> texts;
+  /// Why the column has no numbers, where its cells are ambiguous or mostly numbers: a whole
+  /// message that names the file, the cell and the key that settles it. It is raised only if a
+  /// formula uses the column as numbers.
+  std::string fault;
+  double date_origin = kNaN;  ///< for dates: the earliest, in days since 1970
+};
+
+struct Table {
+  std::string file;  ///< as named in messages
+  std::vector<Column> columns;
+  Indices lines;  ///< each row's line in the file
+};
+
+/// The keys of [data] that say how to read its file: columns, separator, decimal and the like.
+const std::vector<std::string>& table_option_keys();
+
+/// Reads a delimited file. `options` is the table that named it; other keys in it are ignored.
+Table read_table(const std::filesystem::path& file, const Entry& options);
+
+/// Reads numbers with no header.
+Matrix read_matrix(const std::filesystem::path& file, const Entry& options);
+
+}  // namespace retrodict::impl

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "contract/result.h"
+#include "contract/target.h"
+#include "data/table.h"
+#include "problem/description.h"
+
+namespace retrodict::impl {
+
+/// Quantities at a batch of points: a row for each name, a column for each point.
+struct NamedRows {
+  std::vector<std::string> names;
+  Matrix values;
+};
+
+/// One observed name at a batch of points: each matrix has a row for each of its elements.
+struct Observed {
+  std::string name;
+  Vector data;            ///< NaN where missing, and at new inputs
+  Matrix centre;          ///< the noise-free value: the distribution's location, or its mean
+  Matrix replicate;       ///< a new observation, noise included
+  Matrix log_likelihood;  ///< of each datum, NaN where missing; empty if they are not independent
+};
+
+/// New values for input columns, by name. Every column has the same length.
+using NewInputs = std::vector<Column>;
+
+struct Prediction {
+  std::vector<Observed> observed;
+  NamedRows fitted;  ///< the model's formulas and states that vary with the inputs
+};
+
+/// One prior with its model, checked and ready to run. `parameters` below is a batch of values of
+/// the random parameters. Only the target counts against the budget; the other calls never start
+/// a simulator, and give NaN where its answer is not stored.
+class Candidate {
+ public:
+  virtual ~Candidate() = default;
+
+  struct Tunable {
+    std::string name;
+    double lower = 0, upper = 0;
+    double value = 0;  ///< in this candidate: mid-range, until it is retuned
+  };
+  std::string name;
+  std::string family;  ///< the name without the values of `each`
+  double belief = 1;   ///< normalised
+  NamedValues each;
+  std::vector<Tunable> tunables;
+
+  virtual TargetPtr target() const = 0;
+  /// The same candidate with other values for its tunables.
+  virtual std::shared_ptr<const Candidate> retuned(const Vector& values) const = 0;
+
+  /// The random parameters, then the fixed ones, then the derived quantities.
+  virtual NamedRows quantities(const Matrix& parameters) const = 0;
+  virtual std::vector<Observed> observe(const Matrix& parameters, Random& random) const = 0;
+  /// Throws InputError where the model cannot be run at new inputs, as with a simulator, or where
+  /// it needs a column that `inputs` lacks.
+  virtual Prediction predict(const Matrix& parameters, const NewInputs& inputs,
+                             Random& random) const = 0;
+  /// The data columns that an observed name's distribution depends on, an ODE's time first.
+  virtual std::vector<Column> input_columns(const std::string& observed) const = 0;
+
+  /// Where the model has failed so far, by cause; and the latest of those points, as parameters.
+  virtual std::vector<Failure> failures() const = 0;
+  virtual Matrix failed_points() const = 0;
+  /// What a method may keep between runs, or null.
+  virtual Archive* archive() const = 0;
+};
+
+using CandidatePtr = std::shared_ptr<const Candidate>;
+
+struct ProblemSetup {
+  std::shared_ptr<Budget> budget = std::make_shared<Budget>();
+  std::filesystem::path results;  ///< for a simulator's store; empty: in memory
+  size_t workers = 1;
+  /// Other values for observed names, each as long as the one that it replaces.
+  std::map<std::string, Vector> observations;
+  double solver_tolerance_factor = 1;  ///< scales an ODE's rtol and atol
+};
+
+struct Problem {
+  std::string title;
+  std::vector<CandidatePtr> candidates;
+  /// [data] under the name "", then each of [tables], after `where`, with the inline vectors.
+  std::vector<std::pair<std::string, Table>> tables;
+  NewInputs prediction_inputs;    ///< [predict]
+  std::vector<Warning> warnings;  ///< such as missing observations
+};
+
+/// Checks a description and compiles it. Throws InputError.
+Problem load_problem(const Description& description, const ProblemSetup& setup = {});
+
+}  // namespace retrodict::impl
