@@ -8,6 +8,8 @@ namespace retrodict::impl {
 
 inline constexpr std::size_t kMaxProblemBytes = 64 << 20;
 inline constexpr std::size_t kMaxDataBytes = 1 << 30;
+inline constexpr std::size_t kMaxDataCells = 50'000'000;  ///< rows times columns
+inline constexpr std::size_t kMaxDataColumns = 100'000;
 inline constexpr std::size_t kMaxNesting = 200;  ///< of brackets, and of names defined by names
 inline constexpr std::size_t kMaxFormulaBytes = 100'000;
 inline constexpr std::size_t kMaxElements = 20'000'000;  ///< of one vector or matrix

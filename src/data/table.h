@@ -11,7 +11,8 @@ struct Column {
   std::string name;    ///< as formulas spell it
   std::string header;  ///< as the file spells it
   Vector numbers;      ///< NaN for a missing cell; empty for a column of text
-  /// The cells of a column of text, and of dates, whose numbers are days since the earliest.
+  /// The cells of a column of text; of dates, whose numbers are days since the earliest; and of
+  /// true and false, whose numbers are 1 and 0.
   std::vector<std::string> texts;
   /// Why the column has no numbers, where its cells are ambiguous or mostly numbers: a whole
   /// message that names the file, the cell and the key that settles it. It is raised only if a
@@ -24,13 +25,19 @@ struct Table {
   std::string file;  ///< as named in messages
   std::vector<Column> columns;
   Indices lines;  ///< each row's line in the file
+  /// What was passed over although it might be data, such as a row of units: whole sentences.
+  std::vector<std::string> notes;
 };
 
 /// The keys of [data] that say how to read its file: columns, separator, decimal and the like.
+/// A number or an array under one of them is not an option, and is ignored here.
 const std::vector<std::string>& table_option_keys();
 
 /// Reads a delimited file. `options` is the table that named it; other keys in it are ignored.
 Table read_table(const std::filesystem::path& file, const Entry& options);
+
+/// The column of that name; failing that, the only one whose name differs in letter case alone.
+const Column* find_column(const Table& table, std::string_view name);
 
 /// Reads numbers with no header.
 Matrix read_matrix(const std::filesystem::path& file, const Entry& options);

@@ -1,0 +1,87 @@
+#include "data/dates.h"
+
+#include <algorithm>
+#include <chrono>
+#include <ctime>
+
+namespace retrodict::impl {
+namespace {
+
+constexpr size_t kLongestMoment = 80;
+
+/// Reads the fields of `format` into `fields` and moves on, or changes nothing.
+bool consume(const char*& text, const char* format, std::tm& fields) {
+  std::tm changed = fields;
+  const char* end = strptime(text, format, &changed);
+  if (!end) return false;
+  text = end;
+  fields = changed;
+  return true;
+}
+
+double consume_fraction(const char*& text) {
+  double fraction = 0;
+  if ((*text != '.' && *text != ',') || text[1] < '0' || text[1] > '9') return fraction;
+  double unit = 1;
+  for (++text; *text >= '0' && *text <= '9'; ++text) fraction += (*text - '0') * (unit /= 10);
+  return fraction;
+}
+
+/// Reads what there is of "T09:30:15.25 PM", and gives the fraction of a second.
+double consume_time(const char*& text, std::tm& fields) {
+  const char* clock = text + (*text == 'T' || *text == ',');
+  if (!consume(clock, " %H:%M", fields)) return consume_fraction(text);
+  text = clock;
+  const double fraction = consume(text, ":%S", fields) ? consume_fraction(text) : 0;
+  std::tm half_day{};
+  if (fields.tm_hour <= 12 && consume(text, " %p", half_day)) {
+    const bool afternoon = text[-2] == 'P' || text[-2] == 'p';
+    fields.tm_hour = fields.tm_hour % 12 + (afternoon ? 12 : 0);
+  }
+  return fraction;
+}
+
+}  // namespace
+
+const std::vector<std::string>& date_formats() {
+  static const std::vector<std::string> kFormats = {
+      "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d/%m/%Y", "%m/%d/%Y",
+      "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y",     "%d-%b-%Y", "%b %d, %Y",
+      "%b %d %Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d",     "%d.%m.%y", "%d-%m-%y",
+      "%m-%d-%y", "%y-%m-%d", "%d-%b-%y", "%Y-%m",        "%b %Y",    ""};
+  return kFormats;
+}
+
+std::optional<Moment> read_moment(std::string_view cell, const std::string& format) {
+  if (cell.empty() || cell.size() > kLongestMoment) return std::nullopt;
+  char terminated[kLongestMoment + 1] = {};
+  cell.copy(terminated, cell.size());
+  const char* text = terminated;
+  std::tm fields{.tm_mday = 1, .tm_year = 70};
+  if (!consume(text, format.c_str(), fields)) return std::nullopt;
+  // Without this, "%m/%d/%y" would find the year 20 and the time 24:… in "1/2/2024:…".
+  if (text != terminated && *text >= '0' && *text <= '9') return std::nullopt;
+  if (format.empty() && cell.find(':') == std::string_view::npos) return std::nullopt;
+  const double fraction = *text ? consume_time(text, fields) : 0;
+  const bool zoned = *text && cell.find(':') != std::string_view::npos &&
+                     (consume(text, " %z", fields) || consume(text, " UTC", fields));
+
+  using namespace std::chrono;
+  const year_month_day date{year(fields.tm_year + 1900), month(fields.tm_mon + 1),
+                            day(fields.tm_mday)};
+  if (text != terminated + cell.size() || !date.ok() || date.year() < year(1000)) {
+    return std::nullopt;
+  }
+  return Moment{86400.0 * sys_days(date).time_since_epoch().count() + 3600.0 * fields.tm_hour +
+                    60.0 * fields.tm_min + fields.tm_sec - fields.tm_gmtoff + fraction,
+                zoned};
+}
+
+bool is_moment(std::string_view cell) {
+  return cell.find_first_of("0123456789") != std::string_view::npos &&
+         std::ranges::any_of(date_formats(), [&](const std::string& format) {
+           return read_moment(cell, format).has_value();
+         });
+}
+
+}  // namespace retrodict::impl

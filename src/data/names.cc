@@ -1,0 +1,150 @@
+#include "data/names.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "data/cell.h"
+
+namespace retrodict::impl {
+namespace {
+
+/// The length of the letter or digit that `text` starts with, or 0.
+size_t letter_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return std::isalnum(lead) || lead == '_' ? 1 : 0;
+  // Signs, punctuation and spaces: U+0080 to U+00BF but for µ, U+2000 to U+2FFF, U+3000 to U+303F
+  // and the full-width forms from U+FF00 to U+FF3F.
+  const bool sign = (lead == 0xC2 && !text.starts_with("µ")) || lead == 0xE2 || lead < 0xC0 ||
+                    text.starts_with("\xE3\x80") || text.starts_with("\xEF\xBC");
+  return sign ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+}
+
+/// The words of `text`, joined by underscores.
+std::string join_words(std::string_view text) {
+  std::string name;
+  bool gap = false;
+  while (!text.empty()) {
+    const size_t length = std::min(letter_length(text), text.size());
+    if (length > 0 && gap && !name.empty()) name += '_';
+    name += text.substr(0, length);
+    gap = length == 0;
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return !name.empty() && name[0] >= '0' && name[0] <= '9' ? "x" + name : name;
+}
+
+/// "Rate (1/s)" without its unit. In "log(rate)" the brackets hold no unit, but in "t(s)" they do.
+std::string_view without_unit(std::string_view header) {
+  size_t bracket = header.npos;
+  for (const std::string_view opening : {"(", "[", "（", "【", " / "}) {
+    bracket = std::min(bracket, header.find(opening, 1));
+  }
+  const std::string stem = fold_case(header.substr(0, bracket));
+  const bool is_function = stem == "log" || stem == "ln" || stem == "log10" || stem == "sqrt";
+  return is_function ? header : header.substr(0, bracket);
+}
+
+std::map<std::string, size_t> count_names(const Table& table) {
+  std::map<std::string, size_t> counts;
+  for (const Column& column : table.columns) ++counts[column.name];
+  return counts;
+}
+
+void name_from_headers(Table& table) {
+  for (Column& column : table.columns) column.name = join_words(without_unit(column.header));
+  std::map<std::string, size_t> counts = count_names(table);
+  for (size_t j = 0; j < table.columns.size(); ++j) {
+    Column& column = table.columns[j];
+    if (column.name.empty() || counts[column.name] > 1) column.name = join_words(column.header);
+    if (column.name.empty()) column.name = fmt::format("column{}", j + 1);
+  }
+}
+
+/// The column that the user means by a header, a name, or a position such as "column3".
+size_t find_renamed(const Table& table, const Entry& rename) {
+  const std::string wanted(trim(rename.text()));
+  const std::string folded = fold_case(wanted);
+  for (const bool exact : {true, false}) {
+    Indices matches;
+    for (size_t j = 0; j < table.columns.size(); ++j) {
+      const Column& column = table.columns[j];
+      if (exact ? column.header == wanted
+                : fold_case(column.header) == folded || fold_case(column.name) == folded ||
+                      fmt::format("column{}", j + 1) == wanted) {
+        matches.push_back(j);
+      }
+    }
+    if (matches.size() == 1) return matches[0];
+    if (matches.empty()) continue;
+    rename.place.fail(fmt::format(
+        R"({} has several columns headed {}; choose one by its position, "column{}" or "column{}")",
+        table.file, quote_cell(wanted), matches[0] + 1, matches[1] + 1));
+  }
+  std::vector<std::string> headers, shown;
+  for (const Column& column : table.columns) {
+    headers.push_back(column.header);
+    if (shown.size() < 20) shown.push_back(quote_cell(column.header));
+  }
+  const bool reversed = std::ranges::count(headers, rename.key) > 0;
+  rename.place.fail(
+      fmt::format("{} has no column headed {}; its headers are {}{}", table.file,
+                  quote_cell(wanted), fmt::join(shown, ", "),
+                  reversed ? "; write the new name first, then the header in quotes" : ""));
+}
+
+/// A renamed column takes the place of any that had its name. One may be given several names.
+void apply_renames(Table& table, const Entry& renames) {
+  std::vector<std::vector<std::string>> new_names(table.columns.size());
+  for (const Entry& rename : renames.table()) {
+    new_names[find_renamed(table, rename)].push_back(rename.key);
+  }
+  std::vector<Column> columns;
+  for (size_t j = 0; j < table.columns.size(); ++j) {
+    Column& column = table.columns[j];
+    for (const std::string& name : new_names[j]) columns.emplace_back(column).name = name;
+    if (new_names[j].empty() && !renames.find(column.name)) columns.push_back(std::move(column));
+  }
+  table.columns = std::move(columns);
+}
+
+/// Of columns that share a name one stays, to say so when it is used.
+void mark_duplicates(Table& table) {
+  std::map<std::string, size_t> counts = count_names(table);
+  std::vector<Column> columns;
+  for (size_t j = 0; j < table.columns.size(); ++j) {
+    Column& column = table.columns[j];
+    const size_t count = std::exchange(counts[column.name], 0);
+    if (count > 1) {
+      column.numbers.clear();
+      column.texts.resize(table.lines.size());
+      column.fault = fmt::format(
+          R"({}: {} columns are called '{}'; choose one by its position, as in columns = {{ {} = "column{}" }})",
+          table.file, count, column.name, column.name, j + 1);
+    }
+    if (count > 0) columns.push_back(std::move(column));
+  }
+  table.columns = std::move(columns);
+}
+
+}  // namespace
+
+void name_columns(Table& table, const Entry& renames) {
+  name_from_headers(table);
+  apply_renames(table, renames);
+  mark_duplicates(table);
+}
+
+const Column* find_column(const Table& table, std::string_view name) {
+  const auto exact = std::ranges::find(table.columns, name, &Column::name);
+  if (exact != table.columns.end()) return &*exact;
+  const auto alike = [folded = fold_case(name)](const Column& column) {
+    return fold_case(column.name) == folded;
+  };
+  if (std::ranges::count_if(table.columns, alike) != 1) return nullptr;
+  return &*std::ranges::find_if(table.columns, alike);
+}
+
+}  // namespace retrodict::impl

@@ -1,0 +1,72 @@
+#include "data/table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/limits.h"
+#include "data/cell.h"
+#include "data/columns.h"
+#include "data/file_text.h"
+#include "data/names.h"
+
+namespace retrodict::impl {
+namespace {
+
+Sheet read_sheet(const std::filesystem::path& file, const Entry& options, const Format& format) {
+  const Entry* named = options.find("file");
+  const std::string text = read_data_text(file, format.encoding, named ? named->place : Place{});
+  return split_sheet(text, file.string(), format);
+}
+
+}  // namespace
+
+const std::vector<std::string>& table_option_keys() {
+  static const std::vector<std::string> kKeys = {"columns",  "separator",   "decimal",
+                                                 "encoding", "date_format", "missing",
+                                                 "skip",     "header",      "totals"};
+  return kKeys;
+}
+
+Table read_table(const std::filesystem::path& file, const Entry& options) {
+  const Format format = read_format(options);
+  Sheet sheet = read_sheet(file, options, format);
+  const Layout layout = find_layout(sheet, format);
+  Table table{
+      .file = sheet.file, .columns = read_columns(sheet, layout, format), .notes = layout.notes};
+  table.lines.reserve(layout.rows.size());
+  for (const Sheet::Row& row : layout.rows) table.lines.push_back(row.line);
+  name_columns(table, options.section("columns"));
+  return table;
+}
+
+Matrix read_matrix(const std::filesystem::path& file, const Entry& options) {
+  Format format = read_format(options);
+  format.header = format.header.value_or(false);
+  format.totals = format.totals.value_or(false);
+  Sheet sheet = read_sheet(file, options, format);
+  const Layout layout = find_layout(sheet, format);
+  if (layout.rows.size() * layout.headers.size() > kMaxElements) {
+    throw InputError(
+        fmt::format("{}: more than the limit of {} numbers", sheet.file, kMaxElements));
+  }
+  const std::vector<Column> columns = read_columns(sheet, layout, format);
+  Matrix matrix(layout.rows.size(), columns.size());
+  for (size_t j = 0; j < columns.size(); ++j) {
+    const Column& column = columns[j];
+    if (!column.fault.empty() && is_number(column.texts[0])) throw InputError(column.fault);
+    const auto gap = std::ranges::find_if(column.numbers, [](double x) { return std::isnan(x); });
+    if (!column.texts.empty() || gap != column.numbers.end()) {
+      const Sheet::Row& row = layout.rows[column.texts.empty() ? gap - column.numbers.begin() : 0];
+      throw InputError(sheet.at(
+          row, fmt::format("{} in column {} is not a number; a matrix has a number in every cell, "
+                           "and no header unless you set header = true",
+                           quote_cell(sheet.cell(row, j)), j + 1)));
+    }
+    matrix.set_column(j, column.numbers);
+  }
+  return matrix;
+}
+
+}  // namespace retrodict::impl
