@@ -80,7 +80,7 @@ std::string fold_case(std::string_view text) {
   for (size_t i = 0; i < folded.size(); ++i) {
     if (folded[i] >= 'A' && folded[i] <= 'Z') folded[i] += 'a' - 'A';
     if ((folded[i] & 0xE0) != 0xC0 || i + 1 == folded.size()) continue;
-    int code = (folded[i] & 0x1F) << 6 | (folded[i + 1] & 0x3F);
+    char32_t code = (folded[i] & 0x1F) << 6 | (folded[i + 1] & 0x3F);
     const bool capital = (code >= U'À' && code <= U'Þ') || (code >= U'Α' && code <= U'Ω') ||
                          (code >= U'А' && code <= U'Я');
     if (capital) code += 0x20;
