@@ -1,0 +1,111 @@
+#include "methods/optimize/peak_shape.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg.h"
+
+namespace retrodict::impl {
+namespace {
+
+/// The curvature in the frame of `factor`'s columns: the identity, if that is right already.
+/// A side with no density is left out; with neither, the direction is taken to be much narrower.
+Matrix framed_curvature(const Probe& top, const Matrix& factor, double step, Landscape& landscape) {
+  const size_t size = factor.rows();
+  Matrix points = step * factor;
+  points.append_columns(-step * factor);
+  const Matrix frame = transpose(factor);
+  const Matrix slopes = frame * landscape.gradients(shifted(std::move(points), top.point));
+  const Vector middle = frame * top.gradient;
+  Matrix curvature(size, size);
+  for (size_t c = 0; c < size; ++c) {
+    const Vector ahead = slopes.column(c), behind = slopes.column(size + c);
+    const bool has_ahead = all_finite(ahead), has_behind = all_finite(behind);
+    if (!has_ahead && !has_behind) {
+      curvature(c, c) = 100;
+      continue;
+    }
+    const double span = has_ahead && has_behind ? 2 * step : step;
+    curvature.set_column(
+        c, (1 / span) * ((has_behind ? behind : middle) - (has_ahead ? ahead : middle)));
+  }
+  return curvature;
+}
+
+/// No posterior is much wider than a proper prior, whose spread is 1 here.
+bool plausible(const Matrix& root, const Landscape& landscape) {
+  const double widest = landscape.traits().proper ? 4 : 1e30;
+  for (size_t r = 0; r < root.rows(); ++r) {
+    if (!(norm(root.row(r)) < widest)) return false;
+  }
+  return true;
+}
+
+/// The shape for a symmetric curvature in the frame of `factor`.
+PeakShape reshaped(const Matrix& factor, const Matrix& curvature, const Landscape& landscape) {
+  if (const std::optional<Matrix> lower = cholesky(curvature)) {
+    const Matrix root = solve_lower(*lower, transpose(factor));
+    if (std::ranges::min(diagonal(*lower)) > 1e-3 && plausible(transpose(root), landscape)) {
+      return {factor_of_root(root)};
+    }
+  }
+  const Spectrum spectrum = symmetric_spectrum(curvature);
+  Matrix axes = transpose(factor * spectrum.vectors);
+  PeakShape shape;
+  for (size_t k = 0; k < axes.rows(); ++k) {
+    const double prior = dot(axes.row(k), axes.row(k)), value = spectrum.values[k];
+    const double least = landscape.traits().proper ? prior / (16.0 * axes.rows()) : 1e-6;
+    const double width = 1 / std::sqrt(value > least ? value : std::max(-value, prior));
+    for (double& entry : axes.row(k)) entry *= width;
+    if (k == 0 && value < -0.1 * prior) shape.escape.assign(axes.row(k).begin(), axes.row(k).end());
+  }
+  shape.factor = factor_of_root(axes);
+  return shape;
+}
+
+}  // namespace
+
+PeakShape rough_shape(const Stepper& climb, const Landscape& landscape) {
+  const Matrix identity = Matrix::identity(landscape.dimension());
+  const Matrix precision = climb.precision_factor();
+  if (precision.empty()) return {std::clamp(climb.width(), 1e-12, 1.0) * identity};
+  Matrix root = solve_lower(precision, identity);
+  // Scaled to a unit diagonal, a singular matrix shows itself whatever the parameters' units.
+  bool singular = false;
+  for (size_t i = 0; i < precision.rows(); ++i) {
+    singular = singular || precision(i, i) < 1e-7 * norm(precision.row(i)) ||
+               norm(precision.row(i)) < 2e-6 * std::min(1.0, norm(precision.values()));
+  }
+  if ((singular && !landscape.traits().proper) || !plausible(transpose(root), landscape)) {
+    Matrix stacked = transpose(precision);
+    stacked.append_rows(identity);
+    root = solve_lower(factor_of_root(stacked), identity);
+  }
+  return {factor_of_root(root)};
+}
+
+PeakShape measured_shape(const Stepper& climb, bool smooth, Landscape& landscape) {
+  PeakShape shape = rough_shape(climb, landscape);
+  // A short step stays on a thin curved ridge; it grows if the gradient's noise shows.
+  double step = !smooth ? 1 : landscape.traits().exact_gradient ? 2e-4 : 0.1;
+  for (int pass = 0; pass < 5; ++pass) {
+    const Matrix found = framed_curvature(climb.here(), shape.factor, step, landscape);
+    const Matrix curvature = 0.5 * (found + transpose(found));
+    const double size = norm(curvature.values());
+    if (!std::isfinite(size)) break;
+    if (step < 0.1 && norm((found - curvature).values()) > 0.02 * size) {
+      step *= 50;
+      continue;
+    }
+    PeakShape next = reshaped(shape.factor, curvature, landscape);
+    if (!std::isfinite(log_diagonal(next.factor))) break;
+    const Vector change = diagonal(solve_lower(shape.factor, next.factor));
+    shape = std::move(next);
+    const double allowed = smooth ? 30 : 1.5;
+    if (std::ranges::max(change) < allowed && std::ranges::min(change) > 1 / allowed) break;
+  }
+  if (!smooth) shape.escape.clear();
+  return shape;
+}
+
+}  // namespace retrodict::impl

@@ -1,0 +1,216 @@
+#include "methods/optimize/rounds.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/linalg.h"
+
+namespace retrodict::impl {
+namespace {
+
+/// A Latin hypercube of roughly normal points, in mirrored pairs. Its tails are logistic, and
+/// every fourth pair lies twice as far out, for modes that the prior does not expect.
+Matrix scattered_normals(size_t dimension, size_t pairs, Random& random) {
+  Matrix normals(dimension, 2 * pairs);
+  for (size_t r = 0; r < dimension; ++r) {
+    const Indices strata = random.permutation(pairs);
+    for (size_t k = 0; k < pairs; ++k) {
+      const double share = 0.5 * (strata[k] + random.uniform()) / pairs;
+      const double size = std::log(1 / share - 1) * (k % 4 == 3 ? 1.2 : 0.6);
+      normals(r, 2 * k) = std::min(size, 6.0) * ((random.bits() & 1) != 0 ? 1 : -1);
+      normals(r, 2 * k + 1) = -normals(r, 2 * k);
+    }
+  }
+  return normals;
+}
+
+/// Each point's squared distance to the nearest higher one: large at the top of another basin.
+Vector isolation(const Matrix& points, const Vector& heights) {
+  const Matrix products = transpose(points) * points;
+  Vector nearest(heights.size(), kInfinity);
+  for (size_t a = 0; a < heights.size(); ++a) {
+    for (size_t b = 0; b < heights.size(); ++b) {
+      if (heights[b] <= heights[a]) continue;
+      nearest[a] = std::min(nearest[a], products(a, a) + products(b, b) - 2 * products(a, b));
+    }
+  }
+  return nearest;
+}
+
+/// Roughly what one step of one climb costs, in nanoseconds.
+double step_cost(const Landscape& landscape) {
+  const TargetTraits& traits = landscape.traits();
+  const double size = static_cast<double>(landscape.dimension());
+  if (!landscape.offers_information()) return 1000 + 3 * traits.nanoseconds + 100 * size;
+  return 2000 + traits.nanoseconds * (1 + size) +
+         0.2 * size * size * (size + traits.information_rows);
+}
+
+size_t first_starts(const Landscape& landscape, const SearchOptions& options) {
+  if (options.starts > 0) return options.starts;
+  if (options.thrifty) return landscape.gradient_cost() > 20 ? 4 : 8;
+  const double wanted = std::min(12.0 + 2 * landscape.dimension(), 32.0);
+  return static_cast<size_t>(std::clamp(4e6 / step_cost(landscape), 8.0, wanted));
+}
+
+class Rounds {
+ public:
+  Rounds(const TargetPtr& target, const SearchOptions& options, const ClimbRules& rules)
+      : target_(target),
+        options_(options),
+        landscape_(target),
+        expedition_(landscape_, rules),
+        most_evaluations_(rules.most_evaluations) {}
+
+  Survey run(const Random& random) {
+    Survey survey;
+    try {
+      const size_t first = first_starts(landscape_, options_);
+      const size_t given = add_given_starts();
+      add_scattered_starts(first - std::min(first, given), random.child(0));
+      expedition_.climb();
+      const size_t allowance = further_allowance();
+      for (size_t round = 1; wants_more(first) && !expedition_.exhausted(); ++round) {
+        if (landscape_.spent() > allowance || started_ >= 512 || round > 12) break;
+        add_scattered_starts(std::max<size_t>(started_ * 3 / 4, 4), random.child(round));
+        expedition_.climb();
+      }
+      survey.saturated = tally().lone == 0;
+    } catch (const Stopped& stop) {
+      if (expedition_.peaks().empty() && best_seen_.point.empty()) throw;
+      survey.stopped = stop;
+      survey.saturated = false;
+    }
+    survey.peaks = expedition_.peaks();
+    if (survey.peaks.empty() && !best_seen_.point.empty()) survey.peaks.push_back(best_seen_);
+    for (Peak& peak : survey.peaks) {
+      peak.point = landscape_.to_target(peak.point);
+      peak.factor = landscape_.to_target(std::move(peak.factor));
+      peak.log_mass =
+          peak.log_density + 0.5 * peak.point.size() * kLogTwoPi + log_diagonal(peak.factor);
+    }
+    return survey;
+  }
+
+ private:
+  size_t add_given_starts() {
+    const std::optional<Vector>& start = target_->traits().start;
+    if (start) expedition_.add_start(landscape_.from_target(Matrix::repeat(*start)).values(), true);
+    const Matrix further = landscape_.from_target(options_.also_from);
+    for (size_t c = 0; c < further.cols(); ++c) expedition_.add_start(further.column(c));
+    started_ = start ? 1 : 0;
+    return started_;
+  }
+
+  /// Screens a few times `count` points. Half of the starts are taken as they come, since a
+  /// narrow peak's basin may lie low. The others are the highest and, at first, the most isolated.
+  void add_scattered_starts(size_t count, Random random) {
+    if (count == 0) return;
+    const bool barren = started_ > 1 && expedition_.peaks().empty();
+    const size_t each = (options_.thrifty ? 1 : 2) * (barren ? 4 : 1);
+    const size_t room = most_evaluations_ - std::min(most_evaluations_, landscape_.spent());
+    const size_t pairs = std::clamp<size_t>(room / 8, 1, each * count);
+    Matrix normals = scattered_normals(landscape_.dimension(), pairs, random);
+    if (started_ <= 1) normals.append_columns(Matrix(normals.rows(), 1));  // the prior's centre
+    const Matrix points = landscape_.from_target(target_->from_normal(normals));
+    const Vector heights = landscape_.heights(points);
+
+    Indices order;
+    for (size_t c = 0; c < points.cols(); ++c) {
+      if (heights[c] > -kInfinity) order.push_back(c);
+    }
+    const size_t unsorted = std::min(order.size(), count / 4 * 2);
+    std::stable_sort(order.begin() + unsorted, order.end(),
+                     [&](size_t a, size_t b) { return heights[a] > heights[b]; });
+    if (started_ <= 1 && count <= 64) {
+      const Vector apart = isolation(normals, heights);
+      const size_t highest = std::min(order.size(), unsorted + (count + 3) / 4);
+      std::stable_sort(order.begin() + highest, order.end(),
+                       [&](size_t a, size_t b) { return apart[a] > apart[b]; });
+    }
+    order.resize(std::min(order.size(), count));
+    for (size_t c : order) {
+      expedition_.add_start(points.column(c));
+      if (heights[c] > best_seen_.log_density) note_best(points.column(c), heights[c]);
+    }
+    started_ += count;
+  }
+
+  void note_best(Vector point, double height) {
+    best_seen_.factor = Matrix::identity(point.size());
+    best_seen_.point = std::move(point);
+    best_seen_.log_density = height;
+    best_seen_.converged = false;
+  }
+
+  /// The model runs after which no further round begins.
+  size_t further_allowance() const {
+    const size_t spent = landscape_.spent();
+    if (options_.thrifty) return 3 * spent;
+    const auto affordable = static_cast<size_t>(std::min(2e8 / step_cost(landscape_), 1e4));
+    return std::max(3 * spent, affordable);
+  }
+
+  struct Tally {
+    size_t weighty = 0;  ///< separate peaks that matter
+    size_t lone = 0;     ///< those of them that only one start has reached
+  };
+  Tally tally() const {
+    const std::vector<Peak>& peaks = expedition_.peaks();
+    Tally tally;
+    for (auto peak = peaks.begin(); peak != peaks.end(); ++peak) {
+      if (expedition_.worth(*peak) < expedition_.worth(peaks.front()) - 7) break;
+      // Climbs that stall along one edge or kink end at many points of the same peak.
+      const auto shares_peak = [&](const Peak& other) {
+        return norm(solve_lower(other.factor, peak->point - other.point)) <
+               3 + std::sqrt(peak->point.size());
+      };
+      if (!peak->converged && std::any_of(peaks.begin(), peak, shares_peak)) continue;
+      ++tally.weighty;
+      const bool joined = !peak->converged && std::any_of(peak + 1, peaks.end(), shares_peak);
+      if (peak->arrivals == 1 && !joined && started_ > 1) ++tally.lone;
+    }
+    return tally;
+  }
+
+  bool wants_more(size_t first) const {
+    if (expedition_.peaks().empty()) return started_ < 8 * first;
+    const Tally found = tally();
+    if (found.lone > 0) return true;
+    if (options_.thrifty || options_.starts > 0 || found.weighty < 2) return false;
+    // After n starts have found k peaks, unseen basins are expected to cover k (k + 1) / n² of
+    // the prior (Boender and Rinnooy Kan).
+    return 128 * found.weighty * (found.weighty + 1) > started_ * started_;
+  }
+
+  TargetPtr target_;
+  const SearchOptions& options_;
+  Landscape landscape_;
+  Expedition expedition_;
+  size_t most_evaluations_;
+  size_t started_ = 0;
+  Peak best_seen_;
+};
+
+}  // namespace
+
+ClimbRules climb_rules(const TargetTraits& traits, const SearchOptions& options) {
+  ClimbRules rules;
+  rules.tolerance = traits.exact_gradient ? 1e-10 : kNegligibleGain;
+  rules.patience = options.thrifty ? 3 : 6;
+  rules.most_steps = (options.thrifty ? 90 : 200) + 3 * std::min<size_t>(traits.names.size(), 500);
+  rules.most_evaluations = options.most_evaluations;
+  return rules;
+}
+
+Survey survey_peaks(const TargetPtr& target, const SearchOptions& options, const ClimbRules& rules,
+                    const Random& random) {
+  if (target->dimension() > 0) return Rounds(target, options, rules).run(random);
+  const Evaluation only = target->evaluate(Matrix(0, 1));
+  Peak peak;
+  peak.log_mass = peak.log_density = only.log_likelihood[0] + only.log_prior[0];
+  return peak.log_mass > -kInfinity ? Survey{{peak}} : Survey{};
+}
+
+}  // namespace retrodict::impl
