@@ -7,8 +7,10 @@
 namespace retrodict::impl {
 
 /// An element-wise operation, simplified where that changes no value.
-Node apply(Op op, const std::vector<Node>& arguments);
-Node apply(std::shared_ptr<const Special> function, const std::vector<Node>& arguments);
+Node apply(Op op, std::vector<Node> arguments);
+Node call(std::shared_ptr<const Special> function, const std::vector<Node>& arguments);
+/// The same operation as `node` on other arguments of the same sizes.
+Node rebuild(Node node, const std::vector<Node>& arguments);
 
 #define RETRODICT_NODE_BINARY(name, op)                                         \
   inline Node name(Node a, Node b) { return apply(Op::op, {a, b}); }            \

@@ -1,0 +1,37 @@
+#pragma once
+
+// From one node of a graph to the steps that compute it.
+
+#include <vector>
+
+#include "formula/graph.h"
+#include "formula/step.h"
+
+namespace retrodict::impl {
+
+/// Doubles in the widest pack. Storage is rounded up to it.
+inline constexpr size_t kPack = 8;
+
+/// An argument, as it lies in memory.
+struct Operand {
+  const double* values = nullptr;
+  size_t size = 1;
+  bool constant = false;  ///< if of size 1, it fills one pack, whatever the width
+  const std::uint32_t* positions = nullptr;
+};
+
+/// How a step wants a constant argument stored.
+enum class ConstantForm { lanes, plain, positions };
+ConstantForm constant_form(Op op, size_t argument);
+
+/// Appends the steps that put `node` at `out`.
+void lower(const NodeData& node, const std::vector<Operand>& operands, double* out, size_t width,
+           std::vector<Step>& steps);
+
+/// At width 1: the step that fills a scalar's pack from its first value.
+Step spread_step(double* scalar);
+
+/// The value of a node whose arguments are the constants `arguments`.
+Vector fold(const NodeData& node, const std::vector<Node>& arguments);
+
+}  // namespace retrodict::impl

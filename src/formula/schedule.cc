@@ -1,0 +1,176 @@
+#include "formula/schedule.h"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+
+#include "formula/lowering.h"
+
+namespace retrodict::impl {
+namespace {
+
+using Value = Schedule::Value;
+constexpr size_t kNever = std::numeric_limits<size_t>::max();
+
+size_t tiled_length(const NodeData& node, const std::vector<Value>& values) {
+  size_t length = 0;
+  if (is_elementwise(node.op)) length = node.size;
+  if (is_reduction(node.op)) length = values[node.arguments[0]].node.size;
+  if (node.op == Op::gather || node.op == Op::scatter) {
+    const NodeData& positions = values[node.arguments[1]].node;
+    if (positions.op == Op::constant) length = positions.size;
+  }
+  return length > 2 * kTile ? length : 0;
+}
+
+bool passes_tiles(const Value& from, const Value& to, size_t argument) {
+  return from.length > 0 && from.length == to.length && streams_result(from.node.op) &&
+         streams_argument(to.node, argument, from.node.size);
+}
+
+/// Puts each value in the earliest phase that it can run in. A phase is the values that are not
+/// tiled, then a loop for each length.
+void group_into_loops(Schedule& schedule) {
+  std::vector<Value>& values = schedule.values;
+  Indices phase(values.size());
+  for (size_t v = 0; v < values.size(); ++v) {
+    values[v].length = tiled_length(values[v].node, values);
+    for (size_t k = 0; k < values[v].node.arguments.size(); ++k) {
+      const size_t from = values[v].node.arguments[k];
+      const bool waits = values[from].length > 0 && !passes_tiles(values[from], values[v], k);
+      phase[v] = std::max(phase[v], phase[from] + (waits ? 1 : 0));
+    }
+  }
+  const auto key = [&](size_t v) { return std::pair{phase[v], values[v].length}; };
+  Indices order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, key);
+
+  Indices position(values.size());
+  std::vector<Value> sorted;
+  size_t loop = 0;
+  for (size_t i = 0; i < order.size(); ++i) {
+    if (i == 0 || key(order[i]) != key(order[i - 1])) ++loop;
+    position[order[i]] = i;
+    Value& value = sorted.emplace_back(values[order[i]]);
+    value.loop = value.length > 0 ? loop : 0;
+    value.local = value.length > 0 && streams_result(value.node.op);
+    for (std::uint32_t& argument : value.node.arguments) {
+      argument = position[argument];
+      if (sorted[argument].loop != value.loop) sorted[argument].local = false;
+    }
+  }
+  values = std::move(sorted);
+  for (size_t& input : schedule.inputs) input = position[input];
+  for (size_t& output : schedule.outputs) values[output = position[output]].local = false;
+}
+
+/// The position after which each value's memory is free.
+Indices last_uses(const Schedule& schedule) {
+  const std::vector<Value>& values = schedule.values;
+  Indices last(values.size());
+  size_t loop_end = 0;
+  for (size_t v = values.size(); v-- > 0;) {
+    if (v + 1 == values.size() || values[v].loop == 0 || values[v].loop != values[v + 1].loop) {
+      loop_end = v;
+    }
+    for (const size_t from : values[v].node.arguments) {
+      last[from] = std::max(last[from], values[from].local ? v : loop_end);
+    }
+  }
+  for (const size_t input : schedule.inputs) last[input] = kNever;
+  for (const size_t output : schedule.outputs) last[output] = kNever;
+  return last;
+}
+
+/// Nanoseconds for one pack of an operation's result.
+double pack_cost(const NodeData& node) {
+  if (node.op == Op::special) return 40 * kPack;
+  if (node.op == Op::pow || node.op == Op::atan2) return 25;
+  if (node.op == Op::divide || node.op == Op::sqrt) return 1.5;
+  if (node.op >= Op::exp && node.op <= Op::erfc) return 7;
+  if (node.op == Op::locate) return 5 * kPack;
+  return 0.4 + 0.25 * (node.op == Op::matmul ? node.inner : node.rows / 2.0);
+}
+
+}  // namespace
+
+bool streams_argument(const NodeData& node, size_t argument, size_t argument_size) {
+  return argument_size > 1 && !(node.op == Op::gather && argument == 0);
+}
+
+Schedule make_schedule(const std::vector<Node>& inputs, const std::vector<Node>& outputs) {
+  Schedule schedule;
+  std::unordered_map<std::uint32_t, std::uint32_t> position;
+  const auto add = [&](NodeData node) {
+    if (node.op != Op::constant) schedule.largest = std::max(schedule.largest, node.size);
+    schedule.values.push_back({std::move(node)});
+    return schedule.values.size() - 1;
+  };
+  for (const Node input : inputs) {
+    schedule.inputs.push_back(add({.op = Op::input, .size = input.size()}));
+    position.emplace(input.id(), schedule.inputs.back());
+  }
+  for (const Node node : ancestors(outputs, inputs)) {
+    if (position.contains(node.id())) continue;
+    if (node.op() == Op::input) throw std::logic_error("a tape's outputs need a further input");
+    NodeData data = node.data();
+    for (std::uint32_t& argument : data.arguments) argument = position.at(argument);
+    position.emplace(node.id(), add(std::move(data)));
+  }
+  for (const Node output : outputs) {
+    const std::uint32_t at = position.at(output.id());
+    const bool needs_copy = schedule.values[at].node.op == Op::constant;
+    schedule.outputs.push_back(
+        needs_copy ? add({.op = Op::concatenate, .size = output.size(), .arguments = {at}}) : at);
+  }
+  if (schedule.largest > 2 * kTile) group_into_loops(schedule);
+  return schedule;
+}
+
+Indices Schedule::offsets(size_t width) const {
+  const Indices last = last_uses(*this);
+  std::vector<Indices> freed_at(values.size());
+  const auto tile_only = [&](size_t v) { return width == 1 && values[v].local; };
+  const auto doubles = [&](size_t v) {
+    return tile_only(v) ? kTile : (values[v].node.size * width + kPack - 1) / kPack * kPack;
+  };
+  // Tiles have a list of their own: a whole value must not take over memory that a loop reuses.
+  std::map<std::pair<size_t, bool>, Indices> free;
+  Indices offset(values.size() + 1);
+  for (size_t v = 0; v < values.size(); ++v) {
+    if (values[v].node.op == Op::constant) continue;
+    Indices& spare = free[{doubles(v), tile_only(v)}];
+    if (spare.empty()) {
+      offset[v] = offset.back();
+      offset.back() += doubles(v);
+    } else {
+      offset[v] = spare.back();
+      spare.pop_back();
+    }
+    if (last[v] != kNever) freed_at[std::max(last[v], v)].push_back(v);
+    for (const size_t done : freed_at[v]) {
+      free[{doubles(done), tile_only(done)}].push_back(offset[done]);
+    }
+  }
+  return offset;
+}
+
+double Schedule::nanoseconds(size_t width) const {
+  constexpr double kDispatch = 2;
+  double total = 0;
+  for (const Value& value : values) {
+    const NodeData& node = value.node;
+    if (node.op == Op::constant) continue;
+    const size_t elements = is_reduction(node.op) || node.op == Op::scatter
+                                ? values[node.arguments[0]].node.size
+                                : node.size;
+    double packs = static_cast<double>(elements * width) / kPack;
+    if (node.op != Op::special) packs = std::max(packs, 1.0);
+    if (width == 1 && (node.op == Op::gather || node.op == Op::scatter)) packs = elements;
+    total += kDispatch + packs * pack_cost(node);
+  }
+  return total;
+}
+
+}  // namespace retrodict::impl

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "formula/op.h"
+
+namespace retrodict::impl {
+
+struct Special;
+
+/// One instruction of a tape, bound to memory. Element e of lane w is at [e × width + w]. At
+/// width 1 a scalar fills a whole pack, so that it can meet a vector's elements.
+struct Step {
+  using Size = std::size_t;
+  using Kernel = void (*)(const Step&);
+  Kernel run = nullptr;
+  double* out = nullptr;
+  const double* in[3] = {};
+  Size mask[3] = {};  ///< out[i] is made from in[k][i & mask[k]], which spreads a scalar
+  Size count = 0;     ///< doubles, for an element-wise step; otherwise elements
+  Size width = 1;
+  bool resumes = false;  ///< a later tile of a sum or scatter, which adds to `out`
+  bool plain = false;    ///< the table or matrix among `in` is a constant with no lanes
+  Size rows = 0, inner = 0, cols = 0;
+  const std::uint32_t* positions = nullptr;
+  const Special* special = nullptr;
+};
+
+/// The vector kernels of one instruction set. The matrix kernels among them take a different
+/// matrix in each lane, and gather and scatter take constant positions; both need a width over 1.
+struct StepKernels {
+  std::size_t lanes;
+  Step::Kernel (*find)(Op op);
+  Step::Kernel copy;
+};
+
+}  // namespace retrodict::impl
