@@ -1,0 +1,182 @@
+#include "diagnostics/chains.h"
+
+#include <algorithm>
+#include <boost/math/special_functions/erf.hpp>
+#include <boost/sort/pdqsort/pdqsort.hpp>
+#include <cmath>
+#include <numbers>
+
+#include "core/linalg.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr size_t kShortestChain = 4;
+
+/// Each chain's first and last half as a row of its own. An odd chain loses its middle draw.
+Matrix split_chains(std::span<const double> values, size_t chains) {
+  const size_t length = values.size() / chains;
+  const size_t half = length / 2;
+  Matrix halves(2 * chains, half);
+  for (size_t c = 0; c < chains; ++c) {
+    const auto chain = values.subspan(c * length, length);
+    std::ranges::copy(chain.first(half), halves.row(2 * c).begin());
+    std::ranges::copy(chain.last(half), halves.row(2 * c + 1).begin());
+  }
+  return halves;
+}
+
+/// The analysis of variance of chains, given as rows.
+class ChainVariance {
+ public:
+  explicit ChainVariance(Matrix chains) : centred_(std::move(chains)) {
+    const double length = centred_.cols();
+    Vector means(centred_.rows());
+    for (size_t c = 0; c < means.size(); ++c) {
+      const double mean = means[c] = sum(centred_.row(c)) / length;
+      for (double& value : centred_.row(c)) value -= mean;
+    }
+    means = means - Vector(means.size(), sum(means) / means.size());
+    const double scatter = autocovariance(0);
+    within_ = scatter * length / (length - 1);
+    pooled_ = scatter + dot(means, means) / (means.size() - 1);
+  }
+
+  double rhat() const { return std::sqrt(pooled_ / within_); }
+
+  /// Geyer's initial monotone sequence. Lags are computed as they are needed: chains worth
+  /// keeping need a handful, which costs less than a Fourier transform.
+  double effective_size() const {
+    const double count = centred_.values().size();
+    if (pooled_ == 0) return count;
+    double even = 1;
+    double pair = even + correlation(1);
+    double ceiling = kInfinity;
+    double time = -1;
+    for (size_t lag = 2; lag + 2 < centred_.cols() && pair > 0; lag += 2) {
+      ceiling = std::min(ceiling, pair);
+      time += 2 * ceiling;
+      even = correlation(lag);
+      pair = even + correlation(lag + 1);
+    }
+    if (even > 0 || pair >= 0) time += even;
+    return std::isfinite(pooled_) ? count / std::max(time, 1 / std::log10(count)) : kNaN;
+  }
+
+ private:
+  double autocovariance(size_t lag) const {
+    double total = 0;
+    for (size_t c = 0; c < centred_.rows(); ++c) {
+      total += dot(centred_.row(c).first(centred_.cols() - lag), centred_.row(c).subspan(lag));
+    }
+    return total / centred_.values().size();
+  }
+  double correlation(size_t lag) const { return 1 - (within_ - autocovariance(lag)) / pooled_; }
+
+  Matrix centred_;
+  double within_ = 0, pooled_ = 0;
+};
+
+struct RankedDraw {
+  double value;
+  size_t position;
+};
+using RankedDraws = std::vector<RankedDraw>;
+
+RankedDraws in_rising_order(std::span<const double> values) {
+  RankedDraws ranked(values.size());
+  for (size_t i = 0; i < values.size(); ++i) ranked[i] = {values[i], i};
+  boost::sort::pdqsort_branchless(
+      ranked.begin(), ranked.end(),
+      [](const RankedDraw& a, const RankedDraw& b) { return a.value < b.value; });
+  return ranked;
+}
+
+/// The distances from the median, in rising order: a merge of the two sides, with no second sort.
+RankedDraws folded(const RankedDraws& ranked) {
+  const size_t middle = ranked.size() / 2;
+  const double median = (ranked[middle - 1].value + ranked[middle].value) / 2;
+  RankedDraws distances(ranked.size());
+  size_t below = middle;
+  size_t above = middle;
+  const auto distance = [&](size_t i) {
+    return ranked[i].value == median ? 0 : std::abs(ranked[i].value - median);
+  };
+  for (RankedDraw& next : distances) {
+    const bool down =
+        above == ranked.size() || (below > 0 && distance(below - 1) < distance(above));
+    const size_t taken = down ? --below : above++;
+    next = {distance(taken), ranked[taken].position};
+  }
+  return distances;
+}
+
+/// Blom's normal scores of the ranks 1, 1½, 2 … count. Every quantity of a run has the same count.
+const Vector& normal_score_table(size_t count) {
+  namespace policies = boost::math::policies;
+  thread_local Vector scores;
+  if (scores.size() != 2 * count - 1) {
+    scores.resize(2 * count - 1);
+    for (size_t i = 0; i < count; ++i) {
+      const double level = (i / 2.0 + 0.625) / (count + 0.25);
+      scores[i] =
+          -std::numbers::sqrt2 *
+          boost::math::erfc_inv(2 * level, policies::policy<policies::promote_double<false>>());
+      scores[scores.size() - 1 - i] = -scores[i];
+    }
+  }
+  return scores;
+}
+
+/// The draws replaced by the normal scores of their ranks; ties share their mean rank.
+Matrix normal_scores(const RankedDraws& ranked, size_t rows) {
+  const Vector& table = normal_score_table(ranked.size());
+  Matrix scores(rows, ranked.size() / rows);
+  for (size_t first = 0, last = 0; first < ranked.size(); first = ++last) {
+    while (last + 1 < ranked.size() && ranked[last + 1].value == ranked[first].value) ++last;
+    for (size_t i = first; i <= last; ++i) scores.data()[ranked[i].position] = table[first + last];
+  }
+  return scores;
+}
+
+double quantile_effective_size(Matrix halves, const RankedDraws& ranked, double level) {
+  // No draw lies strictly between neighbours in rank, so the lower one stands for the quantile.
+  const double quantile = ranked[static_cast<size_t>(level * (ranked.size() - 1))].value;
+  for (double& value : halves.values()) value = value <= quantile ? 1 : 0;
+  return ChainVariance(std::move(halves)).effective_size();
+}
+
+double standard_deviation(std::span<const double> values) {
+  const double mean = sum(values) / values.size();
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return std::sqrt(squares / (values.size() - 1));
+}
+
+}  // namespace
+
+ChainDiagnostics diagnose_chains(std::span<const double> values, size_t chains) {
+  if (chains == 0 || values.size() / chains < kShortestChain) return {};
+  if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) return {};
+  const Matrix halves = split_chains(values, chains);
+  const RankedDraws ranked = in_rising_order(halves.values());
+  if (ranked.front().value == ranked.back().value) return {};
+
+  const ChainVariance bulk(normal_scores(ranked, halves.rows()));
+  const ChainVariance spread(normal_scores(folded(ranked), halves.rows()));
+  const RankedDraws uneven =
+      halves.values().size() < values.size() ? in_rising_order(values) : RankedDraws();
+  const RankedDraws& all = uneven.empty() ? ranked : uneven;
+  return {.rhat = std::fmax(bulk.rhat(), spread.rhat()),
+          .bulk_ess = bulk.effective_size(),
+          .tail_ess = std::min(quantile_effective_size(halves, all, 0.05),
+                               quantile_effective_size(halves, all, 0.95)),
+          .mcse = standard_deviation(values) / std::sqrt(ChainVariance(halves).effective_size())};
+}
+
+double mean_effective_size(std::span<const double> values, size_t chains) {
+  if (chains == 0 || values.size() / chains < kShortestChain) return kNaN;
+  return ChainVariance(split_chains(values, chains)).effective_size();
+}
+
+}  // namespace retrodict::impl
