@@ -4,8 +4,8 @@
 
 namespace retrodict::impl {
 
-/// Improves `start` by weighted EM. Each covariance is shrunk towards its starting value, as if
-/// that rested on a few points, so a component that sees little weight keeps its shape.
+/// Improves `start` by weighted EM. Each mean and covariance is shrunk towards its starting value
+/// by the share of the change that noise would explain, so that a good start is not spoilt.
 /// `weights` sum to 1, or are empty for equal weights.
 Mixture refine_mixture(const Mixture& start, const Matrix& points, const Vector& weights,
                        size_t iterations);

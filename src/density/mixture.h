@@ -27,8 +27,13 @@ class Mixture : public Density {
   Matrix responsibilities(const Matrix& points) const;
 
  private:
+  /// A row for each Gaussian, then one for each t.
+  Matrix log_terms(const Matrix& points, size_t first, size_t count) const;
+  Vector evaluate(const Matrix& points, Matrix* shares) const;
+
   std::vector<Component> components_;
   double tail_share_ = 0;
+  Vector log_heights_;  ///< log(weight / det factor)
 };
 
 }  // namespace retrodict::impl
