@@ -18,6 +18,15 @@ Warning stopped_warning(const Stopped& stop) {
           true};
 }
 
+Warning out_of_reach_warning(double error, double ess) {
+  return {"out-of-reach",
+          fmt::format("the targets are out of this method's reach, and it stopped at an effective "
+                      "sample size of {:.0f}{}; try another --method, raise --max-evaluations, or "
+                      "ask for less with --tolerance and --ess",
+                      ess, error > 0 ? fmt::format(" and an evidence error of {:.2g}", error) : ""),
+          true};
+}
+
 bool Inference::flagged() const { return std::ranges::any_of(warnings, &Warning::flags); }
 
 }  // namespace retrodict::impl

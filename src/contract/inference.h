@@ -34,6 +34,9 @@ struct Warning {
 
 /// The flagging warning for a run that its budget cut short.
 Warning stopped_warning(const Stopped& stop);
+/// The flagging warning for a run that gave up on targets beyond its budget. `error` is that of
+/// the log evidence, NaN if there is none.
+Warning out_of_reach_warning(double error, double ess);
 
 struct Estimate {
   double value = kNaN;

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "contract/inference.h"
+#include "density/mixture.h"
+#include "methods/optimize/search.h"
+
+namespace retrodict::impl {
+
+/// What a sampler takes from the search for modes.
+struct HeavyModes {
+  /// The Laplace fits that hold any mass, the heaviest first, weighted by their shares of it.
+  std::vector<Component> components;
+  /// Flags, where nothing was found or where mass may lie in modes that are not among these.
+  std::vector<Warning> warnings;
+};
+
+HeavyModes heavy_modes(const Search& search, size_t most);
+
+}  // namespace retrodict::impl

@@ -1,0 +1,104 @@
+#include "methods/mcmc/bridge.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "core/linalg.h"
+#include "core/vector_math.h"
+#include "diagnostics/chains.h"
+
+namespace retrodict::impl::mcmc {
+namespace {
+
+constexpr size_t kProposalBatchesPerAddition = 2;
+
+Vector log_posterior_at(const Target& target, const Matrix& points) {
+  const Evaluation evaluation = target.evaluate(points);
+  return evaluation.log_likelihood + evaluation.log_prior;
+}
+
+/// exp(log_ratio − shift), kept finite.
+Vector shifted_ratios(Vector log_ratios, double shift) {
+  for (double& value : log_ratios) value = std::min(value - shift, 300.0);
+  return exp_each(std::move(log_ratios));
+}
+
+double mean_of(const Vector& values) { return sum(values) / values.size(); }
+
+/// variance / mean²
+double relative_variance(const Vector& values) {
+  const double mean = mean_of(values);
+  double squares = 0;
+  for (const double value : values) squares += (value / mean - 1) * (value / mean - 1);
+  return squares / (values.size() - 1);
+}
+
+}  // namespace
+
+Vector Bridge::log_ratios(const Matrix& points, const Vector& log_posterior) const {
+  Vector ratios = log_posterior - proposal_.log_density(points);
+  std::ranges::replace_if(ratios, [](double value) { return std::isnan(value); }, -kInfinity);
+  return ratios;
+}
+
+Vector Bridge::paired_log_ratios(const Matrix& points, const Vector& log_posterior) {
+  const std::vector<Component>& components = proposal_.components();
+  const Matrix shares = components.size() > 1 ? proposal_.responsibilities(points) : Matrix();
+  Matrix mirrored(points.rows(), points.cols());
+  for (size_t c = 0; c < points.cols(); ++c) {
+    size_t k = 0;
+    for (double u = random_.uniform(); k + 1 < components.size() && (u -= shares(k, c)) > 0;) ++k;
+    for (size_t i = 0; i < points.rows(); ++i)
+      mirrored(i, c) = 2 * components[k].mean[i] - points(i, c);
+  }
+  Vector ratios = log_ratios(points, log_posterior);
+  const Vector others = log_ratios(mirrored, log_posterior_at(*target_, mirrored));
+  for (size_t c = 0; c < ratios.size(); ++c) {
+    ratios[c] = log_add_exp(ratios[c], others[c]) - std::numbers::ln2;
+  }
+  return ratios;
+}
+
+void Bridge::add(const ChainDraws& draws) {
+  from_chains_.append_columns(Matrix(draws.chains, draws.size() / draws.chains,
+                                     paired_log_ratios(draws.points, draws.log_posterior)));
+  for (size_t batch = 0; batch < kProposalBatchesPerAddition; ++batch) {
+    const Matrix points = proposal_.draw(draws.size(), random_);
+    append(from_proposal_, paired_log_ratios(points, log_posterior_at(*target_, points)));
+  }
+}
+
+// With ρ = posterior / proposal and s the posterior's share of the effective draws, the evidence
+// solves Z = mean_proposal[ρ / (sρ + (1 − s)Z)] / mean_posterior[1 / (sρ + (1 − s)Z)]. The two
+// means are independent, so their relative variances add (Frühwirth-Schnatter 2004).
+std::optional<Estimate> Bridge::log_evidence() const {
+  if (from_proposal_.empty()) return std::nullopt;
+  const size_t chains = from_chains_.rows();
+  Vector sorted = from_chains_.values();
+  std::ranges::nth_element(sorted, sorted.begin() + sorted.size() / 2);
+  const double shift = sorted[sorted.size() / 2];
+  const Vector posterior = shifted_ratios(from_chains_.values(), shift);
+  const Vector proposal = shifted_ratios(from_proposal_, shift);
+
+  Vector above(proposal.size());
+  Vector below(posterior.size());
+  for (size_t i = 0; i < below.size(); ++i) below[i] = 1 / (posterior[i] + 1);
+  const double effective = mean_effective_size(below, chains);
+  const double share = effective / (effective + proposal.size());
+  double evidence = 1;
+  for (size_t iteration = 0; iteration < 200; ++iteration) {
+    const double rest = (1 - share) * evidence;
+    for (size_t i = 0; i < above.size(); ++i) above[i] = proposal[i] / (share * proposal[i] + rest);
+    for (size_t i = 0; i < below.size(); ++i) below[i] = 1 / (share * posterior[i] + rest);
+    const double before = std::exchange(evidence, mean_of(above) / mean_of(below));
+    if (!(std::abs(evidence / before - 1) > 1e-7)) break;
+  }
+  const double variance = relative_variance(above) / above.size() +
+                          relative_variance(below) / mean_effective_size(below, chains);
+  if (!(evidence > 0) || !std::isfinite(variance + shift)) return std::nullopt;
+  return Estimate{shift + std::log(evidence), std::sqrt(variance)};
+}
+
+}  // namespace retrodict::impl::mcmc

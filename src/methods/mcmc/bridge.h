@@ -1,0 +1,35 @@
+#pragma once
+
+#include "contract/inference.h"
+#include "methods/mcmc/history.h"
+
+namespace retrodict::impl::mcmc {
+
+/// The evidence by the optimal bridge (Meng and Wong 1996) between posterior draws and a Gaussian
+/// mixture. Each point is paired with its reflection in a component's centre, which removes the
+/// posterior's skew from the error (Meng and Schilling's third warp).
+class Bridge {
+ public:
+  /// The proposal must not have been fitted to any draws that are added later.
+  Bridge(const Target& target, Mixture proposal, Random random)
+      : target_(&target), proposal_(std::move(proposal)), random_(random) {}
+
+  /// Takes the chains' next draws, and new ones from the proposal to match. Throws Stopped.
+  void add(const ChainDraws& draws);
+  /// The error allows for the chains' autocorrelation. Nothing until both sides have overlapped.
+  std::optional<Estimate> log_evidence() const;
+  size_t posterior_draws() const { return from_chains_.values().size(); }
+
+ private:
+  Vector log_ratios(const Matrix& points, const Vector& log_posterior) const;
+  Vector paired_log_ratios(const Matrix& points, const Vector& log_posterior);
+
+  const Target* target_;
+  Mixture proposal_;
+  Random random_;
+  // log (posterior / proposal) at each pair
+  Matrix from_chains_;  ///< a row for each chain
+  Vector from_proposal_;
+};
+
+}  // namespace retrodict::impl::mcmc

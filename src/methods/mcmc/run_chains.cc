@@ -1,0 +1,232 @@
+#include "methods/mcmc/run_chains.h"
+
+#include "core/linalg.h"
+#include "density/fit_mixture.h"
+#include "methods/heavy_modes.h"
+#include "methods/mcmc/bridge.h"
+#include "methods/mcmc/verdict.h"
+
+namespace retrodict::impl::mcmc {
+namespace {
+
+constexpr size_t kMostCharts = 32;
+constexpr double kStatesPerEffectiveDraw = 6;  // the most that are kept
+/// Sampling that promises to be this many times longer than the warm-up repays more warm-up.
+constexpr double kSamplingPerWarmUp = 15;
+
+size_t states_per_chain(double ess, size_t chains) {
+  return std::max<size_t>(500, kStatesPerEffectiveDraw * ess / chains);
+}
+
+/// A proposal for later draws: the charts fitted anew, or a mixture fitted to half of the chains
+/// where that explains the other half better.
+Mixture improved_proposal(const ChainSet& chains, const ChainDraws& draws, double ess,
+                          Random random) {
+  Atlas refitted = chains.state().atlas;
+  refitted.set_charts(chains.fitted_charts(Metric::dense));
+  Mixture charts = refitted.mixture();
+  const size_t half = draws.size() / 2;
+  if (ess < 4.0 * draws.points.rows()) return charts;
+  Mixture fitted = fit_mixture(draws.points.columns(0, half), {}, ess / 2, 12, random);
+  const Matrix held_out = draws.points.columns(half, half);
+  return sum(fitted.log_density(held_out)) > sum(charts.log_density(held_out)) ? fitted : charts;
+}
+
+class ChainRun {
+ public:
+  ChainRun(const TargetPtr& target, std::vector<Component> modes, const ChainPlan& plan,
+           const Context& context)
+      : target_(*target),
+        context_(context),
+        modes_(std::move(modes)),
+        chains_(target, modes_, plan, states_per_chain(context.ess, plan.chains), context.random),
+        wants_evidence_(target->traits().proper && (context.ranking || context.tolerance)) {
+    inference_.route = plan.route;
+  }
+
+  Inference run() {
+    try {
+      warm_up();
+      sample();
+      if (wants_evidence_) measure_evidence();
+    } catch (const Stopped& stop) {
+      inference_.warnings.push_back(stopped_warning(stop));
+      if (!sampled_ && chains_.state().history.transitions() / chains_.state().history.stride() >
+                           draws_.size() / draws_.chains) {
+        take_draws();
+      }
+    }
+    return conclude();
+  }
+
+ private:
+  /// Frames need more draws to settle as the dimension grows.
+  size_t window() const {
+    return std::max(10 * chains_.plan().pace, 2 * target_.dimension() / 5) * 8 /
+           std::min<size_t>(chains_.plan().chains, 8);
+  }
+
+  void warm_up() {
+    context_.budget.report("warming up", 0);
+    chains_.start(modes_);
+    for (const size_t length : {window(), 2 * window(), 4 * window()}) {
+      chains_.tune(length);
+      chains_.adapt_frames();
+      warm_up_ += length;
+    }
+    settle_step();
+  }
+
+  void settle_step() {
+    const size_t length = std::max(3 * window(), warm_up_ / 8);
+    chains_.tune(length);
+    chains_.forget();
+    warm_up_ += length;
+  }
+
+  /// Spends the draws so far on better frames, and begins the sample again.
+  void warm_up_further() {
+    warm_up_ += chains_.state().history.transitions();
+    chains_.adapt_frames();
+    settle_step();
+  }
+
+  void sample() {
+    const ChainPlan& plan = chains_.plan();
+    const size_t first_round = plan.pace * std::max<size_t>(100, 1.25 * context_.ess / plan.chains);
+    for (size_t more = first_round, round = 0;; ++round) {
+      const size_t spent = context_.budget.spent();
+      chains_.advance(more);
+      const double cost = static_cast<double>(context_.budget.spent() - spent) / more;
+      take_draws();
+      const double length = chains_.state().history.transitions();
+      const double needed = length * mixing_.shortfall;
+      context_.budget.report("sampling", (wants_evidence_ ? 0.5 : 1) / mixing_.shortfall);
+
+      if (too_divergent(tally_) && chains_.shorten_steps()) {
+        warm_up_further();
+        more = first_round;
+      } else if (mixing_.shortfall <= 1) {
+        break;
+      } else if (round >= 3 && (needed - length) * cost > 2.0 * context_.budget.remaining()) {
+        inference_.warnings.push_back(mixing_warning(mixing_, context_.ess));
+        break;
+      } else if (needed > kSamplingPerWarmUp * warm_up_ && needed > 4 * length) {
+        warm_up_further();
+        more = 2 * length;
+      } else {
+        more = std::clamp(1.1 * needed - length, 0.2 * length, 2 * length);
+      }
+    }
+    sampled_ = true;
+  }
+
+  void take_draws() {
+    draws_ = chains_.draws();
+    tally_ = chains_.state().tally;
+    inference_.sample = {.parameters = target_.to_parameters(draws_.points).points,
+                         .log_likelihood = draws_.log_likelihood,
+                         .kind = Sample::Kind::chains,
+                         .groups = draws_.chains};
+    mixing_ =
+        judge_mixing(inference_.sample.parameters, draws_, target_.traits().names, context_.ess);
+  }
+
+  // The charts come from the warm-up, so the draws in hand can be bridged to them. Where that is
+  // far from enough, those draws buy a better proposal and the bridge is built from new ones.
+  void measure_evidence() {
+    const double tolerance = context_.tolerance.value_or(kDefaultTolerance);
+    const auto shortfall = [&] {
+      const auto& evidence = inference_.log_evidence;
+      return evidence ? std::pow(evidence->error / tolerance, 2) : 1e6;
+    };
+    Bridge bridge(target_, chains_.state().atlas.mixture(), context_.random.child("bridge"));
+    bridge.add(draws_);
+    inference_.log_evidence = bridge.log_evidence();
+    inference_.route += " with bridge sampling";
+    if (inference_.flagged()) return;
+
+    double wanted = bridge.posterior_draws() * shortfall();
+    if (shortfall() > 3) {
+      bridge =
+          Bridge(target_,
+                 improved_proposal(chains_, draws_, mixing_.bulk_ess, context_.random.child("fit")),
+                 context_.random.child("second bridge"));
+      wanted = draws_.size();
+    }
+    while (shortfall() > 1) {
+      const size_t spent = context_.budget.spent();
+      const size_t held = bridge.posterior_draws();
+      extend(bridge, std::clamp(1.1 * wanted - held, 0.2 * held, 2.0 * held + draws_.size()));
+      const size_t added = bridge.posterior_draws() - held;
+      const double cost = static_cast<double>(context_.budget.spent() - spent) / added;
+      inference_.log_evidence = bridge.log_evidence();
+      context_.budget.report("bridge sampling", 0.5 + 0.5 / shortfall());
+      wanted = bridge.posterior_draws() * shortfall();
+      if (held > 0 && (wanted - held - added) * cost > 1.5 * context_.budget.remaining()) {
+        inference_.warnings.push_back(out_of_reach_warning(
+            inference_.log_evidence.value_or(Estimate()).error, mixing_.bulk_ess));
+        break;
+      }
+    }
+  }
+
+  void extend(Bridge& bridge, size_t draws) {
+    const History& history = chains_.state().history;
+    const size_t transitions = (draws / chains_.plan().chains + 1) * history.stride();
+    for (size_t done = 0; done < transitions; done += history.transitions()) {
+      chains_.forget();
+      chains_.advance(std::min(transitions - done, history.most_transitions()));
+      tally_ += chains_.state().tally;
+      bridge.add(chains_.draws());
+    }
+  }
+
+  Inference conclude() {
+    if (draws_.size() == 0) return std::move(inference_);
+    for (const auto& warning :
+         {divergence_warning(tally_), neglected_mode_warning(modes_, draws_)}) {
+      if (warning) inference_.warnings.push_back(*warning);
+    }
+    inference_.ess = mixing_.bulk_ess;
+    inference_.diagnostics = {{"rhat", mixing_.rhat},
+                              {"tail_ess", mixing_.tail_ess},
+                              {"modes", modes_.size()},
+                              {"warm_up", warm_up_},
+                              {"step_size", chains_.state().step.value()},
+                              {"acceptance", tally_.acceptance / tally_.transitions}};
+    if (tally_.steps > tally_.transitions) {
+      append(inference_.diagnostics,
+             {{"leapfrog_steps", static_cast<double>(tally_.steps) / tally_.transitions},
+              {"divergences", tally_.divergences},
+              {"deepest_trees", tally_.deepest_trees}});
+    }
+    return std::move(inference_);
+  }
+
+  const Target& target_;
+  const Context& context_;
+  std::vector<Component> modes_;
+  ChainSet chains_;
+  bool wants_evidence_;
+  bool sampled_ = false;
+  size_t warm_up_ = 0;  ///< transitions of each chain
+  ChainDraws draws_;
+  ChainTally tally_;
+  Mixing mixing_;
+  Inference inference_;
+};
+
+}  // namespace
+
+Inference run_chains(const Search& search, const ChainPlan& plan, const Context& context) {
+  HeavyModes modes = heavy_modes(search, kMostCharts);
+  Inference inference{.route = plan.route};
+  if (!modes.components.empty()) {
+    inference = ChainRun(search.target, std::move(modes.components), plan, context).run();
+  }
+  append(inference.warnings, modes.warnings);
+  return inference;
+}
+
+}  // namespace retrodict::impl::mcmc

@@ -1,0 +1,38 @@
+#pragma once
+
+// Tempering from a source to the posterior, through source^(1 − β) · posterior^β.
+
+#include "methods/transport/particles.h"
+
+namespace retrodict::impl::transport {
+
+/// One temperature, and the moves that spread the particles there after resampling.
+struct TemperingStage {
+  double temperature = 0;
+  Mixture fit;   ///< to the particles; every move is reversible with respect to it
+  Vector steps;  ///< one a sweep: 1 draws afresh from the fit, less is a Crank-Nicolson step
+};
+
+struct TemperingPath {
+  std::vector<TemperingStage> stages;  ///< none if no particle had a density
+  Particles particles;                 ///< equally weighted, at the last temperature
+};
+
+/// Chooses the temperatures and the moves as it goes. Throws Stopped.
+TemperingPath explore_path(const ParticleSource& source, size_t particles, Random random);
+
+/// Weighted particles, and the evidence that they give.
+struct Replicate {
+  Particles particles;
+  Vector weights;
+  double log_evidence = -kInfinity;
+};
+
+/// Follows stages that are fixed beforehand, which makes the evidence unbiased. Throws Stopped.
+Replicate follow_path(const ParticleSource& source, const std::vector<TemperingStage>& stages,
+                      size_t particles, Random random);
+
+/// The model runs that `follow_path` spends on each particle.
+size_t path_cost(const std::vector<TemperingStage>& stages);
+
+}  // namespace retrodict::impl::transport
