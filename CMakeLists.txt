@@ -33,6 +33,7 @@ retrodict_add_sources(retrodict src)
 target_compile_features(retrodict PUBLIC cxx_std_20)
 target_include_directories(retrodict PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(retrodict PRIVATE retrodict_internals)
+add_subdirectory(plugins)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/cli/CMakeLists.txt)
   add_subdirectory(cli)

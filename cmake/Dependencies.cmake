@@ -26,4 +26,5 @@ target_link_libraries(retrodict_internals INTERFACE ${CVODES_LIBRARY})
 
 # The store of simulator runs
 find_package(SQLite3 REQUIRED)
+pkg_check_modules(XXHASH REQUIRED libxxhash)  # its header only
 target_link_libraries(retrodict_internals INTERFACE SQLite::SQLite3)

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "contract/archive.h"
+#include "contract/inference.h"
 #include "core/budget.h"
 
 namespace retrodict::impl {
@@ -42,6 +43,8 @@ class ForwardModel {
   virtual Matrix recall(const Matrix& inputs);
   /// Null where nothing outlives the run.
   virtual Archive* archive() { return nullptr; }
+  /// What the user should know about the model; asked for once, when the run is over.
+  virtual std::vector<Warning> warnings() const { return {}; }
 };
 
 }  // namespace retrodict::impl

@@ -27,9 +27,12 @@ struct SimulatorSetup {
 std::shared_ptr<ForwardModel> make_simulator(const SimulatorSetup& setup);
 
 /// Puts the store in front of a model that the caller supplies. `identity` says which model it
-/// is: answers stored under another identity are neither used nor destroyed.
+/// is: answers stored under another identity are neither used nor destroyed. The model is given
+/// at most `batch` points at a time, from `workers` threads, and each such share is committed as
+/// it ends.
 std::shared_ptr<ForwardModel> with_store(std::shared_ptr<ForwardModel> model,
                                          const std::filesystem::path& results,
-                                         const std::string& identity);
+                                         const std::string& identity, size_t batch = 64,
+                                         size_t workers = 1);
 
 }  // namespace retrodict::impl

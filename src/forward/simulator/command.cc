@@ -1,0 +1,310 @@
+// [simulator] command: a program run once for each point, or kept running between points.
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "forward/simulator/outputs.h"
+#include "forward/simulator/process.h"
+#include "forward/simulator/run_folders.h"
+#include "forward/simulator/text.h"
+
+namespace retrodict::impl {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kCommandSubject = "the command";
+
+bool is_plain_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+bool is_program(const fs::path& path) {
+  return is_plain_file(path) && access(path.c_str(), X_OK) == 0;
+}
+
+fs::path find_program(const std::string& name, const fs::path& folder, const Place& place) {
+  const bool has_folder = name.find('/') != std::string::npos;
+  if (has_folder && is_program(folder / name)) return folder / name;
+  const char* variable = getenv("PATH");
+  for (std::string_view rest = variable && !has_folder ? variable : ""; !rest.empty();) {
+    const size_t end = std::min(rest.find(':'), rest.size());
+    fs::path candidate = fs::absolute(fs::path(rest.substr(0, end)) / name);
+    if (is_program(candidate)) return candidate;
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  const std::string hint =
+      is_program(folder / name) ? fmt::format("; for the one beside the problem, write ./{}", name)
+      : is_plain_file(folder / name) ? "; that file is not executable: name its interpreter first"
+      : name.find(' ') != std::string::npos
+          ? R"(; there is no shell, so list each word apart, as in ["python3", "solve.py"])"
+          : "";
+  place.fail(fmt::format("cannot find the program '{}'{}", name, hint));
+}
+
+/// Where the file's name starts in a word such as "mesh.dat" or "--mesh=mesh.dat".
+size_t file_name_start(std::string_view word) { return word.find('=') + 1; }
+
+/// The checked keys of a command.
+struct CommandSpec {
+  explicit CommandSpec(const SimulatorSetup& given);
+  std::string request(const Vector& inputs) const;
+  std::string as_seen_from_run(const std::string& word) const;
+
+  SimulatorSetup setup;
+  std::vector<std::string> words;
+  fs::path program;
+  bool persistent = false;
+  double timeout = kInfinity;
+  std::optional<RunFolders> folders;
+  std::vector<OutputSource> sources;
+  std::vector<Pattern> arguments;
+  std::string input_file;  ///< fed to standard input in place of the JSON
+
+ private:
+  void check_file_keys() const;
+};
+
+CommandSpec::CommandSpec(const SimulatorSetup& given) : setup(given) {
+  const Entry& table = setup.table;
+  allow_simulator_keys(table, {"command", "persistent", "templates", "stdin", "read"});
+  const Entry& command = table.at("command");
+  words = command.texts();
+  if (words.empty() || words[0].empty()) command.place.fail("'command' must name a program");
+  program = find_program(words[0], setup.folder, command.place);
+  persistent = table.flag_or("persistent", false);
+  timeout = timeout_of(table);
+  if (table.find("templates")) folders.emplace(setup);
+  sources = output_sources(setup);
+  if (const Entry* file = table.find("stdin")) input_file = file->text();
+  for (const std::string& word : words) {
+    arguments.emplace_back(as_seen_from_run(word), command.place, setup.inputs,
+                           Pattern::Strangers::keep);
+  }
+  check_file_keys();
+}
+
+/// A run's folder holds only what was put there: other files are named by their whole paths.
+std::string CommandSpec::as_seen_from_run(const std::string& word) const {
+  const size_t start = file_name_start(word);
+  const std::string name = word.substr(start);
+  const bool is_output = std::ranges::find(sources, name, &OutputSource::file) != sources.end();
+  const bool is_on_path = &word == words.data() && word.find('/') == std::string::npos;
+  if (!folders || is_output || is_on_path || folders->provides(name) ||
+      !is_plain_file(setup.folder / name)) {
+    return word;
+  }
+  return word.substr(0, start) + (setup.folder / name).string();
+}
+
+void CommandSpec::check_file_keys() const {
+  const Entry& table = setup.table;
+  if (persistent &&
+      (folders || !sources.empty() || std::ranges::any_of(arguments, &Pattern::has_fields))) {
+    table.at("persistent")
+        .place.fail(
+            "a persistent command speaks JSON only: it takes no templates, placeholders "
+            "or 'read'");
+  }
+  if (!input_file.empty() && !(folders && folders->provides(input_file))) {
+    table.at("stdin").place.fail("'stdin' must name a file that 'templates' or 'files' provides");
+  }
+  for (const OutputSource& source : sources) {
+    if (source.file == "-" || (folders && stays_inside(source.file))) continue;
+    table.at("read")
+        .at(source.port.name)
+        .place.fail(
+            "runs would overwrite each other's output: name a file inside the run's own folder, "
+            "which "
+            "'templates' sets up (templates = [] will do)");
+  }
+  if (input_file.empty() &&
+      (sources.empty() || !folders || table.at("templates").texts().empty())) {
+    return;  // the program may be reading the JSON
+  }
+  size_t row = 0;
+  for (const Port& port : setup.inputs) {
+    bool used = false;
+    for (const size_t end = row + port.size; row < end; ++row) {
+      used = used || folders->uses(row) ||
+             std::ranges::any_of(arguments, [&](const Pattern& word) { return word.uses(row); });
+    }
+    if (!used) {
+      table.at("templates").place.fail(fmt::format("no template holds {{{{{}}}}}", port.name));
+    }
+  }
+}
+
+std::string CommandSpec::request(const Vector& inputs) const {
+  std::string line = "{";
+  std::span<const double> rest = inputs;
+  for (const Port& port : setup.inputs) {
+    line += line.size() > 1 ? ", " : "";
+    line += json_string(port.name) + ": ";
+    line += port.scalar ? real_text(rest[0]) : real_list_text(rest.first(port.size));
+    rest = rest.subspan(port.size);
+  }
+  return line + "}\n";
+}
+
+class OneShotWorker final : public Worker {
+ public:
+  OneShotWorker(const CommandSpec& spec, Launch launch) : spec_(spec), launch_(std::move(launch)) {}
+
+  std::vector<Reply> answer(Task, std::span<const Vector> requests, const Watch& watch) override {
+    try {
+      std::optional<Reply> reply = attempt(requests[0], false, watch);
+      if (!reply) reply = attempt(requests[0], true, watch);
+      return {std::move(*reply)};
+    } catch (const FieldOverflow& overflow) {
+      return {Reply{.failure = overflow.what()}};
+    }
+  }
+
+ private:
+  /// Nothing where an outside signal ended a run that may be tried again.
+  std::optional<Reply> attempt(const Vector& inputs, bool is_last, const Watch& watch) {
+    const auto folder = spec_.folders ? spec_.folders->prepare(inputs) : nullptr;
+    if (folder) launch_.folder = folder->path();
+    std::ranges::transform(spec_.arguments, launch_.words.begin(),
+                           [&](const Pattern& word) { return word.fill(inputs); });
+    const std::string request = spec_.input_file.empty()
+                                    ? spec_.request(inputs)
+                                    : file_contents(launch_.folder / spec_.input_file).value_or("");
+    Process process(launch_);
+    const Process::Event event = process.exchange(request, {}, spec_.timeout, watch);
+    if (process.was_ended_from_outside() && !is_last) return std::nullopt;
+    Reply reply = event == Process::Event::exited && process.succeeded()
+                      ? collect(process)
+                      : process.failure(kCommandSubject, event, spec_.timeout);
+    if (folder && reply.failed()) spec_.folders->keep_failed(*folder);
+    return reply;
+  }
+
+  Reply collect(const Process& process) const {
+    try {
+      if (spec_.sources.empty()) {
+        return {read_json_answer(find_json_answer(process.output()), spec_.setup.outputs)};
+      }
+      Reply reply;
+      for (const OutputSource& source : spec_.sources) {
+        const std::optional<std::string> text =
+            source.file == "-" ? process.output() : file_contents(launch_.folder / source.file);
+        if (!text) {
+          const std::string said = ending_of(process.output());
+          throw UnreadableOutput(fmt::format("the command did not write {}{}{}", source.file,
+                                             said.empty() ? "" : ": ", said));
+        }
+        append(reply.values, source.read(*text));
+      }
+      return reply;
+    } catch (const UnreadableOutput& fault) {
+      return process.failure(fault.what());
+    }
+  }
+
+  const CommandSpec& spec_;
+  Launch launch_;
+};
+
+class PersistentWorker final : public Worker {
+ public:
+  PersistentWorker(const CommandSpec& spec, Launch launch)
+      : spec_(spec), resident_(std::move(launch)) {}
+
+  std::vector<Reply> answer(Task, std::span<const Vector> requests, const Watch& watch) override {
+    if (resident_.is_running() && resident_.process().has_stray_output()) refuse_extra_line();
+    const auto has_line = [](std::string_view text) {
+      return text.find('\n', text.find_first_not_of(" \t\r\n")) != text.npos;
+    };
+    const Process::Event event =
+        resident_.exchange(spec_.request(requests[0]), has_line, spec_.timeout, watch);
+    Reply reply = event == Process::Event::answered
+                      ? collect()
+                      : resident_.process().failure(kCommandSubject, event, spec_.timeout);
+    if (reply.failed() && !in_step(event)) resident_.stop();
+    return {std::move(reply)};
+  }
+
+ private:
+  Reply collect() {
+    const std::vector<std::string_view> lines =
+        lines_of(without_margins(resident_.process().output()));
+    try {
+      Reply reply{read_json_answer(lines[0], spec_.setup.outputs)};
+      if (lines.size() > 1) refuse_extra_line();
+      return reply;
+    } catch (const UnreadableOutput& fault) {
+      return resident_.process().failure(fault.what());
+    }
+  }
+
+  /// After anything but a reported error, the next line might answer this request and not the next.
+  bool in_step(Process::Event event) {
+    if (event != Process::Event::answered) return false;
+    const std::optional<Entry> line = parse_json(resident_.process().output());
+    return line && line->kind == Entry::Kind::table && line->find("error") != nullptr;
+  }
+
+  [[noreturn]] void refuse_extra_line() {
+    throw std::runtime_error(fmt::format(
+        "the persistent command printed more than one line for one request, so its answers cannot "
+        "be matched to their points; send messages to standard error. It printed: {}",
+        ending_of(resident_.process().output())));
+  }
+
+  const CommandSpec& spec_;
+  ResidentProcess resident_;
+};
+
+class CommandSolver final : public Solver {
+ public:
+  explicit CommandSolver(const SimulatorSetup& setup) : spec_(setup) {}
+
+  Identity identity() const override {
+    const Entry& table = spec_.setup.table;
+    Identity identity{.folder = spec_.setup.folder};
+    for (const char* key : {"command", "templates", "stdin", "read"}) {
+      if (const Entry* entry = table.find(key)) {
+        identity.facts.push_back(fmt::format("'{}': {}", key, json_text(*entry)));
+      }
+    }
+    if (spec_.words[0].find('/') == std::string::npos) identity.program = spec_.program;
+    for (const std::string& word : spec_.words) {
+      const std::string name = word.substr(file_name_start(word));
+      const bool is_runs_own =
+          spec_.folders && spec_.as_seen_from_run(word) == word && fs::path(name).is_relative();
+      std::error_code ignored;
+      if (!is_runs_own && !fs::is_directory(identity.folder / name, ignored)) {
+        identity.files.push_back(name);
+      }
+    }
+    if (spec_.folders) append(identity.files, table.at("templates").texts());
+    return identity;
+  }
+
+  Abilities open() override {
+    // Programs that write files for people to read seldom print more than six or seven digits.
+    return plain_abilities(spec_.setup, spec_.sources.empty() ? 1e-10 : 1e-6);
+  }
+
+  std::unique_ptr<Worker> hire(size_t) override {
+    Launch launch{spec_.program, spec_.words, spec_.setup.folder, Guardian::shared()};
+    if (spec_.persistent) return std::make_unique<PersistentWorker>(spec_, std::move(launch));
+    return std::make_unique<OneShotWorker>(spec_, std::move(launch));
+  }
+
+ private:
+  CommandSpec spec_;
+};
+
+}  // namespace
+
+std::unique_ptr<Solver> make_command_solver(const SimulatorSetup& setup) {
+  return std::make_unique<CommandSolver>(setup);
+}
+
+}  // namespace retrodict::impl

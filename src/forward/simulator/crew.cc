@@ -1,0 +1,128 @@
+#include "forward/simulator/crew.h"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cmath>
+
+#include "forward/simulator/stopwatch.h"
+
+namespace retrodict::impl {
+namespace {
+
+// A simulator that has never answered is given up after 96 quick failures, 12 slow ones or 6
+// time-outs.
+constexpr size_t kPatience = 96, kSlowFailureCost = 8, kTimeoutCost = 16;
+constexpr double kSlowFailureSeconds = 10;
+
+/// Ends the other threads' work once one of them has thrown.
+struct Abandoned {};
+
+/// One NaN may stand for an output that no datum needs; nothing but NaN is a failure.
+void reject_non_finite(Reply& reply) {
+  if (reply.failed() ||
+      std::ranges::any_of(reply.values, [](double v) { return std::isfinite(v); })) {
+    return;
+  }
+  reply = {.failure = "the simulator's answer is NaN or infinite"};
+}
+
+}  // namespace
+
+/// A worker, held by one thread.
+class Crew::Lease {
+ public:
+  Lease(Crew& crew, const Watch& watch) : crew_(crew) {
+    std::unique_lock lock(crew.mutex_);
+    while (!crew.may_start()) {
+      if (crew.idle_.size() == crew.workers_.size()) {
+        throw std::runtime_error(
+            fmt::format("the simulator failed at each of its first {} points: {}", crew.failures_,
+                        crew.last_cause_));
+      }
+      crew.freed_.wait_for(lock, std::chrono::milliseconds(20));
+      lock.unlock();
+      watch();
+      lock.lock();
+    }
+    worker_ = crew.idle_.back();
+    crew.idle_.pop_back();
+  }
+  ~Lease() {
+    const std::lock_guard lock(crew_.mutex_);
+    crew_.idle_.push_back(worker_);
+    crew_.freed_.notify_all();
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  Worker* operator->() const { return worker_; }
+
+ private:
+  Crew& crew_;
+  Worker* worker_;
+};
+
+Crew::Crew(Solver& solver, const Abilities& abilities, bool proven)
+    : batch_(abilities.batch), proven_(proven) {
+  for (size_t index = abilities.workers; index-- > 0;) {
+    idle_.push_back(workers_.emplace_back(solver.hire(index)).get());
+  }
+}
+
+bool Crew::may_start() const {
+  const size_t running = workers_.size() - idle_.size();
+  return !idle_.empty() && (proven_ || patience_used_ + running * last_cost_ < kPatience);
+}
+
+void Crew::judge(const std::vector<Reply>& replies, double seconds) {
+  const std::lock_guard lock(mutex_);
+  for (const Reply& reply : replies) {
+    proven_ = proven_ || !reply.failed();
+    if (proven_) return;
+    last_cost_ = reply.timed_out_after > 0                        ? kTimeoutCost
+                 : seconds > kSlowFailureSeconds * replies.size() ? kSlowFailureCost
+                                                                  : 1;
+    patience_used_ += last_cost_;
+    last_cause_ = reply.failure;
+    ++failures_;
+  }
+}
+
+void Crew::run(Task task, std::span<const Vector> requests, const Delivery& deliver,
+               const Watch& watch) {
+  const size_t hands = std::min(workers_.size(), requests.size());
+  if (hands == 0) return;
+  const size_t share = std::min(batch_, (requests.size() + hands - 1) / hands);
+  std::atomic<size_t> next = 0;
+  std::atomic<bool> abandoned = false;
+  std::exception_ptr fault;
+  const Watch watch_all = [&] {
+    if (abandoned) throw Abandoned();
+    watch();
+  };
+  const auto work = [&] {
+    try {
+      for (size_t first = next.fetch_add(share); first < requests.size();
+           first = next.fetch_add(share)) {
+        watch_all();
+        const Lease worker(*this, watch_all);
+        const Stopwatch clock;
+        std::vector<Reply> replies = worker->answer(
+            task, requests.subspan(first, std::min(share, requests.size() - first)), watch_all);
+        for (Reply& reply : replies) reject_non_finite(reply);
+        judge(replies, clock.seconds());
+        deliver(first, std::move(replies));
+      }
+    } catch (...) {
+      if (!abandoned.exchange(true)) fault = std::current_exception();
+    }
+  };
+  {
+    std::vector<std::jthread> others;
+    for (size_t hand = 1; hand < hands; ++hand) others.emplace_back(work);
+    work();
+  }
+  if (fault) std::rethrow_exception(fault);
+}
+
+}  // namespace retrodict::impl

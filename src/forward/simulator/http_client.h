@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+
+#include "forward/simulator/plugins.h"
+#include "forward/simulator/solver.h"
+
+namespace retrodict::impl {
+
+struct ServerAddress {
+  /// Checks the text of `url`.
+  explicit ServerAddress(const Entry& url);
+  std::string origin;  ///< "http://host:port"
+  std::string prefix;  ///< of every path
+};
+
+/// One connection to a server, whose waits can be timed and abandoned.
+class HttpClient {
+ public:
+  explicit HttpClient(ServerAddress address) : address_(std::move(address)) {}
+
+  /// Nothing after `timeout` seconds without a response. While the server cannot be reached it
+  /// tries again, ever less often, and throws after `patience` seconds.
+  std::optional<HttpResponse> request(const std::string& path, const std::string& body,
+                                      double timeout, double patience, const Watch& watch);
+
+ private:
+  std::optional<HttpResponse> attempt(const std::string& path, const std::string& body,
+                                      double timeout, const Watch& watch);
+
+  ServerAddress address_;
+  std::unique_ptr<HttpConnection> connection_;
+};
+
+/// Waits before another try, for longer the longer the tries have gone on.
+void back_off(double seconds_so_far, const Watch& watch);
+
+}  // namespace retrodict::impl

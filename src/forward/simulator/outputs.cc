@@ -1,0 +1,198 @@
+#include "forward/simulator/outputs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "forward/simulator/text.h"
+
+namespace retrodict::impl {
+namespace {
+
+struct OutputCell {
+  std::string_view text;
+  std::optional<double> number;
+};
+using OutputRow = std::vector<OutputCell>;
+
+/// Adds a word as one cell, or as several where full Fortran fields touch: "1.0E+00-2.0E+00".
+void add_word(OutputRow& row, std::string_view word) {
+  OutputRow numbers;
+  std::string_view rest = word;
+  while (numbers.empty() || (rest.starts_with('-') && word.find('.') != word.npos)) {
+    const std::optional<double> number = take_number(rest);
+    if (!number) break;
+    numbers.push_back({word, number});
+  }
+  append(row, rest.empty() && !numbers.empty() ? numbers : OutputRow{{word, std::nullopt}});
+}
+
+/// The position of the first of `separators` outside quotes, or the text's length.
+size_t find_unquoted(std::string_view text, std::string_view separators) {
+  bool quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"') quoted = !quoted;
+    if (!quoted && separators.find(text[i]) != separators.npos) return i;
+  }
+  return text.size();
+}
+
+/// Cells are set apart by semicolons, else by commas, else by blanks. A comma counts only where
+/// it cannot be a decimal comma between blank-separated numbers, as in "0,5 1,5".
+OutputRow split_output_row(std::string_view line) {
+  const std::string_view separators = find_unquoted(line, ";") < line.size()   ? ";"
+                                      : find_unquoted(line, ",") < line.size() ? ","
+                                                                               : " \t";
+  OutputRow row;
+  for (line = without_margins(line); !line.empty();) {
+    const size_t end = find_unquoted(line, separators);
+    std::string_view cell = without_margins(line.substr(0, end));
+    line = without_margins(line.substr(std::min(end + 1, line.size())));
+    if (cell.size() >= 2 && cell.starts_with('"') && cell.ends_with('"')) {
+      cell = without_margins(cell.substr(1, cell.size() - 2));
+    }
+    std::string_view rest = cell;
+    if (separators == "," && take_number(rest) && rest.find_first_of(" \t") == 0) {
+      rest = without_margins(rest);
+      if (take_number(rest) && rest.empty()) {
+        throw UnreadableOutput("has decimal commas, or mixes commas with blanks");
+      }
+    }
+    add_word(row, cell);
+  }
+  return row;
+}
+
+/// The position, from 1, of a heading in a line that may be written as a comment; else 0.
+size_t find_heading(std::string_view line, std::string_view name) {
+  line.remove_prefix(std::min(line.find_first_not_of("#!% \t"), line.size()));
+  if (line.find(name) == line.npos) return 0;
+  const OutputRow row = split_output_row(line);
+  const auto found = std::ranges::find(row, name, &OutputCell::text);
+  return found == row.end() ? 0 : 1 + (found - row.begin());
+}
+
+/// What a line adds to the output: nothing if it is a title, a rule or a comment.
+Vector numbers_in_line(std::string_view line, size_t column) {
+  line = without_margins(line);
+  if (line.find_first_of("#!%") == 0 || line.find_first_not_of('*') == line.npos) return {};
+  const OutputRow row = split_output_row(line);
+  if (column > 0) {
+    return column <= row.size() && row[column - 1].number ? Vector{*row[column - 1].number}
+                                                          : Vector{};
+  }
+  Vector numbers;
+  for (const OutputCell& cell : row) {
+    if (!cell.number) return {};
+    numbers.push_back(*cell.number);
+  }
+  return numbers;
+}
+
+Vector read_output_table(std::string_view text, const OutputSource& source) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (!source.after.empty()) {
+    const size_t marker = text.rfind(source.after);
+    if (marker == text.npos) throw UnreadableOutput(fmt::format("lacks '{}'", source.after));
+    text.remove_prefix(marker + source.after.size());
+  }
+  size_t column = source.column;
+  Vector values;
+  for (std::string_view line : lines_of(text)) {
+    if (column == 0 && !source.column_name.empty()) {
+      column = find_heading(line, source.column_name);
+      continue;
+    }
+    const Vector numbers = numbers_in_line(line, column);
+    if (numbers.empty() && !values.empty() && !source.after.empty()) break;
+    append(values, numbers);
+  }
+  if (column == 0 && !source.column_name.empty()) {
+    throw UnreadableOutput(fmt::format("has no column '{}'", source.column_name));
+  }
+  return values;
+}
+
+OutputSource read_output_source(const Entry& entry, const Port& port) {
+  if (entry.kind == Entry::Kind::text) return {.port = port, .file = entry.text()};
+  entry.allow_only({"file", "column", "after"});
+  OutputSource source{.port = port, .file = entry.at("file").text()};
+  if (const Entry* after = entry.find("after")) source.after = after->text();
+  if (const Entry* column = entry.find("column"); column && column->kind == Entry::Kind::text) {
+    source.column_name = column->text();
+  } else {
+    source.column = entry.count_or("column", 0, 1, 1'000'000);
+  }
+  return source;
+}
+
+}  // namespace
+
+Vector read_json_answer(std::string_view text, const std::vector<Port>& outputs) {
+  const std::optional<Entry> answer = parse_json(text);
+  if (!answer || answer->kind != Entry::Kind::table) {
+    throw UnreadableOutput(
+        without_margins(text).empty()
+            ? "the command printed no answer"
+            : fmt::format("the command printed '{}' in place of a JSON object", ending_of(text)));
+  }
+  Vector values;
+  for (const Port& port : outputs) {
+    const Entry* output = answer->find(port.name);
+    if (!output) {
+      const Entry* error = answer->find("error");
+      throw UnreadableOutput(error && error->kind == Entry::Kind::text
+                                 ? "the command reported an error: " + ending_of(error->text())
+                                 : fmt::format("the command's answer lacks '{}'", port.name));
+    }
+    const size_t before = values.size();
+    if (!append_flattened(*output, values)) {
+      throw UnreadableOutput(fmt::format("the output '{}' is not made of numbers", port.name));
+    }
+    if (values.size() - before != port.size) {
+      throw UnreadableOutput(fmt::format("the output '{}' has length {}, but `outputs` says {}",
+                                         port.name, values.size() - before, port.size));
+    }
+  }
+  return values;
+}
+
+std::string_view find_json_answer(std::string_view output) {
+  const std::vector<std::string_view> lines = lines_of(output);
+  const size_t end = output.rfind('}');
+  for (auto line = lines.rbegin(); line != lines.rend() && end != output.npos; ++line) {
+    const size_t start = line->data() - output.data();
+    if (start <= end && without_margins(*line).starts_with('{')) {
+      return output.substr(start, end + 1 - start);
+    }
+  }
+  return output;
+}
+
+Vector OutputSource::read(std::string_view text) const {
+  try {
+    Vector values = read_output_table(text, *this);
+    if (values.size() == port.size) return values;
+    throw UnreadableOutput(
+        fmt::format("gives {} values, but `outputs` says {}", values.size(), port.size));
+  } catch (const UnreadableOutput& fault) {
+    throw UnreadableOutput(fmt::format("for the output '{}', {} {}", port.name,
+                                       file == "-" ? "standard output" : file, fault.what()));
+  }
+}
+
+std::vector<OutputSource> output_sources(const SimulatorSetup& setup) {
+  const Entry* read = setup.table.find("read");
+  if (!read) return {};
+  std::vector<std::string> names(setup.outputs.size());
+  std::ranges::transform(setup.outputs, names.begin(), &Port::name);
+  read->allow_only(names);
+  std::vector<OutputSource> sources;
+  sources.reserve(names.size());
+  for (const Port& port : setup.outputs) {
+    sources.push_back(read_output_source(read->at(port.name), port));
+  }
+  return sources;
+}
+
+}  // namespace retrodict::impl

@@ -1,0 +1,34 @@
+#pragma once
+
+// Reading a command's answer: a line of JSON, or numbers in the files that it wrote.
+
+#include "forward/simulator/simulator.h"
+
+namespace retrodict::impl {
+
+/// Output that does not hold the numbers that it should. It fails the point.
+class UnreadableOutput : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The outputs, one after another, from {"head": […], …}. Other keys are ignored.
+Vector read_json_answer(std::string_view text, const std::vector<Port>& outputs);
+/// The JSON object among the other things that a one-shot program printed.
+std::string_view find_json_answer(std::string_view output);
+
+/// Where one output is found: an entry of [simulator.read].
+struct OutputSource {
+  Port port;
+  std::string file;   ///< "-" is standard output
+  std::string after;  ///< the table follows the last line that holds this text
+  std::string column_name;
+  size_t column = 0;  ///< from 1; with neither column, every number counts, row by row
+
+  Vector read(std::string_view text) const;
+};
+
+/// A source for each output, or none where the table has no `read`.
+std::vector<OutputSource> output_sources(const SimulatorSetup& setup);
+
+}  // namespace retrodict::impl

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "forward/simulator/simulator.h"
+
+namespace retrodict::impl {
+
+/// A value that its placeholder's width cannot hold, and that would push later columns along.
+class FieldOverflow : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Text with placeholders for a simulator's inputs: {{k}}, {{source[2]}}, {{k:10.3E}}.
+class Pattern {
+ public:
+  /// What to make of double braces that hold no input's name.
+  enum class Strangers { refuse, keep };
+  /// `start` is the place of the text's first character.
+  Pattern(std::string_view text, const Place& start, const std::vector<Port>& inputs,
+          Strangers strangers);
+
+  std::string fill(const Vector& inputs) const;
+  bool has_fields() const { return !fields_.empty(); }
+  /// Whether some placeholder stands for this row of the inputs.
+  bool uses(size_t row) const;
+
+ private:
+  struct Field {
+    std::string before;  ///< the plain text since the last field
+    std::string spelling;
+    size_t first = 0, count = 1;
+    std::string format;  ///< for fmt; empty for the exact decimal
+    size_t width = 0;
+  };
+  static Field read_field(std::string_view body, const Port& port, size_t first,
+                          const Place& place);
+
+  std::vector<Field> fields_;
+  std::string rest_;
+};
+
+}  // namespace retrodict::impl

@@ -1,0 +1,111 @@
+#include "forward/simulator/run_folders.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+#include "forward/simulator/text.h"
+
+namespace retrodict::impl {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// What a file of the problem's folder is called in a run's folder.
+fs::path name_in_run(const fs::path& file) {
+  const fs::path normal = (file / "").lexically_normal().parent_path();
+  return stays_inside(normal) ? normal : normal.filename();
+}
+
+}  // namespace
+
+bool stays_inside(const fs::path& path) {
+  const fs::path normal = path.lexically_normal();
+  return !normal.empty() && normal.is_relative() && *normal.begin() != "..";
+}
+
+RunFolders::RunFolders(const SimulatorSetup& setup)
+    : source_(setup.folder),
+      parent_(setup.results.empty() ? fs::temp_directory_path() : setup.results / "runs"),
+      keeps_failures_(!setup.results.empty()) {
+  const Entry& listed = setup.table.at("templates");
+  for (const std::string& file : listed.texts()) {
+    const std::optional<std::string> text = file_contents(source_ / file);
+    if (!text) listed.place.fail(fmt::format("cannot read the template '{}'", file));
+    fs::path name = name_in_run(file);
+    if (name.extension() == ".template" || name.extension() == ".tpl") name.replace_extension();
+    if (provides(name)) listed.place.fail(fmt::format("two templates make '{}'", name.string()));
+    templates_.push_back({name, Pattern(*text, Place::in_text(file, *text), setup.inputs,
+                                        Pattern::Strangers::refuse)});
+  }
+  if (const Entry* files = setup.table.find("files")) {
+    for (const std::string& file : files->texts()) {
+      const fs::path whole = fs::weakly_canonical(source_ / file);
+      if (stays_inside(fs::weakly_canonical(parent_).lexically_relative(whole))) {
+        files->place.fail(fmt::format("'{}' holds the folder that it would be copied to", file));
+      }
+      copies_.emplace_back(file);
+    }
+  }
+}
+
+RunFolders::Folder::Folder(const fs::path& parent) {
+  fs::create_directories(parent);
+  std::string name = parent / "running-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot make a folder in " + parent.string());
+  }
+  path_ = name;
+}
+
+RunFolders::Folder::~Folder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::unique_ptr<RunFolders::Folder> RunFolders::prepare(const Vector& inputs) const {
+  auto folder = std::make_unique<Folder>(parent_);
+  const auto make_way = [&](const fs::path& name) {
+    fs::path file = folder->path() / name;
+    fs::create_directories(file.parent_path());
+    return file;
+  };
+  for (const fs::path& file : copies_) {
+    fs::copy(source_ / file, make_way(name_in_run(file)),
+             fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  }
+  for (const Template& each : templates_) {
+    const fs::path file = make_way(each.name);
+    if (!(std::ofstream(file, std::ios::binary) << each.pattern.fill(inputs) << std::flush)) {
+      throw std::system_error(errno, std::generic_category(), "cannot write " + file.string());
+    }
+  }
+  return folder;
+}
+
+void RunFolders::keep_failed(const Folder& folder) const {
+  constexpr int kKept = 10;
+  for (int number = 1; keeps_failures_ && number <= kKept; ++number) {
+    std::error_code taken;  // a rename never replaces a folder that holds files
+    fs::rename(folder.path(), parent_ / fmt::format("failed-{}", number), taken);
+    if (!taken) return;
+  }
+}
+
+bool RunFolders::provides(const fs::path& name) const {
+  const fs::path normal = name.lexically_normal();
+  return std::ranges::find(templates_, normal, &Template::name) != templates_.end() ||
+         std::ranges::any_of(copies_, [&](const fs::path& file) {
+           return stays_inside(normal.lexically_relative(name_in_run(file)));
+         });
+}
+
+bool RunFolders::uses(size_t row) const {
+  return std::ranges::any_of(templates_,
+                             [row](const Template& each) { return each.pattern.uses(row); });
+}
+
+}  // namespace retrodict::impl

@@ -1,0 +1,75 @@
+#pragma once
+
+// What commands, libraries, servers and cluster ranks have in common, behind the store.
+
+#include <functional>
+
+#include "forward/simulator/simulator.h"
+#include "forward/simulator/task.h"
+
+namespace retrodict::impl {
+
+inline size_t reply_size(Task task, size_t inputs, size_t outputs) {
+  return task == Task::values ? outputs : task == Task::jacobian ? outputs * (1 + inputs) : inputs;
+}
+
+struct Reply {
+  Vector values;
+  std::string failure;         ///< the cause in one line; empty where the run succeeded
+  std::string log;             ///< the end of a failed run's standard error
+  double timed_out_after = 0;  ///< the time-out that ended the run, if one did
+
+  bool failed() const { return !failure.empty(); }
+};
+
+/// Called often during a wait. It throws to abandon the work.
+using Watch = std::function<void()>;
+
+/// Runs the simulator for one thread at a time. A fault of the point is a failed reply. A fault of
+/// the surroundings, such as a missing program or a lost server, is thrown and so is never stored.
+class Worker {
+ public:
+  virtual ~Worker() = default;
+  virtual std::vector<Reply> answer(Task task, std::span<const Vector> requests,
+                                    const Watch& watch) = 0;
+};
+
+/// What decides a simulator's answers.
+struct Identity {
+  std::vector<std::string> facts;  ///< each "what: value"
+  std::filesystem::path folder;
+  std::vector<std::string> files;  ///< words that may name files, relative to the folder
+  std::filesystem::path program;   ///< one that was found on the PATH
+};
+
+struct Abilities {
+  ForwardTraits traits;
+  size_t batch = 1;  ///< the most requests that a worker takes at once
+  size_t workers = 1;
+};
+
+class Solver {
+ public:
+  virtual ~Solver() = default;
+  virtual Identity identity() const = 0;
+  /// Called once, before any worker is hired.
+  virtual Abilities open() = 0;
+  /// Starts nothing yet. `index` is below the number of workers.
+  virtual std::unique_ptr<Worker> hire(size_t index) = 0;
+};
+
+/// The solver that the table describes, on this machine.
+std::unique_ptr<Solver> make_solver(const SimulatorSetup& setup);
+std::unique_ptr<Solver> make_command_solver(const SimulatorSetup& setup);
+std::unique_ptr<Solver> make_library_solver(const SimulatorSetup& setup);
+std::unique_ptr<Solver> make_umbridge_solver(const SimulatorSetup& setup);
+
+/// Refuses keys other than `own` and those that every kind of simulator takes.
+void allow_simulator_keys(const Entry& table, std::vector<std::string> own);
+/// Seconds for one evaluation; infinite where none is set.
+double timeout_of(const Entry& table);
+size_t total_size(const std::vector<Port>& ports);
+/// Sizes and workers from the setup, with `precision` unless the table gives another.
+Abilities plain_abilities(const SimulatorSetup& setup, double precision);
+
+}  // namespace retrodict::impl

@@ -1,0 +1,293 @@
+// [simulator] url: a client for version 1.0 of the UM-Bridge protocol.
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <mutex>
+#include <numeric>
+#include <shared_mutex>
+
+#include "forward/simulator/http_client.h"
+#include "forward/simulator/scope_exit.h"
+#include "forward/simulator/stopwatch.h"
+#include "forward/simulator/text.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr double kSecondsToDescribe = 60;  // for a question about the model, which runs nothing
+constexpr double kSecondsToAppear = 2;     // so that a mistyped address fails soon
+
+/// The server's model, and what its workers share.
+struct ServedModel {
+  ServerAddress address;
+  std::string config = "{}";
+  double timeout = kInfinity, patience = 0;
+  std::string naming;  ///< the JSON members that every request starts with
+  Indices input_sizes, output_sizes;
+
+  bool has_company = false;  ///< there are several workers
+  std::shared_mutex turn;    ///< held alone for a request whose fate must be its own
+  std::atomic<size_t> in_flight = 0;
+  std::mutex proof_mutex;
+  std::string proof;  ///< an evaluation that the server has answered
+};
+
+/// Thrown within a worker where one of a point's requests fails.
+struct FailedRequest {
+  Reply reply;
+};
+
+std::string server_complaint(const HttpResponse& response) {
+  const std::optional<Entry> body = parse_json(response.body);
+  const Entry* error = body && body->kind == Entry::Kind::table ? body->find("error") : nullptr;
+  const Entry* message =
+      error && error->kind == Entry::Kind::table ? error->find("message") : nullptr;
+  return fmt::format("the server answered with status {}: {}", response.status,
+                     ending_of(message ? message->string : response.body));
+}
+
+class UmBridgeWorker final : public Worker {
+ public:
+  explicit UmBridgeWorker(ServedModel& model) : model_(model), client_(model.address) {}
+
+  std::vector<Reply> answer(Task task, std::span<const Vector> requests,
+                            const Watch& watch) override {
+    std::span<const double> rest = requests[0];
+    std::string point = model_.naming + R"(, "input": [)";
+    for (size_t size : model_.input_sizes) {
+      point += (point.ends_with('[') ? "" : ", ") + real_list_text(rest.first(size));
+      rest = rest.subspan(size);
+    }
+    point += ']';
+    try {
+      if (task == Task::adjoint) return {Reply{gradient(point, rest, watch)}};
+      Reply reply{evaluate(point, watch)};
+      if (task == Task::jacobian) append(reply.values, jacobian(point, watch).values());
+      return {std::move(reply)};
+    } catch (const FailedRequest& failed) {
+      return {failed.reply};
+    }
+  }
+
+ private:
+  static size_t total(const Indices& sizes) {
+    return std::accumulate(sizes.begin(), sizes.end(), size_t{0});
+  }
+
+  Vector evaluate(const std::string& point, const Watch& watch) {
+    const std::string body = "{" + point + "}";
+    Vector outputs = ask("/Evaluate", body, total(model_.output_sizes), watch);
+    const std::lock_guard lock(model_.proof_mutex);
+    if (model_.proof.empty()) model_.proof = body;
+    return outputs;
+  }
+
+  /// One derivative of one output vector with respect to one input vector.
+  Vector derive(const char* path, const std::string& point, size_t out, size_t in,
+                std::span<const double> direction, const Watch& watch) {
+    const bool is_gradient = std::string_view(path) == "/Gradient";
+    return ask(path,
+               fmt::format(R"({{{}, "outWrt": {}, "inWrt": {}, "{}": {}}})", point, out, in,
+                           is_gradient ? "sens" : "vec", real_list_text(direction)),
+               is_gradient ? model_.input_sizes[in] : model_.output_sizes[out], watch);
+  }
+
+  Vector gradient(const std::string& point, std::span<const double> weights, const Watch& watch) {
+    Vector gradient(total(model_.input_sizes));
+    for (size_t out = 0; out < model_.output_sizes.size(); ++out) {
+      const auto own = weights.first(model_.output_sizes[out]);
+      weights = weights.subspan(own.size());
+      for (size_t in = 0, row = 0; in < model_.input_sizes.size(); ++in) {
+        for (double part : derive("/Gradient", point, out, in, own, watch)) gradient[row++] += part;
+      }
+    }
+    return gradient;
+  }
+
+  Matrix jacobian(const std::string& point, const Watch& watch) {
+    std::vector<Vector> columns;
+    for (size_t in = 0; in < model_.input_sizes.size(); ++in) {
+      for (size_t element = 0; element < model_.input_sizes[in]; ++element) {
+        Vector unit(model_.input_sizes[in]);
+        unit[element] = 1;
+        Vector& column = columns.emplace_back();
+        for (size_t out = 0; out < model_.output_sizes.size(); ++out) {
+          append(column, derive("/ApplyJacobian", point, out, in, unit, watch));
+        }
+      }
+    }
+    return Matrix::from_columns(columns);
+  }
+
+  /// The `size` numbers of the response's output.
+  Vector ask(const std::string& path, const std::string& body, size_t size, const Watch& watch) {
+    const HttpResponse response = deliver(path, body, watch);
+    if (response.status >= 500) throw FailedRequest{{.failure = server_complaint(response)}};
+    if (response.status != 200) throw std::runtime_error(server_complaint(response));
+    const std::optional<Entry> answer = parse_json(response.body);
+    const Entry* output =
+        answer && answer->kind == Entry::Kind::table ? answer->find("output") : nullptr;
+    Vector values;
+    if (output && append_flattened(*output, values) && values.size() == size) return values;
+    throw FailedRequest{{.failure = fmt::format("the server's answer to {} is not {} values: {}",
+                                                path, size, ending_of(response.body))}};
+  }
+
+  /// A server may take one request at a time, so a wait or a lost connection may be the fault of
+  /// another point. A request that meets either is made again alone before its point is blamed.
+  HttpResponse deliver(const std::string& path, const std::string& body, const Watch& watch) {
+    std::optional<HttpResponse> response;
+    {
+      const std::shared_lock shared(model_.turn);
+      const size_t queued = ++model_.in_flight;
+      const ScopeExit leave([&] { --model_.in_flight; });
+      response = client_.request(path, body, model_.timeout * queued, model_.patience, watch);
+    }
+    if (is_whole(response)) return *response;
+
+    const std::unique_lock alone(model_.turn);
+    const bool is_proven = await_recovery(watch);
+    if (response || (is_proven && model_.has_company)) {
+      response = client_.request(path, body, model_.timeout, model_.patience, watch);
+      if (is_whole(response)) return *response;
+      await_recovery(watch);
+    }
+    if (response) throw FailedRequest{{.failure = "the server dropped the connection twice"}};
+    throw FailedRequest{{.failure = fmt::format("the server timed out after {} s", model_.timeout),
+                         .timed_out_after = model_.timeout}};
+  }
+
+  static bool is_whole(const std::optional<HttpResponse>& response) {
+    return response && response->fault == HttpResponse::Fault::none;
+  }
+
+  /// Waits until the server works again. Returns whether it showed that with an evaluation.
+  bool await_recovery(const Watch& watch) {
+    std::unique_lock lock(model_.proof_mutex);
+    const std::string proof = model_.proof;
+    lock.unlock();
+    for (const Stopwatch clock;; back_off(clock.seconds(), watch)) {
+      if (is_whole(client_.request(proof.empty() ? "/Info" : "/Evaluate", proof,
+                                   model_.timeout + model_.patience, model_.patience, watch))) {
+        return !proof.empty();
+      }
+      if (clock.seconds() >= model_.patience) {
+        throw std::runtime_error(
+            fmt::format("the server at {} no longer answers; restart it, then run the same command "
+                        "to carry on",
+                        model_.address.origin));
+      }
+    }
+  }
+
+  ServedModel& model_;
+  HttpClient client_;
+};
+
+class UmBridgeSolver final : public Solver {
+ public:
+  explicit UmBridgeSolver(const SimulatorSetup& setup)
+      : setup_(setup),
+        abilities_(plain_abilities(setup, 1e-10)),
+        model_{ServerAddress(setup.table.at("url"))} {
+    const Entry& table = setup.table;
+    allow_simulator_keys(table, {"url", "model", "config", "retry_seconds"});
+    if (const Entry* name = table.find("model")) name->text();
+    model_.config = json_text(table.section("config"));
+    model_.timeout = timeout_of(table);
+    model_.patience = table.number_or("retry_seconds", 60, 0, 1e6);
+    model_.has_company = abilities_.workers > 1;
+  }
+
+  Identity identity() const override {
+    const Entry* name = setup_.table.find("model");
+    return {.facts = {"'url': " + model_.address.origin + model_.address.prefix,
+                      "'model': " + json_string(name ? name->text() : ""),
+                      "'config': " + model_.config},
+            .folder = setup_.folder};
+  }
+
+  Abilities open() override {
+    HttpClient client(model_.address);
+    model_.naming =
+        fmt::format(R"("name": {}, "config": {})",
+                    json_string(choose_model(describe(client, "/Info"))), model_.config);
+    const Entry info = describe(client, "/ModelInfo");
+    const Entry& support = info.section("support");
+    if (!support.flag_or("Evaluate", false)) refuse("its model cannot be evaluated");
+    abilities_.traits.has_adjoint = support.flag_or("Gradient", false);
+    abilities_.traits.has_jacobian = support.flag_or("ApplyJacobian", false);
+    model_.input_sizes = match(describe(client, "/InputSizes"), "input", setup_.inputs);
+    model_.output_sizes = match(describe(client, "/OutputSizes"), "output", setup_.outputs);
+    return abilities_;
+  }
+
+  std::unique_ptr<Worker> hire(size_t) override { return std::make_unique<UmBridgeWorker>(model_); }
+
+ private:
+  [[noreturn]] void refuse(const std::string& why) const {
+    setup_.table.at("url").place.fail("cannot use this UM-Bridge server: " + why);
+  }
+
+  Entry describe(HttpClient& client, const std::string& path) const {
+    const std::optional<HttpResponse> response =
+        client.request(path, model_.naming.empty() ? "" : "{" + model_.naming + "}",
+                       kSecondsToDescribe, std::min(model_.patience, kSecondsToAppear), [] {});
+    if (!response || response->fault != HttpResponse::Fault::none) refuse("no answer to " + path);
+    if (response->status != 200)
+      refuse(fmt::format("for {}, {}", path, server_complaint(*response)));
+    std::optional<Entry> answer = parse_json(response->body);
+    if (!answer || answer->kind != Entry::Kind::table) {
+      refuse(fmt::format("its answer to {} is not a JSON object", path));
+    }
+    answer->key = "the server's answer to " + path;
+    return *answer;
+  }
+
+  std::string choose_model(const Entry& info) const {
+    const Entry& version = info.at("protocolVersion");
+    std::string_view spelled = version.string;
+    if (take_number(spelled).value_or(version.scalar) != 1) {
+      refuse(fmt::format("it speaks protocol {}, not 1.0", ending_of(json_text(version))));
+    }
+    const std::vector<std::string> names = info.at("models").texts();
+    const Entry* wanted = setup_.table.find("model");
+    if (!wanted && names.size() == 1) return names[0];
+    if (wanted && std::ranges::find(names, wanted->text()) != names.end()) return wanted->text();
+    const std::string offered = ending_of(fmt::format("'{}'", fmt::join(names, "', '")));
+    if (!wanted) refuse("set 'model' to one of " + offered);
+    wanted->place.fail(
+        fmt::format("the server has no model '{}'; it has {}", wanted->text(), offered));
+  }
+
+  /// The server may group the same numbers into other vectors than the problem does, but the same
+  /// count of vectors with other lengths means that they are out of order.
+  Indices match(const Entry& answer, const std::string& kind,
+                const std::vector<Port>& ports) const {
+    Indices theirs, ours;
+    for (double size : answer.at(kind + "Sizes").numbers()) {
+      theirs.push_back(Entry::of(size).count(0, 1 << 30));
+    }
+    for (const Port& port : ports) ours.push_back(port.size);
+    const bool same_total =
+        std::accumulate(theirs.begin(), theirs.end(), size_t{0}) == total_size(ports);
+    if (theirs.size() == ours.size() ? theirs != ours : !same_total) {
+      refuse(fmt::format("its {0}s have the lengths [{1}], but those in '{0}s' have [{2}]", kind,
+                         fmt::join(theirs, ", "), fmt::join(ours, ", ")));
+    }
+    return theirs;
+  }
+
+  SimulatorSetup setup_;
+  Abilities abilities_;
+  ServedModel model_;
+};
+
+}  // namespace
+
+std::unique_ptr<Solver> make_umbridge_solver(const SimulatorSetup& setup) {
+  return std::make_unique<UmBridgeSolver>(setup);
+}
+
+}  // namespace retrodict::impl
