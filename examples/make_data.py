@@ -1,0 +1,79 @@
+#!/usr/bin/env python3
+"""Writes the synthetic data of the examples that name this script. Build poisson/ first."""
+
+import ctypes
+import math
+import random
+import runpy
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+
+def write(name: str, header: str, rows: Iterable[Sequence[float]]) -> None:
+    lines = [",".join(f"{value:.4g}" for value in row) for row in rows]
+    (HERE / name).write_text("\n".join([header, *lines] if header else lines) + "\n")
+
+
+def residue(noise: random.Random) -> None:
+    days = range(0, 60, 3)
+    levels = [8 * 0.5 ** (day / 9) * noise.lognormvariate(0, 0.25) for day in days]
+    rows = [(day, max(level, 0.5)) for day, level in zip(days, levels, strict=True)]
+    write("detection-limits/residue.csv", "day,level", rows)
+
+
+def activation(noise: random.Random) -> None:
+    course = [(t, noise.gauss(math.exp(-0.08 * t), 0.02)) for t in range(2, 26, 2)]
+    write("two-experiments/course.csv", "minutes,remaining", course)
+    oven = [
+        (kelvin, noise.lognormvariate(math.log(0.08) - 55 / 0.008314 * (1 / kelvin - 1 / 300), 0.1))
+        for kelvin in range(310, 360, 10)
+    ]
+    write("two-experiments/oven.csv", "kelvin,rate", oven)
+
+
+def transect(noise: random.Random) -> None:
+    rows = [(x, noise.gauss(math.sin(x / 7) + 0.5 * math.cos(x / 13), 0.15)) for x in range(0, 60, 5)]
+    write("smooth-field/transect.csv", "metres,reading", rows)
+
+
+def blurred(noise: random.Random) -> None:
+    def bump(x: float, centre: float, width: float) -> float:
+        return math.exp(-0.5 * ((x - centre) / width) ** 2)
+
+    grid = [(i + 0.5) / 40 for i in range(40)]
+    signal = [bump(x, 0.3, 0.06) - 0.7 * bump(x, 0.65, 0.1) for x in grid]
+    kernels = [[bump(x, (i + 0.5) / 20, 0.05) for x in grid] for i in range(20)]
+    blur = [[round(weight / sum(kernel), 4) for weight in kernel] for kernel in kernels]
+    seen = [sum(w * s for w, s in zip(row, signal, strict=True)) for row in blur]
+    write("deblurring/grid.csv", "x", [(x,) for x in grid])
+    write("deblurring/blur.csv", "", blur)
+    write("deblurring/blurred.csv", "seen", [(noise.gauss(value, 0.02),) for value in seen])
+
+
+def pendulum(noise: random.Random) -> None:
+    angles = runpy.run_path(str(HERE / "persistent-command/pendulum.py"))["swing"](0.8, 0.3)
+    rows = [(0.25 * i, noise.gauss(angle, 0.02)) for i, angle in enumerate(angles, 1)]
+    write("persistent-command/angles.csv", "seconds,angle", rows)
+
+
+def fin(noise: random.Random) -> None:
+    m = math.sqrt(2 * 25 / (200 * 0.004))
+    places = [0.025 * i for i in range(1, 9)]
+    exact = [(x, 20 + 70 * math.cosh(m * (0.2 - x)) / math.cosh(m * 0.2)) for x in places]
+    rows = [(x, noise.gauss(celsius, 0.5)) for x, celsius in exact]
+    write("template-files/thermocouples.csv", "metres,celsius", rows)
+
+
+def membrane(noise: random.Random) -> None:
+    patches = dict.fromkeys((13, 14, 21, 22), 0.2) | dict.fromkeys((41, 42, 49, 50), 5.0)
+    stiffness = (ctypes.c_double * 64)(*(patches.get(k, 1.0) for k in range(64)))
+    deflection = (ctypes.c_double * 169)()
+    ctypes.CDLL(str(HERE / "poisson/libpoisson.so")).retrodict_evaluate(1, stiffness, deflection)
+    write("poisson/measurements.csv", "z_hat", [(noise.gauss(z, 0.05),) for z in deflection])
+
+
+if __name__ == "__main__":
+    for make in (residue, activation, transect, blurred, pendulum, fin, membrane):
+        make(random.Random(make.__name__))

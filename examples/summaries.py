@@ -1,0 +1,22 @@
+"""Runs retrodict for the examples' scripts."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+BUILT = Path(__file__).resolve().parent.parent / "build" / "retrodict"
+PROGRAM = os.environ.get("RETRODICT", str(BUILT) if BUILT.exists() else "retrodict")
+FLAGGED = 3
+
+
+def summary_of(problem: Path, *options: str) -> Any:
+    """The summary.json of one run, whose files are not kept."""
+    with tempfile.TemporaryDirectory() as results:
+        command = [PROGRAM, "run", str(problem), "--json", "--out", results, *options]
+        run = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    if run.returncode not in (0, FLAGGED):
+        raise SystemExit(run.returncode)
+    return json.loads(run.stdout)

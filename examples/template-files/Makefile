@@ -1,0 +1,2 @@
+fin: fin.f90
+	gfortran -O2 -o $@ $<
