@@ -3,14 +3,14 @@
 #include <filesystem>
 #include <string>
 
+#include "core/entry.h"
+
 namespace retrodict::impl {
 
-/// A commented problem file for the columns of `data`, which runs as it is once saved in `folder`.
-std::string starter_problem(const std::filesystem::path& data, const std::filesystem::path& folder);
-
-/// Saves that as `problem`, or beside the data if `problem` is empty, and returns where. Throws
-/// InputError rather than replace a file.
+/// Writes a commented problem file for the columns of `data`, which runs as it is, and returns
+/// where: at `problem`, or beside the data if that is empty. `options` holds any of [data]'s text
+/// options, such as `encoding`. Throws InputError rather than replace a file.
 std::filesystem::path init_problem(const std::filesystem::path& data,
-                                   std::filesystem::path problem = {});
+                                   std::filesystem::path problem = {}, const Entry& options = {});
 
 }  // namespace retrodict::impl

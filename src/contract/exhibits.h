@@ -6,34 +6,48 @@
 
 namespace retrodict::impl {
 
-/// Pointwise quantiles of a quantity along an axis.
+inline constexpr size_t kMostCandidatesDrawn = 16;
+
+/// Pointwise quantiles along an axis. The outer two are empty where there were too few draws.
 struct Band {
   Vector q05, q50, q95;
+
+  void add(double low, double middle, double high) {
+    q05.push_back(low);
+    q50.push_back(middle);
+    q95.push_back(high);
+  }
 };
 
-/// One observed name, or one group of its rows, against one input.
+/// One observed name, or one group of its rows.
 struct Series {
   std::string label;  ///< of the group; empty where there is only one
   Vector x, data;     ///< the observations that are not missing, thinned where there are very many
   Vector fitted;      ///< the posterior median of the model at each of them
-  Vector curve_x;     ///< ascending: a fine grid if `smooth`, or else the observations' own inputs
+  Vector curve_x;     ///< rising: a fine grid where the model can be run on one
   Band curve;         ///< the model, free of noise
   Band predictive;    ///< a new observation
-  bool smooth = false;
   Vector prediction_x;  ///< the rows of [predict]
   Band predictions;
 };
 
 struct FitExhibit {
+  enum class Layout {
+    curve,  ///< neighbours along x are joined
+    rows    ///< x counts a few separate observations
+  };
   std::string observed;  ///< its header in the data file, units and all
-  std::string input;     ///< likewise; empty where x is the row's number
+  std::string input;     ///< what x is
+  Layout layout = Layout::curve;
+  bool logarithmic = false;  ///< x
+  std::vector<std::string> row_labels;
   size_t observations = 0;
   std::vector<Series> series;
 };
 
 struct Exhibits {
-  /// For each candidate, draws from its prior, in the rows of its `Draws::values`. Empty where the
-  /// prior is improper.
+  /// For each candidate, draws of its random parameters from its prior. Empty where that is
+  /// improper, and for those that are not drawn.
   std::vector<Matrix> priors;
   size_t fit_candidate = 0;  ///< the candidate that `fits` shows
   std::vector<FitExhibit> fits;

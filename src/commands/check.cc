@@ -1,0 +1,177 @@
+#include "commands/check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "commands/draws.h"
+#include "commands/run.h"
+#include "output/axis.h"
+#include "output/findings.h"
+#include "output/screen.h"
+#include "output/text.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr size_t kCheckRows = 40;
+
+/// Takes a simulator's place: it has the same shape, and never runs.
+class AbsentModel final : public ForwardModel {
+ public:
+  explicit AbsentModel(const SimulatorSetup& setup) {
+    traits_.costly = true;
+    for (const Port& port : setup.inputs) traits_.inputs += port.size;
+    for (const Port& port : setup.outputs) traits_.outputs += port.size;
+  }
+  ForwardTraits traits() const override { return traits_; }
+  ForwardAnswer run(const Matrix& inputs, bool /*jacobians*/, Budget& /*budget*/) override {
+    return {Matrix(traits_.outputs, inputs.cols(), kNaN)};
+  }
+
+ private:
+  ForwardTraits traits_;
+};
+
+std::vector<std::string> column_cells(const Column& column) {
+  std::string kind = "numbers", values;
+  if (column.numbers.empty()) {
+    const std::set<std::string_view> distinct(column.texts.begin(), column.texts.end());
+    std::vector<std::string> labels;
+    for (std::string_view text : distinct) labels.push_back(shortened(text, 14));
+    kind = "text";
+    values = listed(labels, 3);
+  } else {
+    const Axis range = Axis().cover(column.numbers);
+    if (!std::isnan(column.date_origin)) kind = "dates, as days";
+    if (range.low <= range.high) {
+      values = number_text(range.low, 8) + " to " + number_text(range.high, 8);
+    }
+  }
+  const size_t missing =
+      std::ranges::count_if(column.numbers, [](double x) { return std::isnan(x); });
+  return {column.name, kind, values, count_text(missing),
+          column.header == column.name ? "" : column.header};
+}
+
+void show_table(Screen& screen, const std::string& name, const Table& data) {
+  if (data.columns.empty()) return;
+  TextTable table{{"name", "holds", "values", "missing", ""}, {}, {0, 1, 2, 4}};
+  for (const Column& column : data.columns) {
+    table.rows.push_back(column_cells(column));
+    if (!table.rows.back().back().empty()) table.header.back() = "header";
+  }
+  abridge(table, kCheckRows);
+  std::string heading = name.empty() ? "Data" : "Table " + name;
+  if (!data.lines.empty()) {
+    heading += fmt::format(": {} from {}", counted(data.lines.size(), "row"), data.file);
+  }
+  screen.table(heading, table);
+}
+
+/// The prior of a parameter as the user wrote it.
+std::string written_prior(const Entry& root, const Candidate& candidate, std::string_view name) {
+  const Entry* entry = root.section("candidates").section(candidate.family).find(name);
+  if (!entry) entry = root.section("prior").find(name);
+  if (entry && entry->kind == Entry::Kind::table) entry = entry->find("dist");
+  return entry && entry->kind == Entry::Kind::text ? entry->string : "";
+}
+
+TextTable prior_table(const Entry& root, const Candidate& candidate, const Target& target) {
+  TextTable table{{"parameter", "prior", "5%", "median", "95%"}, {}, {0, 1}};
+  const auto& names = target.traits().names;
+  // With 20n + 10 strata, the middle of one lies at 5% exactly.
+  const size_t tail = names.size() > 100 ? 10 : 100, count = 20 * tail + 10;
+  Matrix draws = target.traits().proper ? prior_draws(target, count, Random(1)) : Matrix();
+  for (size_t i = 0; i < names.size(); ++i) {
+    auto& cells = table.rows.emplace_back();
+    cells = {names[i], written_prior(root, candidate, stem_of(names[i]))};
+    if (draws.empty()) continue;
+    const auto values = draws.row(i);
+    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) continue;
+    std::ranges::sort(values);
+    const double low = values[tail], high = values[count - 1 - tail];
+    const double median = (values[count / 2 - 1] + values[count / 2]) / 2;
+    for (double value : {low, median, high}) {
+      const bool keeps_sign = low > 0 || high < 0;
+      cells.push_back(number_text_at(
+          value, keeps_sign ? std::min(high - low, std::abs(value)) : high - low, 3));
+    }
+  }
+  abridge(table, kCheckRows);
+
+  const auto& tunables = candidate.tunables;
+  for (const Candidate::Tunable& tunable : tunables) {
+    table.rows.push_back({tunable.name, fmt::format("tuned from {} to {}; here {}", tunable.lower,
+                                                    tunable.upper, number_text(tunable.value))});
+  }
+  const Entry& own = root.section("candidates").section(candidate.family);
+  for (const Entry* section : {&root.section("prior"), &own}) {
+    for (const Entry& entry : section->table()) {
+      const bool replaced = section != &own && own.find(entry.key);
+      if (entry.kind != Entry::Kind::number || entry.key == "belief" || replaced) continue;
+      table.rows.push_back({entry.key, fmt::format("fixed at {}", entry.scalar)});
+    }
+  }
+  return table;
+}
+
+void show_observed(Screen& screen, const Candidate& candidate) {
+  const TargetPtr target = candidate.target();
+  Random random(1);
+  const Matrix centre = target->to_parameters(Matrix::repeat(target->traits().centre)).points;
+  TextTable table{{"name", "observations", "missing", "depends on"}, {}, {0, 3}};
+  for (const Observed& observed : candidate.observe(centre, random)) {
+    const size_t missing =
+        std::ranges::count_if(observed.data, [](double x) { return std::isnan(x); });
+    std::vector<std::string> inputs;
+    for (const Column& column : candidate.input_columns(observed.name))
+      inputs.push_back(column.name);
+    table.rows.push_back({observed.name, count_text(observed.data.size() - missing),
+                          count_text(missing), listed(inputs, 6)});
+  }
+  abridge(table, kCheckRows);
+  screen.table("Observed", table);
+}
+
+}  // namespace
+
+std::string check_problem(const Description& description, bool colour) {
+  complete_options(description, {});
+  Description harmless = description;
+  harmless.make_model = [&](const SimulatorSetup& setup) {
+    if (!description.make_model) make_simulator(setup);  // checks the table, and starts nothing
+    return std::make_shared<AbsentModel>(setup);
+  };
+  const Problem problem = load_problem(harmless);
+
+  Screen screen(colour);
+  screen.line(shortened(problem.title, 300), Ink::faint);
+  screen.line(fmt::format("The problem is well formed, and has {}.",
+                          counted(problem.candidates.size(), "candidate")),
+              Ink::bold);
+  for (const auto& [name, table] : problem.tables) show_table(screen, name, table);
+  show_observed(screen, *problem.candidates.front());
+  const size_t shown = std::min(problem.candidates.size(), kCheckRows);
+  for (size_t i = 0; i < shown; ++i) {
+    const Candidate& candidate = *problem.candidates[i];
+    const TargetPtr target = candidate.target();
+    screen.table(
+        fmt::format("Candidate {}: belief {}, {}{}", candidate.name, number_text(candidate.belief),
+                    counted(target->dimension(), "random parameter"),
+                    target->traits().proper ? "" : "; improper, so it has no quantiles"),
+        prior_table(description.root, candidate, *target));
+  }
+  screen.gap();
+  if (shown < problem.candidates.size()) {
+    screen.line(
+        fmt::format("… and {} more.", counted(problem.candidates.size() - shown, "candidate")));
+  }
+  if (description.root.find("simulator")) screen.line("The simulator was not started.");
+  screen.warnings(problem.warnings);
+  return screen.text();
+}
+
+}  // namespace retrodict::impl

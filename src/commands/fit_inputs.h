@@ -1,0 +1,28 @@
+#pragma once
+
+// Choosing what to draw an observed name against.
+
+#include "problem/problem.h"
+
+namespace retrodict::impl {
+
+/// Rows that share the values of some columns.
+struct RowGroup {
+  std::string label;  ///< "dose = 5, sex = f"
+  Indices rows;
+};
+
+/// In order of first appearance. With no columns, all the rows are one group with no label.
+std::vector<RowGroup> group_rows(const std::vector<const Column*>& columns, const Indices& rows);
+
+/// The columns that could be a curve's axis, those with the most distinct values first.
+std::vector<const Column*> axis_candidates(const std::vector<const Column*>& columns,
+                                           const Indices& rows);
+
+/// Those rows of a column. One from a shorter table is read round and round.
+Column rows_of(const Column& column, const Indices& rows);
+
+/// Its header, or for dates "days since" the earliest.
+std::string axis_label(const Column& column);
+
+}  // namespace retrodict::impl

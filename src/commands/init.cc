@@ -1,0 +1,236 @@
+#include "commands/init.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "data/table.h"
+#include "output/staged_file.h"
+#include "output/text.h"
+#include "output/text_table.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr const char* kStarterOpening = R"toml(# Run this with `retrodict run {problem}`.
+# `retrodict check {problem}` shows what was understood.
+title = {title}
+
+[data]
+file = {file}
+{options}# Each column is a name that formulas can use:
+{columns}# To keep only some rows:
+# where = {filter}
+
+# What you expect to observe, given the parameters. Put your own model here.
+[model]
+{mu} = {formula}
+
+# What was observed, and how it scatters about the model.
+[likelihood]
+{observed} = "normal({mu}, {sigma})"
+
+# The priors below were scaled to the data, only so that this file runs. That uses the data twice:
+# replace them with what you knew beforehand before you rely on a ranking.
+
+# Priors that all the candidates share. q05 and q95 are the 5% and 95% quantiles.
+[prior]
+{sigma} = "lognormal(q05={least_noise}, q95={most_noise})"
+)toml";
+
+constexpr const char* kStarterLine = R"toml({level} = "normal({centre}, {spread})"
+
+# The priors to choose between. `belief` is the weight that you give each before seeing the data.
+[candidates.trend]
+belief = 0.5
+{slope} = "normal(0, {steepness})"
+
+[candidates.no_trend]
+belief = 0.5
+{slope} = 0
+
+# Functions of the parameters whose posterior you want. The mean of a comparison is a probability.
+[derived]
+{rises} = "{slope} > 0"
+
+# To predict new observations:
+# [predict]
+# {input} = [{first}, {last}]
+)toml";
+
+constexpr const char* kStarterLevel = R"toml(
+# The priors to choose between. `belief` is the weight that you give each before seeing the data.
+[candidates.confident]
+belief = 0.5
+{level} = "normal({centre}, {spread})"
+
+[candidates.vague]
+belief = 0.5
+{level} = "cauchy({centre}, {wide})"
+)toml";
+
+std::string toml_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (unsigned char byte : text) {
+    if (byte == '"' || byte == '\\') quoted += '\\';
+    quoted += byte < 0x20 || byte == 0x7F ? fmt::format("\\u{:04x}", byte) : std::string(1, byte);
+  }
+  return quoted + '"';
+}
+
+std::string toml_key(const std::string& name) {
+  const auto bare = [](unsigned char byte) {
+    return byte == '_' || (byte < 0x80 && std::isalnum(byte));
+  };
+  return std::ranges::all_of(name, bare) ? name : toml_string(name);
+}
+
+struct ColumnSurvey {
+  const Column* column = nullptr;
+  size_t present = 0;
+  double low = kInfinity, high = -kInfinity, mean = 0, sd = 0;
+  bool counts_rows = true;  ///< 1, 2, 3, … or 0, 1, 2, …
+
+  explicit ColumnSurvey(const Column& surveyed) : column(&surveyed) {
+    const Vector& numbers = surveyed.numbers;
+    double squares = 0;
+    for (size_t row = 0; row < numbers.size(); ++row) {
+      const double value = numbers[row], before = value - mean;
+      counts_rows = counts_rows && value == row + (numbers[0] == 1 ? 1.0 : 0.0);
+      if (!std::isfinite(value)) continue;
+      low = std::min(low, value), high = std::max(high, value);
+      mean += before / ++present;
+      squares += before * (value - mean);
+    }
+    sd = present > 0 ? std::sqrt(squares / present) : 0;
+  }
+  bool measured() const { return present > 0 && column->texts.empty(); }
+  bool dates() const { return !std::isnan(column->date_origin); }
+};
+
+std::string column_comments(const std::vector<ColumnSurvey>& surveys) {
+  TextTable table{{"", "", ""}, {}, {0, 1, 2}};
+  for (const ColumnSurvey& survey : surveys) {
+    const Column& column = *survey.column;
+    std::string kind = column.fault.empty() ? "text" : "not clearly numbers; using it says why";
+    if (survey.present > 0) {
+      kind = fmt::format("{}{} to {}", survey.dates() ? "dates, as days: " : "",
+                         number_text(survey.low, 6), number_text(survey.high, 6));
+    }
+    if (survey.present < column.numbers.size()) {
+      kind += fmt::format(", {} missing", count_text(column.numbers.size() - survey.present));
+    }
+    const bool renamed = column.header != column.name && !column.header.empty();
+    table.rows.push_back({column.name, kind, renamed ? "“" + column.header + "”" : ""});
+  }
+  const std::string lines = terminal_table(table, false);
+  std::string comments;
+  for (size_t i = 0; i + 1 < lines.size(); ++i) {
+    if (i > 0) comments += lines[i];
+    if (lines[i] == '\n') comments += "# ";
+  }
+  return comments + '\n';
+}
+
+/// The last column of measurements, preferring one that varies and is not a row's number.
+const ColumnSurvey& choose_observed(const std::vector<ColumnSurvey>& surveys, const Table& table) {
+  const ColumnSurvey* best = nullptr;
+  const auto merit = [](const ColumnSurvey& one) { return 2 * (one.sd > 0) + !one.counts_rows; };
+  for (const ColumnSurvey& survey : surveys) {
+    if (survey.measured() && (!best || merit(survey) >= merit(*best))) best = &survey;
+  }
+  // An unreadable column at the end is most likely the very one that was measured.
+  for (const Column& column : table.columns) {
+    const bool later = !best || &column > best->column;
+    if (later && column.numbers.empty() && !column.fault.empty()) throw InputError(column.fault);
+  }
+  if (!best) throw InputError(table.file + ": no column holds numbers, so there is nothing to fit");
+  return *best;
+}
+
+/// The first other column that varies and has no gaps, preferring one that is not a row's number.
+const ColumnSurvey* choose_input(const std::vector<ColumnSurvey>& surveys,
+                                 const ColumnSurvey& observed) {
+  const ColumnSurvey* best = nullptr;
+  for (const ColumnSurvey& survey : surveys) {
+    const bool usable = (survey.measured() || survey.dates()) && survey.sd > 0 &&
+                        survey.present == survey.column->numbers.size() && &survey != &observed;
+    const auto is_index = [](const ColumnSurvey& one) { return one.counts_rows && !one.dates(); };
+    if (usable && (!best || (is_index(*best) && !is_index(survey)))) best = &survey;
+  }
+  return best;
+}
+
+std::string starter_text(const Table& table, const std::filesystem::path& data,
+                         const std::filesystem::path& problem, const Entry& options) {
+  using fmt::arg;
+  const std::vector<ColumnSurvey> surveys(table.columns.begin(), table.columns.end());
+  const ColumnSurvey& observed = choose_observed(surveys, table);
+  const ColumnSurvey* input = choose_input(surveys, observed);
+  const auto unused = [&](std::string name) {
+    while (find_column(table, name)) name += '_';
+    return name;
+  };
+  const std::string level = unused("level"), slope = unused("slope");
+  const double scale = observed.sd > 0      ? observed.sd
+                       : observed.mean != 0 ? std::abs(observed.mean)
+                                            : 1;
+
+  std::string formula = level, option_lines;
+  if (input) {
+    formula +=
+        fmt::format(" + {} * ({} {} {})", slope, input->column->name, input->mean < 0 ? '+' : '-',
+                    number_text_at(std::abs(input->mean), input->sd));
+  }
+  for (const Entry& option : options.table()) {
+    option_lines += fmt::format("{} = {}\n", option.key, toml_string(option.text()));
+  }
+  const ColumnSurvey& filtered = input ? *input : observed;
+  const std::filesystem::path file =
+      (std::filesystem::proximate(std::filesystem::absolute(data).parent_path(),
+                                  std::filesystem::absolute(problem).parent_path()) /
+       data.filename())
+          .lexically_normal();
+  const std::string opening = fmt::format(
+      kStarterOpening, arg("problem", printable_line(problem.filename().string())),
+      arg("title", toml_string(data.stem().string())), arg("file", toml_string(file.string())),
+      arg("options", option_lines), arg("columns", column_comments(surveys)),
+      arg("filter", toml_string(filtered.column->name + " > " + number_text(filtered.low, 6))),
+      arg("mu", unused("mu")), arg("formula", toml_string(formula)),
+      arg("observed", toml_key(observed.column->name)), arg("sigma", unused("sigma")),
+      arg("least_noise", number_text(scale / 30, 1)), arg("most_noise", number_text(2 * scale, 1)));
+
+  const std::string centre = number_text_at(observed.mean, scale),
+                    spread = number_text(2 * scale, 1);
+  if (!input) {
+    return opening + fmt::format(kStarterLevel, arg("level", level), arg("centre", centre),
+                                 arg("spread", spread), arg("wide", number_text(20 * scale, 1)));
+  }
+  return opening +
+         fmt::format(
+             kStarterLine, arg("level", level), arg("centre", centre), arg("spread", spread),
+             arg("slope", slope), arg("steepness", number_text(scale / input->sd, 1)),
+             arg("rises", unused("rises")), arg("input", toml_key(input->column->name)),
+             arg("first", number_text(input->low, 6)), arg("last", number_text(input->high, 6)));
+}
+
+}  // namespace
+
+std::filesystem::path init_problem(const std::filesystem::path& data, std::filesystem::path problem,
+                                   const Entry& options) {
+  const Table table = read_table(data, options);
+  if (problem.empty()) problem = std::filesystem::path(data).replace_extension(".toml");
+  if (std::filesystem::exists(std::filesystem::symlink_status(problem))) {
+    throw InputError(problem.string() +
+                     " exists already; move it, or name another file with --out");
+  }
+  const std::string text = starter_text(table, data, problem, options);
+  StagedFile file(problem);
+  file.write(text);
+  file.commit();
+  return problem;
+}
+
+}  // namespace retrodict::impl

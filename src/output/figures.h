@@ -1,0 +1,36 @@
+#pragma once
+
+// The report's figures. Each function gives none where the result has nothing for it to show.
+
+#include "contract/exhibits.h"
+#include "output/svg.h"
+
+namespace retrodict::impl {
+
+using Figures = std::vector<Figure>;
+
+Figures belief_figures(const Result& result);
+/// The evidence along the values of `each` and `tune`.
+Figures evidence_figures(const Result& result);
+/// Each scalar's prior and posterior, candidate by candidate.
+Figures marginal_figures(const Result& result, const Exhibits& exhibits);
+Figures vector_figures(const Result& result, const Exhibits& exhibits);
+Figures corner_figures(const Result& result);
+Figures fit_figures(const Result& result, const Exhibits& exhibits);
+/// Markov chains, and what a method recorded by iteration.
+Figures trace_figures(const Result& result);
+
+/// A vector with more elements than this is drawn whole, and not element by element.
+inline constexpr size_t kShortVector = 3;
+
+/// A scalar, or the elements of one vector, among a list of quantities.
+struct QuantityGroup {
+  std::string_view stem;
+  size_t first = 0, count = 0;
+};
+std::vector<QuantityGroup> groups_of(const std::vector<Quantity>& quantities);
+
+/// " under “vague”", or nothing where there is only one candidate.
+std::string under_candidate(const Result& result, size_t candidate);
+
+}  // namespace retrodict::impl

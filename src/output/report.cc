@@ -1,0 +1,190 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "output/axis.h"
+#include "output/figures.h"
+#include "output/findings.h"
+#include "output/output.h"
+#include "output/page.h"
+#include "output/text.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr size_t kPageRows = 60;
+
+void report_answer(Page& page, const Result& result) {
+  const Answer answer = answer_of(result);
+  page.lead(answer.headline, answer.detail);
+  std::vector<std::string> items;
+  for (bool flags : {true, false}) {
+    for (const Warning& warning : result.warnings) {
+      if (warning.flags != flags || items.size() == kPageRows) continue;
+      items.push_back((flags ? "Failed: " : "Note: ") + warning.message);
+    }
+  }
+  if (items.size() < result.warnings.size()) items.emplace_back("The rest are in summary.json.");
+  using Tone = Page::Tone;
+  page.callout(!result.reliable() ? Tone::bad
+               : items.empty()    ? Tone::good
+                                  : Tone::caution,
+               verdict_of(result), items);
+}
+
+void report_choice(Page& page, const Result& result) {
+  const Figures curves = evidence_figures(result);
+  const bool ranked = result.candidates.size() > 1 && !is_optimisation(result);
+  if (!ranked && curves.empty()) return;
+  page.section("The choice of prior");
+  if (ranked) {
+    page.figures(belief_figures(result));
+    page.table(
+        "Each ± is one standard error of the computation. The Bayes factor is against the chosen "
+        "candidate; “odds to win” are the prior odds against that one above which this one would "
+        "be chosen.",
+        belief_table(result, kPageRows));
+  }
+  page.figures(curves);
+}
+
+/// How far apart the candidates' medians lie, for the quantities on which they differ most.
+TextTable sensitivity_table(const Result& result) {
+  constexpr double kLeastBelief = 0.01;
+  constexpr size_t kMostRows = 12;
+  struct Spread {
+    Axis all, plausible;
+    size_t candidates = 0;
+  };
+  std::unordered_map<std::string_view, Spread> spreads;
+  for (const CandidateResult& candidate : result.candidates) {
+    for (const Quantity& quantity : candidate.posterior) {
+      Spread& spread = spreads[quantity.name];
+      ++spread.candidates;
+      spread.all.cover(quantity.q50);
+      if (candidate.posterior_belief.value >= kLeastBelief) spread.plausible.cover(quantity.q50);
+    }
+  }
+  std::vector<std::pair<double, size_t>> shifts;
+  for (size_t i = 0; i < result.posterior.size(); ++i) {
+    const Quantity& averaged = result.posterior[i];
+    const Spread& spread = spreads[averaged.name];
+    const double shift = (spread.all.high - spread.all.low) / averaged.sd;
+    if (spread.candidates > 1 && shift > 0 && std::isfinite(shift)) shifts.emplace_back(-shift, i);
+  }
+  std::ranges::sort(shifts);
+  shifts.resize(std::min(shifts.size(), kMostRows));
+
+  TextTable table{
+      {"", "lowest median", "highest median", "gap, in sd", "gap among those believed 1% or more"}};
+  for (const auto& [negated, index] : shifts) {
+    const Quantity& averaged = result.posterior[index];
+    const auto& [all, plausible, candidates] = spreads[averaged.name];
+    const double gap = std::max(plausible.high - plausible.low, 0.0) / averaged.sd;
+    table.rows.push_back({averaged.name, number_text_at(all.low, averaged.sd),
+                          number_text_at(all.high, averaged.sd), number_text_at(-negated, 1),
+                          number_text_at(gap, 1)});
+  }
+  return table;
+}
+
+void report_estimates(Page& page, const Result& result, const Exhibits& exhibits) {
+  if (is_optimisation(result)) {
+    page.section("The optimum");
+    for (size_t index = 0; index < std::min(result.candidates.size(), kPageRows); ++index) {
+      const CandidateResult& candidate = result.candidates[index];
+      if (candidate.optima.empty()) continue;
+      page.table(fmt::format("The best of {} found{}, with log-likelihood {}.",
+                             counted(candidate.optima.size(), "optimum", "optima"),
+                             under_candidate(result, index),
+                             number_text(candidate.optima.front().log_likelihood, 7)),
+                 optimum_table(candidate, kPageRows));
+    }
+  }
+  if (result.posterior.empty()) return;
+  page.section("The estimates");
+  page.table("The posterior" + averaging_of(result) + ".",
+             quantity_table(result.posterior, kPageRows));
+  if (result.candidates.size() > 1) {
+    Indices order = by_belief(result);
+    order.resize(std::min(order.size(), kMostCandidatesDrawn));
+    for (size_t index : order) {
+      page.folded_table("The posterior" + under_candidate(result, index),
+                        quantity_table(result.candidates[index].posterior, kPageRows));
+    }
+  }
+  page.figures(marginal_figures(result, exhibits));
+  page.table(
+      "How far the choice of prior moves each estimate: the gap between the candidates' medians, "
+      "in "
+      "standard deviations of the averaged posterior.",
+      sensitivity_table(result));
+  page.figures(vector_figures(result, exhibits));
+  page.figures(corner_figures(result));
+}
+
+void report_fit(Page& page, const Result& result, const Exhibits& exhibits) {
+  const Figures fits = fit_figures(result, exhibits);
+  if (fits.empty() && result.predictions.empty()) return;
+  page.section("The fit to the data");
+  page.figures(fits);
+  page.table("Predictions, noise included" + averaging_of(result) + ".",
+             prediction_table(result, kPageRows));
+}
+
+void report_diagnostics(Page& page, const Result& result) {
+  page.section("How it was computed");
+  page.paragraph(cost_of(result));
+  if (result.candidates.empty()) return;
+  const size_t index = result.selected.value_or(0);
+  const CandidateResult& best = result.candidates[index];
+  const std::string under = under_candidate(result, index);
+  page.table(best.audit ? "The audit weighs the approximation against the true posterior. Its "
+                          "distance runs from 0, for an exact fit, to 1."
+                        : "",
+             route_table(result, kPageRows));
+  page.table("The posterior" + under + ", as corrected by the audit.",
+             quantity_table(best.audit_posterior, kPageRows));
+  TextTable diagnostics{{"", "value"}};
+  for (const auto& [name, value] : best.diagnostics) {
+    diagnostics.rows.push_back({name, number_text(value, value == std::round(value) ? 9 : 3)});
+  }
+  page.table("The method's own diagnostics" + under + ".", diagnostics);
+  page.figures(trace_figures(result));
+
+  std::vector<std::string> failures;
+  for (const Failure& failure : result.failures) failures.push_back(failure_text(failure));
+  if (failures.empty()) return;
+  page.paragraph("The model failed at some points, which count as having zero likelihood:");
+  page.list(failures);
+}
+
+void report_source(Page& page, const Result& result) {
+  constexpr size_t kLongestListing = 200'000;
+  page.section("The problem");
+  page.paragraph(fmt::format("{} was run by retrodict {} with seed {}.",
+                             result.problem_name.empty() ? "It" : result.problem_name,
+                             RETRODICT_VERSION, result.seed));
+  std::string text = result.problem_text.substr(0, kLongestListing);
+  if (text.size() < result.problem_text.size()) text = text.substr(0, text.rfind('\n') + 1) + "…";
+  std::erase(text, '\r');
+  if (!text.empty()) page.listing(text);
+}
+
+}  // namespace
+
+std::string report_html(const Result& result, const Exhibits& exhibits) {
+  const std::string& title = result.title.empty() ? result.problem_name : result.title;
+  Page page(title.empty() ? "retrodict report" : title);
+  report_answer(page, result);
+  report_choice(page, result);
+  report_estimates(page, result, exhibits);
+  report_fit(page, result, exhibits);
+  report_diagnostics(page, result);
+  report_source(page, result);
+  return std::move(page).finish();
+}
+
+}  // namespace retrodict::impl
