@@ -1,6 +1,7 @@
 #include "commands/methods.h"
 
 #include "methods/mcmc/chain_methods.h"
+#include "methods/optimize/optimisers.h"
 #include "methods/transport/grid.h"
 #include "methods/transport/importance.h"
 #include "methods/transport/smc.h"
@@ -10,6 +11,8 @@ namespace retrodict::impl {
 const std::vector<Method>& methods() {
   static const std::vector<Method> kMethods{
       // Optimisation
+      {"mle", run_mle},
+      {"map", run_map},
 
       // Transport
       {"grid", run_grid},

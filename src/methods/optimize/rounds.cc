@@ -198,7 +198,7 @@ class Rounds {
 ClimbRules climb_rules(const TargetTraits& traits, const SearchOptions& options) {
   ClimbRules rules;
   rules.tolerance = traits.exact_gradient ? 1e-10 : kNegligibleGain;
-  rules.patience = options.thrifty ? 3 : 6;
+  rules.patience = (options.thrifty ? 3 : 6) * (traits.has_information ? 1 : 2);
   rules.most_steps = (options.thrifty ? 90 : 200) + 3 * std::min<size_t>(traits.names.size(), 500);
   rules.most_evaluations = options.most_evaluations;
   return rules;

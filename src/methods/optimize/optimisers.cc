@@ -1,0 +1,299 @@
+#include "methods/optimize/optimisers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg.h"
+#include "methods/optimize/rounds.h"
+#include "methods/optimize/standard_errors.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr size_t kMostOptima = 20;
+
+Vector heights_at(const Target& target, const Matrix& points) {
+  const Evaluation found = target.evaluate(points);
+  return found.log_likelihood + found.log_prior;
+}
+
+Vector parameters_at(const Target& target, const Vector& point) {
+  return target.to_parameters(Matrix::repeat(point)).points.values();
+}
+
+/// Newton steps judged by the gradient, which resolves digits that the height cannot.
+void polish(const Target& objective, Peak& peak) {
+  const Matrix frame = transpose(peak.factor);
+  Vector point = peak.point;
+  double steepness = kInfinity;
+  for (int pass = 0; pass < 8; ++pass) {
+    const Evaluation found = objective.evaluate(Matrix::repeat(point), Target::Extra::gradient);
+    const double height = found.log_likelihood[0] + found.log_prior[0];
+    const Vector slope = frame * found.gradient.values();
+    if (!(norm(slope) < 0.7 * steepness && height > peak.log_density - kNegligibleGain)) return;
+    steepness = norm(slope);
+    peak.point = point;
+    if (steepness < 1e-13) return;
+    point = point + peak.factor * slope;
+  }
+}
+
+/// How far rounding alone moves the height near a peak.
+double height_noise(const Target& objective, const Peak& peak) {
+  if (!objective.traits().exact_gradient) return kNegligibleGain;
+  Matrix points = Matrix::repeat(peak.point, 6);
+  for (size_t k = 0; k < points.values().size(); ++k) {
+    points.values()[k] *= 1 + 2.3e-16 * (static_cast<double>(k % 5) - 2);
+  }
+  const auto [low, high] = std::ranges::minmax(heights_at(objective, points));
+  return low > -kInfinity ? high - low : 0;
+}
+
+/// The parameters that lose nothing by going to one end of their range.
+struct Ends {
+  Indices free, bounded, unbounded;
+};
+
+/// Finds them, and moves the peak onto the bounds among those ends.
+Ends move_to_ends(const Target& objective, Peak& peak) {
+  const TargetTraits& traits = objective.traits();
+  const size_t size = peak.point.size();
+  Matrix pushed = Matrix::repeat(peak.point, 2 * size);
+  for (size_t i = 0; i < size; ++i) {
+    const double push =
+        10 * std::max(traits.scale[i], 1.0) + std::abs(peak.point[i] - traits.centre[i]);
+    pushed(i, 2 * i) += push;
+    pushed(i, 2 * i + 1) -= push;
+  }
+  const Vector heights = heights_at(objective, pushed);
+  const auto lossless = [&](size_t c) {
+    const double gain = heights[c] - peak.log_density;
+    return gain > -1e-7 * (1 + 1e-3 * std::abs(peak.log_density)) && gain < 0.1;
+  };
+  Ends ends;
+  const Vector from = peak.point;
+  for (size_t i = 0; i < size; ++i) {
+    if (lossless(2 * i) == lossless(2 * i + 1)) {
+      ends.free.push_back(i);
+      continue;
+    }
+    const Vector far = pushed.column(lossless(2 * i) ? 2 * i : 2 * i + 1);
+    const double start = parameters_at(objective, from)[i];
+    const double middle = parameters_at(objective, 0.5 * (from + far))[i];
+    const double end = parameters_at(objective, far)[i];
+    const bool bounded =
+        std::abs(end - middle) <= 0.1 * std::abs(middle - start) + 1e-15 * std::abs(start);
+    (bounded ? ends.bounded : ends.unbounded).push_back(i);
+    if (bounded) peak.point[i] = far[i];
+  }
+  return ends;
+}
+
+/// For each parameter, a small share of its spread with the others held.
+Vector difference_steps(const Target& objective, const Peak& peak, const Vector& values) {
+  const size_t size = values.size();
+  const double share = objective.traits().exact_gradient ? 3e-4 : 0.05;
+  const Matrix precision_root = transpose(solve_lower(peak.factor, Matrix::identity(size)));
+  Matrix nudged = Matrix::repeat(peak.point, size);
+  for (size_t i = 0; i < size; ++i) nudged(i, i) += share / norm(precision_root.row(i));
+  Vector steps = diagonal(objective.to_parameters(nudged).points) - values;
+  for (double& step : steps) step = std::abs(step);
+  return steps;
+}
+
+/// A peak in the user's own parameters, with what is known of it.
+struct Examined {
+  Optimum optimum;
+  Ends ends;
+  Uncertainty uncertainty;
+};
+
+class Optimiser {
+ public:
+  Optimiser(const Target& target, bool with_prior, const Context& context)
+      : objective_(target.variant({.own_parameters = false, .with_prior = with_prior})),
+        own_(target.variant({.own_parameters = true, .with_prior = with_prior})),
+        with_prior_(with_prior),
+        context_(context) {}
+
+  Inference run() {
+    result_.route = with_prior_ ? "map" : "mle";
+    std::vector<Peak> peaks;
+    try {
+      peaks = find_peaks();
+      if (peaks.empty()) {
+        flag("no-optimum", "the model failed at every start; give values that work in [start]");
+        return result_;
+      }
+      context_.budget.report("standard errors", 0.9);
+      report(peaks);
+    } catch (const Stopped& stop) {
+      result_.warnings.push_back(stopped_warning(stop));
+      if (result_.optima.empty() && !peaks.empty()) {
+        const Vector values = parameters_at(*objective_, peaks.front().point);
+        result_.optima.push_back({.values = values, .errors = Vector(values.size(), kNaN)});
+      }
+    }
+    return result_;
+  }
+
+ private:
+  void flag(std::string code, std::string message) {
+    result_.warnings.push_back({std::move(code), std::move(message), true});
+  }
+  void note(std::string code, std::string message) {
+    result_.warnings.push_back({std::move(code), std::move(message), false});
+  }
+  const std::vector<std::string>& names() const { return objective_->traits().names; }
+
+  std::vector<Peak> find_peaks() {
+    context_.options.allow_only({"starts", "max_steps"});
+    const SearchOptions options{.thrifty = context_.thrifty,
+                                .starts = context_.options.count_or("starts", 0, 1, 100'000)};
+    ClimbRules rules = climb_rules(objective_->traits(), options);
+    rules.by_height = true;
+    rules.tolerance = objective_->traits().exact_gradient ? 1e-12 : 1e-6;
+    rules.most_steps = context_.options.count_or("max_steps", 5 * rules.most_steps, 1, 10'000'000);
+    context_.budget.report("climbing", 0);
+    Survey survey = survey_peaks(objective_, options, rules, context_.random);
+    saturated_ = survey.saturated;
+    stopped_ = survey.stopped;
+    return std::move(survey.peaks);
+  }
+
+  void report(std::vector<Peak>& peaks) {
+    if (stopped_) throw Stopped(stopped_->reason);
+    const double least_equal =
+        peaks[0].log_density - 1e-4 - 4 * height_noise(*objective_, peaks[0]);
+    const auto equals_end = std::ranges::find_if(
+        peaks, [&](const Peak& peak) { return peak.log_density < least_equal; });
+    const auto equals = static_cast<size_t>(equals_end - peaks.begin());
+    const auto started = std::find_if(peaks.begin(), equals_end, std::mem_fn(&Peak::from_start));
+    if (started != equals_end) std::rotate(peaks.begin(), started, started + 1);
+
+    const Examined best = examine(peaks.front());
+    result_.optima.push_back(best.optimum);
+    judge(best);
+    // Along a level ridge, each start ends at another point of the same optimum.
+    const bool ridge = !best.uncertainty.level_directions.empty() || !best.ends.unbounded.empty();
+    size_t rivals = 0;
+    for (size_t k = 1; k < peaks.size() && result_.optima.size() < kMostOptima; ++k) {
+      if (k < equals ? ridge : !peaks[k].converged) continue;
+      const Examined other = examine(peaks[k]);
+      if (!stands_apart(other)) continue;
+      result_.optima.push_back(other.optimum);
+      rivals += k < equals ? 1 : 0;
+    }
+    if (rivals > 0) {
+      note("equal-optima",
+           fmt::format("{} optima fit equally well; {} is reported, the rest are in other_optima",
+                       rivals + 1, peaks[0].from_start ? "the one reached from [start]" : "one"));
+    }
+    if (!saturated_ && !ridge && rivals == 0 && !peaks[0].from_start) {
+      note("more-optima", fmt::format("some optima were reached from one start only, so a better "
+                                      "one may exist; raise `starts` in [run.{}]",
+                                      result_.route));
+    }
+  }
+
+  Examined examine(Peak peak) const {
+    Examined found;
+    if (peak.converged && objective_->traits().exact_gradient) polish(*objective_, peak);
+    if (!peak.point.empty()) found.ends = move_to_ends(*objective_, peak);
+    Vector values = parameters_at(*objective_, peak.point);
+    const Evaluation here = objective_->evaluate(Matrix::repeat(peak.point));
+    found.uncertainty =
+        uncertainty_at(*own_, values, found.ends.free, difference_steps(*objective_, peak, values));
+    const TargetTraits& traits = objective_->traits();
+    const Vector centre = parameters_at(*objective_, traits.centre);
+    for (size_t i : found.ends.bounded) {
+      for (double bound : {traits.lower[i], traits.upper[i]}) {
+        if (std::abs(values[i] - bound) < 1e-3 * std::abs(centre[i] - bound)) values[i] = bound;
+      }
+    }
+    found.optimum = {values, found.uncertainty.errors, found.uncertainty.covariance,
+                     here.log_likelihood[0], with_prior_ ? here.log_prior[0] : kNaN};
+    return found;
+  }
+
+  /// Whether it is a true optimum, not a level stretch, and is not listed yet.
+  bool stands_apart(const Examined& other) const {
+    const bool level = !other.uncertainty.level_directions.empty() || !other.ends.unbounded.empty();
+    return !level && std::ranges::none_of(result_.optima, [&](const Optimum& known) {
+      for (size_t i = 0; i < known.values.size(); ++i) {
+        const double error = std::isnan(known.errors[i]) ? 0 : known.errors[i];
+        if (std::abs(known.values[i] - other.optimum.values[i]) > 0.1 * error) return false;
+      }
+      return true;
+    });
+  }
+
+  void judge(const Examined& best) {
+    for (size_t i : best.ends.bounded) {
+      note("optimum-at-bound", fmt::format("{} is at a bound, {:.6g}, so it has no standard error",
+                                           names()[i], best.optimum.values[i]));
+    }
+    for (size_t i : best.ends.unbounded) {
+      flag("no-optimum", fmt::format("the fit does not worsen however far {} runs off, so it has "
+                                     "no best value; fix it, bound it or give it a prior",
+                                     names()[i]));
+    }
+    const std::vector<Vector>& level = best.uncertainty.level_directions;
+    for (size_t k = 0; k < std::min<size_t>(level.size(), 10); ++k) {
+      note("not-identified", level_direction_text(level[k], best.optimum.values, names()) +
+                                 "; the values shown are one choice of many");
+    }
+    if (!(best.uncertainty.gain_left < 10 * kNegligibleGain)) judge_rough_top(best);
+  }
+
+  /// The gradient does not vanish: this is a kink, an edge, or no optimum at all.
+  void judge_rough_top(const Examined& best) {
+    const Matrix& axes = best.uncertainty.axes;
+    bool is_kink = !axes.empty(), at_edge = false;
+    if (is_kink) {
+      Random random = context_.random.child("probe");
+      Matrix steps = Matrix::identity(axes.rows());
+      steps.append_columns((1 / std::sqrt(axes.rows())) * random.normals(axes.rows(), 16));
+      steps.append_columns(-1.0 * steps);
+      steps = 0.03 * (transpose(axes) * steps);
+      steps.append_columns(Matrix(steps.rows(), 1));
+      const Vector heights = heights_at(*own_, shifted(steps, best.optimum.values));
+      at_edge = std::ranges::min(heights) == -kInfinity;
+      is_kink = !at_edge && std::ranges::max(heights) < heights.back() + kNegligibleGain;
+    }
+    if (is_kink) {
+      note("optimum-at-kink", "the density has a corner here, so the standard errors are rough");
+    } else if (at_edge) {
+      flag("not-converged",
+           "the best point borders on points where the model fails; bound the "
+           "parameters in [prior] to where it works");
+    } else {
+      flag("not-converged",
+           fmt::format(
+               "the climb ended short of an optimum, and there may be none, as when a "
+               "scale can shrink to 0; try another [start], or raise `max_steps` in [run.{}]",
+               result_.route));
+    }
+  }
+
+  TargetPtr objective_, own_;
+  bool with_prior_;
+  const Context& context_;
+  Inference result_;
+  bool saturated_ = true;
+  std::optional<Stopped> stopped_;
+};
+
+}  // namespace
+
+Inference run_mle(const TargetPtr& target, const Context& context) {
+  return Optimiser(*target, false, context).run();
+}
+
+Inference run_map(const TargetPtr& target, const Context& context) {
+  return Optimiser(*target, true, context).run();
+}
+
+}  // namespace retrodict::impl
