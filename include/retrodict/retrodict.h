@@ -1,0 +1,30 @@
+#pragma once
+
+// The whole C++ API. Bad input is reported by throwing InputError.
+
+#include "retrodict/error.h"
+#include "retrodict/options.h"
+#include "retrodict/problem.h"
+#include "retrodict/result.h"
+
+namespace retrodict {
+
+/// Ranks the candidates and gives the posterior. Writes nothing but a simulator's store.
+Result run(const Problem& problem, const Options& options = {});
+
+/// What was understood of a problem, as text. It starts no simulator.
+std::string check(const Problem& problem, bool colour = false);
+
+/// Writes a first problem file for a data file, by default beside it, and returns its path.
+std::filesystem::path init(const std::filesystem::path& data,
+                           const std::filesystem::path& problem = {});
+
+/// The names that Options::method takes.
+std::vector<std::string> method_names();
+
+std::string version();
+
+/// A message with every character that could steer a terminal spelled out.
+std::string printable(std::string_view message);
+
+}  // namespace retrodict

@@ -1,0 +1,151 @@
+#include "retrodict/result.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "commands/exhibits.h"
+#include "output/output.h"
+
+namespace retrodict {
+namespace {
+
+/// The position of the item of that name.
+template <class Items, class Name>
+size_t position_of(const Items& items, std::string_view name, Name name_of, std::string_view what) {
+  const auto found = std::ranges::find(items, name, name_of);
+  if (found != items.end()) return found - items.begin();
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const auto& item : items) names.push_back(std::invoke(name_of, item));
+  throw std::out_of_range(
+      fmt::format("the result has no {} '{}'{}", what, name, impl::suggestion(name, names)));
+}
+
+Estimate to_public(const impl::Estimate& estimate) { return {estimate.value, estimate.error}; }
+
+std::vector<Quantity> to_public(const std::vector<impl::Quantity>& quantities) {
+  std::vector<Quantity> copies;
+  copies.reserve(quantities.size());
+  for (const impl::Quantity& q : quantities) {
+    copies.push_back({q.name, q.mean, q.sd, q.mcse, q.q05, q.q50, q.q95, q.rhat, q.ess});
+  }
+  return copies;
+}
+
+Candidate to_public(const impl::CandidateResult& found) {
+  Candidate candidate{.name = found.name,
+                      .route = found.route,
+                      .prior_belief = found.prior_belief,
+                      .posterior_belief = to_public(found.posterior_belief),
+                      .log_evidence = to_public(found.log_evidence),
+                      .log_bayes_factor = to_public(found.log_bayes_factor),
+                      .ess = found.ess,
+                      .quantities = to_public(found.posterior)};
+  if (found.optima.empty()) return candidate;
+  const impl::Optimum& best = found.optima[0];
+  for (size_t i = 0; i < best.values.size(); ++i) {
+    candidate.optimum.emplace_back(
+        found.parameters[i],
+        Estimate{best.values[i], i < best.errors.size() ? best.errors[i] : impl::kNaN});
+  }
+  return candidate;
+}
+
+}  // namespace
+
+struct Result::Content {
+  impl::Run run;
+  std::vector<Warning> warnings;
+  std::vector<Candidate> candidates;
+  std::vector<Quantity> posterior;
+
+  size_t position(std::string_view candidate) const {
+    return position_of(candidates, candidate, &Candidate::name, "candidate");
+  }
+};
+
+std::span<const double> Draws::operator[](std::string_view name) const {
+  const size_t row = position_of(names, name, std::identity(), "draws of");
+  const size_t count = values.size() / names.size();
+  return {values.data() + row * count, count};
+}
+
+const Quantity& Candidate::posterior(std::string_view name) const {
+  return quantities[position_of(quantities, name, &Quantity::name, "posterior for")];
+}
+
+Result::Result(impl::Run run) {
+  Content content{.run = std::move(run)};
+  const impl::Result& result = content.run.result;
+  for (const auto& warning : result.warnings)
+    content.warnings.push_back({warning.code, warning.message});
+  for (const auto& candidate : result.candidates)
+    content.candidates.push_back(to_public(candidate));
+  content.posterior = to_public(result.posterior);
+  content_ = std::make_shared<Content>(std::move(content));
+}
+
+bool Result::reliable() const { return content_->run.result.reliable(); }
+const std::vector<Warning>& Result::warnings() const { return content_->warnings; }
+size_t Result::evaluations() const { return content_->run.result.evaluations.model; }
+const std::vector<Candidate>& Result::candidates() const { return content_->candidates; }
+
+const Candidate& Result::candidate(std::string_view name) const {
+  return content_->candidates[content_->position(name)];
+}
+
+const Candidate* Result::selected() const {
+  const std::optional<size_t>& selected = content_->run.result.selected;
+  return selected ? &content_->candidates[*selected] : nullptr;
+}
+
+const Quantity& Result::posterior(std::string_view name) const {
+  const std::vector<Quantity>& all = content_->posterior;
+  return all[position_of(all, name, &Quantity::name, "posterior for")];
+}
+
+Draws Result::draws(std::string_view candidate) const {
+  const impl::CandidateResult& found =
+      content_->run.result.candidates[content_->position(candidate)];
+  Draws draws{.values = found.draws.values.values(),
+              .log_likelihood = found.draws.log_likelihood,
+              .log_prior = found.draws.log_prior,
+              .chains = found.draws.chains};
+  if (draws.values.empty()) return {};
+  for (const impl::Quantity& quantity : found.posterior) draws.names.push_back(quantity.name);
+  draws.log_likelihood.resize(found.draws.values.cols(), impl::kNaN);
+  draws.log_prior.resize(found.draws.values.cols(), impl::kNaN);
+  return draws;
+}
+
+std::vector<Pointwise> Result::pointwise(std::string_view candidate) const {
+  const size_t position = content_->position(candidate);
+  const impl::CandidateResult& found = content_->run.result.candidates[position];
+  std::vector<Pointwise> all;
+  if (found.draws.values.empty()) return all;
+  impl::Random unused(0);  // feeds the replicates, which are dropped
+  const impl::Matrix parameters = found.draws.values.row_block(0, found.parameters.size());
+  for (impl::Observed& observed :
+       content_->run.problem.candidates[position]->observe(parameters, unused)) {
+    if (observed.log_likelihood.empty()) continue;
+    all.push_back(
+        {observed.name, std::move(observed.data), std::move(observed.log_likelihood.values())});
+  }
+  return all;
+}
+
+std::string Result::text(bool colour) const {
+  return impl::result_text(content_->run.result, colour);
+}
+std::string Result::summary_json() const { return impl::summary_json(content_->run.result); }
+
+std::string Result::report_html() const {
+  return impl::report_html(content_->run.result, impl::gather_exhibits(content_->run));
+}
+
+void Result::save(const std::filesystem::path& folder) const {
+  impl::write_results(folder, content_->run.result, impl::gather_exhibits(content_->run));
+}
+
+}  // namespace retrodict

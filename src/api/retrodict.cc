@@ -1,0 +1,55 @@
+#include "retrodict/retrodict.h"
+
+#include "api/run_options.h"
+#include "commands/check.h"
+#include "commands/init.h"
+#include "commands/methods.h"
+#include "output/output.h"
+#include "output/text.h"
+
+namespace retrodict {
+
+impl::RunOptions impl::run_options(const Options& options) {
+  RunOptions converted{.method = options.method,
+                       .tolerance = options.tolerance,
+                       .ess = options.ess,
+                       .max_seconds = options.max_seconds,
+                       .max_evaluations = options.max_evaluations,
+                       .threads = options.threads,
+                       .seed = options.seed,
+                       .thrifty = options.thrifty,
+                       .results = options.store,
+                       .interrupted = options.interrupted};
+  if (options.on_progress) {
+    converted.on_progress = [report = options.on_progress](const Progress& now) {
+      report({now.stage, now.fraction, now.evaluations, now.seconds});
+    };
+  }
+  return converted;
+}
+
+Result run(const Problem& problem, const Options& options) {
+  if (!options.store.empty()) impl::check_results_folder(options.store);
+  return Result(impl::run_problem(problem.description(), impl::run_options(options)));
+}
+
+std::string check(const Problem& problem, bool colour) {
+  return impl::check_problem(problem.description(), colour);
+}
+
+std::filesystem::path init(const std::filesystem::path& data,
+                           const std::filesystem::path& problem) {
+  return impl::init_problem(data, problem);
+}
+
+std::vector<std::string> method_names() {
+  std::vector<std::string> names = {"auto"};
+  for (const impl::Method& method : impl::methods()) names.push_back(method.name);
+  return names;
+}
+
+std::string version() { return RETRODICT_VERSION; }
+
+std::string printable(std::string_view message) { return impl::printable(message); }
+
+}  // namespace retrodict
