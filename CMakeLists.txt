@@ -4,6 +4,7 @@ project(retrodict VERSION 0.1.0 LANGUAGES C CXX
 
 option(RETRODICT_TESTS "Build the tests" OFF)
 option(RETRODICT_BENCHMARKS "Build the benchmarks" OFF)
+option(RETRODICT_PYTHON "Build the Python package, as pip does" OFF)
 option(RETRODICT_UNITY "Compile each folder as one file: quicker from cold, slower to edit" ON)
 option(RETRODICT_WERROR "Treat warnings as errors" OFF)
 
@@ -24,6 +25,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
                     $<$<BOOL:${RETRODICT_WERROR}>:-Werror>)
 add_link_options(LINKER:--as-needed)
 
+include(cmake/MissingPackages.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Sources.cmake)
 
@@ -35,8 +37,11 @@ target_include_directories(retrodict PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_D
 target_link_libraries(retrodict PRIVATE retrodict_internals)
 add_subdirectory(plugins)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/cli/CMakeLists.txt)
-  add_subdirectory(cli)
+add_subdirectory(cli)
+if(RETRODICT_PYTHON)
+  add_subdirectory(python)
+else()
+  include(cmake/Install.cmake)
 endif()
 if(RETRODICT_TESTS)
   enable_testing()

@@ -1,13 +1,13 @@
 #include <new>
 
 #include "arguments.h"
-#include "retrodict/error.h"
+#include "retrodict/retrodict.h"
 #include "terminal.h"
 
 int main(int argc, char** argv) {
   using namespace retrodict::cli;
   try {
-    return run_command_line(argc, argv);
+    return retrodict::with_mpi([&] { return run_command_line(argc, argv); });
   } catch (const retrodict::InputError& error) {
     tell(std::string("error: ") + error.what());
     return kBadInput;

@@ -19,6 +19,10 @@ std::string check(const Problem& problem, bool colour = false);
 std::filesystem::path init(const std::filesystem::path& data,
                            const std::filesystem::path& problem = {});
 
+/// Calls `program` and returns its status. Under mpirun only rank 0 calls it; the other ranks run
+/// the outside simulators of its problems until it ends, and return 0.
+int with_mpi(const std::function<int()>& program);
+
 /// The names that Options::method takes.
 std::vector<std::string> method_names();
 

@@ -70,6 +70,10 @@ struct Simulator {
   /// Where not empty, the model is costly and its runs are kept in Options::store under this name
   /// for later runs to reuse. Change the name whenever the function changes.
   std::string identity;
+  /// For a costly model: the most points in one call of `batch`, whose runs are stored as it
+  /// returns, and how many calls are made at once (0: one for each thread).
+  std::size_t batch_size = 64;
+  std::size_t workers = 0;
 };
 
 }  // namespace retrodict

@@ -17,7 +17,7 @@ bool is_stopping(const Budget& budget) {
   try {
     budget.require(0);
     return false;
-  } catch (const Stopped&) {
+  } catch (...) {  // it is thrown again once the function has given up
     return true;
   }
 }
@@ -118,12 +118,11 @@ class FunctionModel : public ForwardModel {
 
   static void list_failures(ForwardAnswer& answer, std::vector<std::string>& causes) {
     Matrix& outputs = answer.outputs;
-    for (size_t i = 0; i < outputs.rows(); ++i) {
-      for (size_t j = 0; j < outputs.cols(); ++j) {
-        if (std::isnan(outputs(i, j)) && causes[j].empty()) causes[j] = "the function gave NaN";
-      }
-    }
     for (size_t j = 0; j < outputs.cols(); ++j) {
+      // One NaN may stand for an output that no datum needs.
+      size_t unknown = 0;
+      while (unknown < outputs.rows() && std::isnan(outputs(unknown, j))) ++unknown;
+      if (unknown == outputs.rows() && causes[j].empty()) causes[j] = "the function gave NaN";
       if (causes[j].empty()) continue;
       for (size_t i = 0; i < outputs.rows(); ++i) outputs(i, j) = kNaN;
       answer.failures.emplace_back(j, std::move(causes[j]));
@@ -143,8 +142,10 @@ std::shared_ptr<ForwardModel> make_function_model(const Simulator& simulator,
   auto model = std::make_shared<FunctionModel>(simulator, setup);
   if (!model->traits().costly) return model;
   // With no identity, nothing would show that a stored answer is this function's.
-  return with_store(std::move(model), simulator.identity.empty() ? "" : setup.results,
-                    simulator.identity);
+  const std::filesystem::path folder = simulator.identity.empty() ? "" : setup.results;
+  const size_t batch = simulator.batch ? std::max<size_t>(simulator.batch_size, 1) : 1;
+  const size_t workers = simulator.workers > 0 ? simulator.workers : setup.workers;
+  return with_store(std::move(model), folder, simulator.identity, batch, simulator.thread_safe ? workers : 1);
 }
 
 }  // namespace retrodict::impl

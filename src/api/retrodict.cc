@@ -4,6 +4,7 @@
 #include "commands/check.h"
 #include "commands/init.h"
 #include "commands/methods.h"
+#include "forward/simulator/ranks.h"
 #include "output/output.h"
 #include "output/text.h"
 
@@ -41,6 +42,8 @@ std::filesystem::path init(const std::filesystem::path& data,
                            const std::filesystem::path& problem) {
   return impl::init_problem(data, problem);
 }
+
+int with_mpi(const std::function<int()>& program) { return impl::run_with_ranks(program); }
 
 std::vector<std::string> method_names() {
   std::vector<std::string> names = {"auto"};

@@ -1,0 +1,3 @@
+from _retrodict_command import main
+
+main()

@@ -1,0 +1,78 @@
+"""A summary as a sentence and two tables, in a notebook or as text."""
+
+import math
+from html import escape
+from typing import Any
+
+from ._core import printable
+
+Summary = dict[str, Any]
+Rows = list[list[str]]
+
+_MOST_ROWS = 40
+
+
+def summary_html(summary: Summary) -> str:
+    page = f"<p><strong>{escape(_headline(summary))}</strong></p>"
+    for header, *rows in _tables(summary):
+        page += f"<table><thead>{_html_row(header, 'th')}</thead><tbody>"
+        page += "".join(_html_row(row, "td") for row in rows) + "</tbody></table>"
+    items = "".join(f"<li>{escape(warning['message'])}</li>" for warning in summary["warnings"])
+    return f"<div>{page}<ul>{items}</ul></div>"
+
+
+def summary_text(summary: Summary) -> str:
+    lines = [_headline(summary)]
+    for rows in _tables(summary):
+        first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+        lines.append("")
+        lines += ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]
+    lines += [f"warning: {warning['message']}" for warning in summary["warnings"]]
+    return printable("\n".join(lines))
+
+
+def _html_row(cells: list[str], tag: str) -> str:
+    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+
+def _headline(summary: Summary) -> str:
+    verdict = "The result passed its checks." if summary["reliable"] else "The result is UNRELIABLE."
+    if summary["selected"] is None or len(summary["candidates"]) == 1:
+        return verdict
+    if tied := summary["tied_with"]:
+        return f"The errors cannot separate {summary['selected']} from {', '.join(tied)}. {verdict}"
+    return f"{summary['selected']} has the highest posterior belief. {verdict}"
+
+
+def _tables(summary: Summary) -> list[Rows]:
+    beliefs = [["candidate", "prior belief", "posterior belief", "log evidence"]]
+    optima = [["optimum", "candidate", "value"]]
+    for name, found in summary["candidates"].items():
+        if found.get("log_evidence") is not None:
+            estimates = [_estimate(found[k], found[f"{k}_se"]) for k in ("posterior_belief", "log_evidence")]
+            beliefs.append([name, _number(found["prior_belief"]), *estimates])
+        for parameter, best in (found.get("optimum") or {}).items():
+            optima.append([parameter, name, _estimate(best["value"], best["se"])])
+    posterior = [["averaged posterior" if len(beliefs) > 2 else "posterior", "mean", "sd", "5%", "50%", "95%"]]
+    for name, found in (summary.get("posterior") or {}).items():
+        figures = [found[key] for key in ("mean", "sd", "q05", "q50", "q95")]
+        posterior.append([name, *(_number(figure, found["sd"]) for figure in figures)])
+    return [_shortened(rows) for rows in (beliefs, optima, posterior) if len(rows) > 1]
+
+
+def _shortened(rows: Rows) -> Rows:
+    if len(rows) <= _MOST_ROWS:
+        return rows
+    return [*rows[:_MOST_ROWS], [f"and {len(rows) - _MOST_ROWS} more", *[""] * (len(rows[0]) - 1)]]
+
+
+def _estimate(value: float | None, error: float | None) -> str:
+    return _number(value) if error is None else f"{_number(value, error)} ± {error:.2g}"
+
+
+def _number(value: float | None, spread: float | None = None) -> str:
+    """With enough digits to show two of `spread`."""
+    if value is None:
+        return "–"
+    extra = math.log10(abs(value)) - math.log10(spread) if value and spread else 2
+    return f"{value:.{min(max(math.ceil(extra) + 2, 3), 12)}g}"

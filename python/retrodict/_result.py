@@ -1,0 +1,98 @@
+"""What a run found."""
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._conversions import inference_data
+from ._core import InputError
+from ._display import summary_html, summary_text
+from ._sources import Draws, FreshRun, SavedRun, read_results
+
+if TYPE_CHECKING:
+    import pandas
+
+_FORMAT = 1
+
+
+class Result:
+    """What `run` and `load` return. `summary` is the content of summary.json."""
+
+    def __init__(self, source: FreshRun | SavedRun) -> None:
+        self._source = source
+        self.summary: dict[str, Any] = json.loads(source.summary_json())
+
+    @property
+    def reliable(self) -> bool:
+        """False where a check failed; `summary["warnings"]` says which, and what to try."""
+        return bool(self.summary["reliable"])
+
+    @property
+    def selected(self) -> str | None:
+        """The candidate of highest posterior belief; None where the method does not rank."""
+        name: str | None = self.summary["selected"]
+        return name
+
+    def draws(self, candidate: str | None = None) -> dict[str, NDArray[np.float64]]:
+        """Equally weighted draws of each quantity, by default for the selected candidate."""
+        return {name: row.copy() for name, row in self._draws(candidate).values.items()}
+
+    def to_pandas(self, candidate: str | None = None) -> "pandas.DataFrame":
+        """The draws with the columns of draws.csv, by default for every candidate."""
+        import pandas
+
+        names = list(self.summary["candidates"]) if candidate is None else [self._name(candidate)]
+        frames = [pandas.DataFrame({".candidate": name, **self._source.draws(name).columns()}) for name in names]
+        return pandas.concat(frames, ignore_index=True)
+
+    def to_arviz(self, candidate: str | None = None) -> Any:
+        """One candidate's draws by chain and draw, by default the selected one's.
+
+        It has pointwise log-likelihoods, for `arviz.loo`, where the observations are independent.
+        A results folder does not keep those.
+        """
+        return inference_data(self._draws(candidate), self._source.pointwise(self._name(candidate)))
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write summary.json, draws.csv and report.html. Others' files are never replaced."""
+        self._source.save(Path(folder))
+
+    def __repr__(self) -> str:
+        if isinstance(self._source, FreshRun):
+            return self._source.text()
+        return summary_text(self.summary)
+
+    def _repr_html_(self) -> str:
+        return summary_html(self.summary)
+
+    def _name(self, candidate: str | None) -> str:
+        names = list(self.summary["candidates"])
+        if candidate is None:
+            candidate = names[0] if len(names) == 1 else self.selected
+        if candidate is None or candidate not in names:
+            raise KeyError(f"name one of the candidates: {', '.join(names)}")
+        return candidate
+
+    def _draws(self, candidate: str | None) -> Draws:
+        draws = self._source.draws(self._name(candidate))
+        if not draws.values:
+            raise ValueError(f"this run of {self.summary['method']} gave no draws")
+        return draws
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """Read a results folder, whether the command, C++ or Python wrote it."""
+    file = Path(folder, "summary.json")
+    try:
+        result = Result(SavedRun(read_results(Path(folder)), str(folder)))
+        version = result.summary["format"]
+        known = version == _FORMAT and isinstance(result.summary["candidates"], dict)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{file} cannot be read as a summary of results: {error}") from error
+    if not known:
+        raise InputError(f"{file} has format {version}, but this version reads format {_FORMAT}")
+    return result
