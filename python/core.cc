@@ -26,7 +26,8 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 Array to_array(std::span<const double> values) {
   auto* copy = new std::vector<double>(values.begin(), values.end());
-  const nb::capsule owner(copy, [](void* p) noexcept { delete static_cast<std::vector<double>*>(p); });
+  const nb::capsule owner(copy,
+                          [](void* p) noexcept { delete static_cast<std::vector<double>*>(p); });
   return {copy->data(), {copy->size()}, owner};
 }
 
@@ -74,12 +75,15 @@ class Callback {
 Distribution::Function distribution_function(const Callback& callback) {
   return [callback](std::span<const double> values, std::span<double> out) {
     // The run needs the answer in order to report what it knows.
-    const auto use = [&](const nb::callable& function) { copy_from(function(to_array(values)), out); };
+    const auto use = [&](const nb::callable& function) {
+      copy_from(function(to_array(values)), out);
+    };
     if (!callback.attempt(use) && !callback.attempt(use)) throw Interruption();
   };
 }
 
-Value distribution_value(const std::vector<nb::callable>& functions, double lower, double upper, const Stop& stop) {
+Value distribution_value(const std::vector<nb::callable>& functions, double lower, double upper,
+                         const Stop& stop) {
   const auto nth = [&](size_t i) { return distribution_function({functions.at(i), stop}); };
   return Distribution{nth(0), nth(1), nth(2), nth(3), nth(4), lower, upper};
 }
@@ -89,8 +93,9 @@ void evaluate_batch(const Callback& evaluate, const Batch& batch) {
   std::vector<std::tuple<std::string, size_t, bool>> ports;
   for (const Port& port : batch.input_ports) ports.emplace_back(port.name, port.size, port.scalar);
   const bool finished = evaluate.attempt([&](const nb::callable& function) {
-    const nb::object answer = function(to_array(batch.inputs), batch.size, ports, !batch.jacobians.empty(),
-                                       nb::cpp_function([stopping = batch.stopping] { return stopping(); }));
+    const nb::object answer =
+        function(to_array(batch.inputs), batch.size, ports, !batch.jacobians.empty(),
+                 nb::cpp_function([stopping = batch.stopping] { return stopping(); }));
     if (answer.is_none()) throw Interruption();
     copy_from(answer[0], batch.outputs);
     copy_from(answer[1], batch.jacobians);
@@ -103,13 +108,17 @@ void evaluate_batch(const Callback& evaluate, const Batch& batch) {
 void bind_values(nb::module_& module) {
   nb::class_<Stop>(module, "Stop")
       .def(nb::init<>())
-      .def_prop_rw("requested", [](const Stop& stop) { return stop.requested->load(); },
+      .def_prop_rw(
+          "requested", [](const Stop& stop) { return stop.requested->load(); },
           [](Stop& stop, bool requested) { *stop.requested = requested; });
   nb::class_<Value>(module, "Value")
       .def_static("number", [](double number) { return Value(number); })
       .def_static("flag", [](bool flag) { return Value(flag); })
       .def_static("text", [](std::string text) { return Value(std::move(text)); })
-      .def_static("numbers", [](const InputArray& array) { return Value(std::vector<double>(array.data(), array.data() + array.size())); })
+      .def_static("numbers",
+                  [](const InputArray& array) {
+                    return Value(std::vector<double>(array.data(), array.data() + array.size()));
+                  })
       .def_static("sequence", [](const std::vector<Value>& list) { return Value(list); })
       .def_static("table", [](const Table& table) { return Value(table); })
       .def_static("distribution", distribution_value);
@@ -125,17 +134,22 @@ void bind_problem(nb::module_& module) {
       .def_rw("identity", &Simulator::identity)
       .def_rw("batch_size", &Simulator::batch_size)
       .def_rw("workers", &Simulator::workers)
-      .def("add_output", [](Simulator& simulator, std::string name, size_t size) { simulator.outputs.push_back({std::move(name), size}); })
+      .def("add_output", [](Simulator& simulator, std::string name,
+                            size_t size) { simulator.outputs.push_back({std::move(name), size}); })
       .def("set_batch", [](Simulator& simulator, nb::callable evaluate, const Stop& stop) {
         simulator.batch = std::bind_front(evaluate_batch, Callback(std::move(evaluate), stop));
       });
   nb::class_<Problem>(module, "Problem")
       .def(nb::init<>())
       .def_static("from_file", &Problem::from_file, WithoutGil())
-      .def("set", [](Problem& problem, const std::vector<std::string>& path, const Value& value) { problem.set(path, value); })
+      .def("set", [](Problem& problem, const std::vector<std::string>& path,
+                     const Value& value) { problem.set(path, value); })
       .def("simulator", [](Problem& problem, const Simulator& s) { problem.simulator(s); })
-      .def("replace", [](Problem& problem, const std::string& name, const std::string& toml) { problem.replace(name, toml); })
-      .def("replace_data_file", [](Problem& problem, const std::filesystem::path& file) { problem.replace_data_file(file); });
+      .def("replace", [](Problem& problem, const std::string& name,
+                         const std::string& toml) { problem.replace(name, toml); })
+      .def("replace_data_file", [](Problem& problem, const std::filesystem::path& file) {
+        problem.replace_data_file(file);
+      });
 }
 
 void bind_options(nb::module_& module) {
@@ -150,17 +164,23 @@ void bind_options(nb::module_& module) {
       .def_rw("seed", &Options::seed)
       .def_rw("threads", &Options::threads)
       .def_rw("store", &Options::store)
-      .def("stop_on", [](Options& options, const Stop& stop) { options.interrupted = [stop] { return stop.requested->load(); }; })
+      .def("stop_on",
+           [](Options& options, const Stop& stop) {
+             options.interrupted = [stop] { return stop.requested->load(); };
+           })
       .def("report_to", [](Options& options, nb::callable report, const Stop& stop) {
         options.on_progress = [callback = Callback(std::move(report), stop)](const Progress& now) {
-          callback.attempt([&](const nb::callable& function) { function(now.stage, now.fraction, now.evaluations, now.seconds); });
+          callback.attempt([&](const nb::callable& function) {
+            function(now.stage, now.fraction, now.evaluations, now.seconds);
+          });
         };
       });
 }
 
 nb::tuple draws_of(const Result& result, std::string_view candidate) {
   const Draws draws = result.draws(candidate);
-  return nb::make_tuple(draws.names, to_array(draws.values), to_array(draws.log_likelihood), to_array(draws.log_prior), draws.chains);
+  return nb::make_tuple(draws.names, to_array(draws.values), to_array(draws.log_likelihood),
+                        to_array(draws.log_prior), draws.chains);
 }
 
 nb::list pointwise_of(const Result& result, std::string_view candidate) {

@@ -14,7 +14,11 @@ def inference_data(draws: Draws, pointwise: list[Pointwise]) -> Any:
         """From (elements, draws) to (chain, draw, element), and likewise for one element."""
         return rows.T.reshape(draws.chains, -1, *rows.shape[:-1])
 
-    groups: dict[str, dict[str, Array]] = {"posterior": {}, "log_likelihood": {}, "observed_data": {}}
+    groups: dict[str, dict[str, Array]] = {
+        "posterior": {},
+        "log_likelihood": {},
+        "observed_data": {},
+    }
     dims: dict[str, list[str]] = {}
     coords: dict[str, list[Any]] = {}
     for name, elements in _by_vector(draws.values).items():
@@ -28,7 +32,10 @@ def inference_data(draws: Draws, pointwise: list[Pointwise]) -> Any:
         if observed.any() and not np.isnan(terms[observed]).any():
             groups["log_likelihood"][name] = by_chain(terms[observed])
             groups["observed_data"][name] = data[observed]
-            dims[name], coords[f"{name}_dim"] = [f"{name}_dim"], (np.flatnonzero(observed) + 1).tolist()
+            dims[name], coords[f"{name}_dim"] = (
+                [f"{name}_dim"],
+                (np.flatnonzero(observed) + 1).tolist(),
+            )
     groups["sample_stats"] = {"lp": by_chain(draws.log_likelihood + draws.log_prior)}
 
     filled = {name: group for name, group in groups.items() if group}

@@ -26,7 +26,9 @@ def summary_text(summary: Summary) -> str:
     for rows in _tables(summary):
         first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
         lines.append("")
-        lines += ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]
+        lines += [
+            "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows
+        ]
     lines += [f"warning: {warning['message']}" for warning in summary["warnings"]]
     return printable("\n".join(lines))
 
@@ -36,7 +38,9 @@ def _html_row(cells: list[str], tag: str) -> str:
 
 
 def _headline(summary: Summary) -> str:
-    verdict = "The result passed its checks." if summary["reliable"] else "The result is UNRELIABLE."
+    verdict = (
+        "The result passed its checks." if summary["reliable"] else "The result is UNRELIABLE."
+    )
     if summary["selected"] is None or len(summary["candidates"]) == 1:
         return verdict
     if tied := summary["tied_with"]:
@@ -49,11 +53,22 @@ def _tables(summary: Summary) -> list[Rows]:
     optima = [["optimum", "candidate", "value"]]
     for name, found in summary["candidates"].items():
         if found.get("log_evidence") is not None:
-            estimates = [_estimate(found[k], found[f"{k}_se"]) for k in ("posterior_belief", "log_evidence")]
+            estimates = [
+                _estimate(found[k], found[f"{k}_se"]) for k in ("posterior_belief", "log_evidence")
+            ]
             beliefs.append([name, _number(found["prior_belief"]), *estimates])
         for parameter, best in (found.get("optimum") or {}).items():
             optima.append([parameter, name, _estimate(best["value"], best["se"])])
-    posterior = [["averaged posterior" if len(beliefs) > 2 else "posterior", "mean", "sd", "5%", "50%", "95%"]]
+    posterior = [
+        [
+            "averaged posterior" if len(beliefs) > 2 else "posterior",
+            "mean",
+            "sd",
+            "5%",
+            "50%",
+            "95%",
+        ]
+    ]
     for name, found in (summary.get("posterior") or {}).items():
         figures = [found[key] for key in ("mean", "sd", "q05", "q50", "q95")]
         posterior.append([name, *(_number(figure, found["sd"]) for figure in figures)])

@@ -75,7 +75,9 @@ class _Task:
             if self.simulator.vectorized:
                 arguments[name] = points[:, first : first + size].copy()
             else:
-                arguments[name] = points[0, first] if scalar else points[0, first : first + size].copy()
+                arguments[name] = (
+                    points[0, first] if scalar else points[0, first : first + size].copy()
+                )
             first += size
         return function(**arguments) if self.by_name else function(*arguments.values())
 
@@ -101,7 +103,9 @@ class _Task:
         return array.reshape(count, -1)
 
 
-def _answer_quietly(task: _Task, points: Array, stopping: Callable[[], bool] = bool) -> Answer | None:
+def _answer_quietly(
+    task: _Task, points: Array, stopping: Callable[[], bool] = bool
+) -> Answer | None:
     """Points far out in a prior overflow as a matter of course, and the run counts them."""
     warned = {kind: "ignore" for kind, action in np.geterr().items() if action == "warn"}
     with np.errstate(**warned):  # type: ignore[arg-type]
@@ -111,7 +115,9 @@ def _answer_quietly(task: _Task, points: Array, stopping: Callable[[], bool] = b
 class Evaluator:
     """The batch function that the library calls."""
 
-    def __init__(self, simulator: Simulator, executor: Executor | None, threads: int | None, stop: _core.Stop) -> None:
+    def __init__(
+        self, simulator: Simulator, executor: Executor | None, threads: int | None, stop: _core.Stop
+    ) -> None:
         self.executor = executor
         self._simulator = simulator
         self._stop = stop
@@ -134,7 +140,14 @@ class Evaluator:
         native.set_batch(self, self._stop)
         return native
 
-    def __call__(self, inputs: Array, count: int, ports: Ports, wants_jacobians: bool, stopping: Callable[[], bool]) -> Answer | None:
+    def __call__(
+        self,
+        inputs: Array,
+        count: int,
+        ports: Ports,
+        wants_jacobians: bool,
+        stopping: Callable[[], bool],
+    ) -> Answer | None:
         """Here, unlike elsewhere in this module, arrays have a column for each point."""
         task = _Task(self._simulator, ports, self._by_name, wants_jacobians)
         points = inputs.reshape(-1, count).T
@@ -144,7 +157,9 @@ class Evaluator:
             answer = _answer_quietly(task, points, stopping)
         return answer and (answer[0].T.copy(), answer[1].T.copy(), answer[2])
 
-    def _spread(self, executor: Executor, task: _Task, points: Array, stopping: Callable[[], bool]) -> Answer | None:
+    def _spread(
+        self, executor: Executor, task: _Task, points: Array, stopping: Callable[[], bool]
+    ) -> Answer | None:
         # The store has already shared out a costly model's points.
         shared_out = self._simulator.costly or self._simulator.identity
         shares = np.array_split(points, 1 if shared_out else min(len(points), self._tasks))
@@ -171,8 +186,13 @@ class Evaluator:
 
 
 def _checked_outputs(outputs: Any) -> list[tuple[str, int]]:
-    if isinstance(outputs, Mapping) and outputs and all(
-        isinstance(name, str) and isinstance(size, int | np.integer) and size > 0 for name, size in outputs.items()
+    if (
+        isinstance(outputs, Mapping)
+        and outputs
+        and all(
+            isinstance(name, str) and isinstance(size, int | np.integer) and size > 0
+            for name, size in outputs.items()
+        )
     ):
         return [(name, int(size)) for name, size in outputs.items()]
     raise InputError("outputs must give the length of each output by name, as in {'mu': 12}")

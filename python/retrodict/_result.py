@@ -46,7 +46,10 @@ class Result:
         import pandas
 
         names = list(self.summary["candidates"]) if candidate is None else [self._name(candidate)]
-        frames = [pandas.DataFrame({".candidate": name, **self._source.draws(name).columns()}) for name in names]
+        frames = [
+            pandas.DataFrame({".candidate": name, **self._source.draws(name).columns()})
+            for name in names
+        ]
         return pandas.concat(frames, ignore_index=True)
 
     def to_arviz(self, candidate: str | None = None) -> Any:

@@ -86,9 +86,13 @@ def run(
         options.report_to(progress, stop)
 
     if simulator:
-        found = _run_with_function(native, options, Evaluator(simulator, executor, options.threads, stop), stop)
+        found = _run_with_function(
+            native, options, Evaluator(simulator, executor, options.threads, stop), stop
+        )
     elif executor:
-        raise InputError("executor= spreads the runs of a Python function, and this problem has none")
+        raise InputError(
+            "executor= spreads the runs of a Python function, and this problem has none"
+        )
     else:
         found = _run_aside(native, options, stop)
     return _deliver(Result(FreshRun(found)), out, stop)
@@ -100,13 +104,17 @@ def _whole(name: str, value: Any) -> int | None:
     raise InputError(f"{name} must be a whole number, not {value}")
 
 
-def _read_problem(problem: Path | Mapping[str, Any], simulator: Simulator | None, stop: _core.Stop) -> tuple[_core.Problem, Simulator | None]:
+def _read_problem(
+    problem: Path | Mapping[str, Any], simulator: Simulator | None, stop: _core.Stop
+) -> tuple[_core.Problem, Simulator | None]:
     """The problem without its Python function, and that function."""
     tables = dict(problem) if isinstance(problem, Mapping) else {}
     native = _core.Problem() if isinstance(problem, Mapping) else _core.Problem.from_file(problem)
     if callable(tables.get("likelihood")):
         tables["likelihood"] = LogLikelihood(tables["likelihood"])
-    functions = [tables.pop(k) for k in ("simulator", "likelihood") if isinstance(tables.get(k), Simulator)]
+    functions = [
+        tables.pop(k) for k in ("simulator", "likelihood") if isinstance(tables.get(k), Simulator)
+    ]
     if len(functions) > 1:
         raise InputError("a problem may have one Python function: a Simulator or a LogLikelihood")
     for name, table in tables.items():
@@ -119,7 +127,9 @@ def _read_problem(problem: Path | Mapping[str, Any], simulator: Simulator | None
     return native, simulator
 
 
-def _run_with_function(problem: _core.Problem, options: _core.Options, evaluator: Evaluator, stop: _core.Stop) -> _core.Result:
+def _run_with_function(
+    problem: _core.Problem, options: _core.Options, evaluator: Evaluator, stop: _core.Stop
+) -> _core.Result:
     problem.simulator(evaluator.native())
     if evaluator.executor is None:
         return _core.run(problem, options)  # Ctrl-C is raised inside the function
@@ -157,5 +167,7 @@ def _deliver(result: Result, out: Path | None, stop: _core.Stop) -> Result:
         raise Interrupted(result)
     if not result.reliable:
         causes = "; ".join(warning["message"] for warning in result.summary["warnings"])
-        warnings.warn(f"the result is unreliable: {_core.printable(causes)}", RuntimeWarning, stacklevel=3)
+        warnings.warn(
+            f"the result is unreliable: {_core.printable(causes)}", RuntimeWarning, stacklevel=3
+        )
     return result

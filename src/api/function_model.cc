@@ -145,7 +145,8 @@ std::shared_ptr<ForwardModel> make_function_model(const Simulator& simulator,
   const std::filesystem::path folder = simulator.identity.empty() ? "" : setup.results;
   const size_t batch = simulator.batch ? std::max<size_t>(simulator.batch_size, 1) : 1;
   const size_t workers = simulator.workers > 0 ? simulator.workers : setup.workers;
-  return with_store(std::move(model), folder, simulator.identity, batch, simulator.thread_safe ? workers : 1);
+  return with_store(std::move(model), folder, simulator.identity, batch,
+                    simulator.thread_safe ? workers : 1);
 }
 
 }  // namespace retrodict::impl
