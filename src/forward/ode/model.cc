@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/parallel.h"
+#include "forward/ode/explicit_solver.h"
+#include "forward/ode/stiff_solver.h"
+
+namespace retrodict::impl {
+namespace {
+
+const char* cause_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::not_a_number:
+      return "a state or a rate of the ODE is not a finite number";
+    case Outcome::blows_up:
+      return "the ODE's solution blows up";
+    case Outcome::too_many_steps:
+      return "the ODE solver ran out of steps (max_steps in [ode] allows more)";
+    case Outcome::event_before_start:
+      return "an event falls before the ODE's start";
+    case Outcome::too_many_stops:
+      return "the ODE's rates switch more than a million times";
+    default:
+      return "the stiff ODE solver could not keep its error within rtol";
+  }
+}
+
+class OdeModel : public ForwardModel {
+ public:
+  explicit OdeModel(OdeSystem system)
+      : system_(std::move(system)),
+        value_tasks_(system_.dynamics.size()),
+        derivative_tasks_(system_.dynamics.size()) {
+    for (size_t g = 0; g < system_.groups.size(); ++g) {
+      const SolveGroup& group = system_.groups[g];
+      value_tasks_[group.dynamics].push_back({g});
+      if (group.directions.empty()) derivative_tasks_[group.dynamics].push_back({g});
+      for (size_t k = 0; k < group.directions.size(); ++k) {
+        derivative_tasks_[group.dynamics].push_back({g, k});
+      }
+      nanoseconds_ += explicit_cost(group);
+    }
+  }
+
+  ForwardTraits traits() const override {
+    const bool smooth = std::ranges::none_of(
+        system_.dynamics, [](const Dynamics& dynamics) { return dynamics.switches.on_states; });
+    // With many groups nearly all of the Jacobian is zero, and a second pass costs less.
+    const bool sparse =
+        3.0 * system_.inputs * system_.outputs > nanoseconds_ + 6.0 * system_.sensitivities;
+    return {.inputs = system_.inputs,
+            .outputs = system_.outputs,
+            .has_jacobian = smooth,
+            .has_adjoint = smooth && sparse,
+            .nanoseconds = nanoseconds_,
+            .precision = system_.settings.rtol};
+  }
+
+  ForwardAnswer run(const Matrix& inputs, bool jacobians, Budget& budget) override {
+    SolveBatch batch{system_, inputs, jacobians, budget};
+    ForwardAnswer answer;
+    answer.failures = solve(batch);
+    answer.outputs = std::move(batch.outputs);
+    if (!jacobians) return answer;
+    answer.jacobians = Matrix(system_.outputs * system_.inputs, inputs.cols());
+    each_sensitivity([&](size_t row, size_t output, size_t input) {
+      std::ranges::copy(batch.sensitivities.row(row),
+                        answer.jacobians.row(output * system_.inputs + input).begin());
+    });
+    return answer;
+  }
+
+  Matrix pull_back(const Matrix& inputs, const Matrix& weights, Budget& budget) override {
+    SolveBatch batch{system_, inputs, true, budget};
+    solve(batch);
+    Matrix pulled(system_.inputs, inputs.cols());
+    each_sensitivity([&](size_t row, size_t output, size_t input) {
+      for (size_t c = 0; c < inputs.cols(); ++c) {
+        const double weight = weights(output, c);
+        if (weight != 0) pulled(input, c) += weight * batch.sensitivities(row, c);
+      }
+    });
+    return pulled;
+  }
+
+ private:
+  using Tasks = std::vector<SolveQueue::Task>;
+
+  double explicit_cost(const SolveGroup& group) const {
+    const double steps = 50.0 + 4 * (group.jumps.size() + group.fixed_switch_times.size());
+    const double stage = system_.dynamics[group.dynamics].rates.nanoseconds() + system_.states;
+    return 6 * steps * stage + 5.0 * system_.outputs_of(group);
+  }
+
+  template <class Visit>
+  void each_sensitivity(Visit visit) const {
+    size_t row = 0;
+    for (const SolveGroup& group : system_.groups) {
+      for (const size_t input : group.directions) {
+        for (size_t k = 0; k < system_.outputs_of(group); ++k) {
+          visit(row++, group.first_output + k, input);
+        }
+      }
+    }
+  }
+
+  std::vector<std::pair<size_t, std::string>> solve(SolveBatch& batch) const {
+    const size_t points = batch.inputs.cols();
+    batch.outputs = Matrix(system_.outputs, points);
+    if (batch.derivatives) batch.sensitivities = Matrix(system_.sensitivities, points);
+    std::vector<Outcome> outcomes(system_.groups.size() * points, Outcome::stiff);
+    if (system_.settings.solver != OdeSettings::Solver::stiff) {
+      for (const Tasks& tasks : batch.derivatives ? derivative_tasks_ : value_tasks_) {
+        solve_on_lanes(batch, tasks, outcomes);
+      }
+    }
+    for (size_t k = 0; k < system_.dynamics.size(); ++k) solve_stiff(batch, k, outcomes);
+
+    std::vector<std::pair<size_t, std::string>> failures;
+    for (size_t point = 0; point < points; ++point) {
+      for (size_t at = point; at < outcomes.size(); at += points) {
+        if (outcomes[at] == Outcome::solved) continue;
+        failures.emplace_back(point, cause_of(outcomes[at]));
+        batch.outputs.set_column(point, Vector(system_.outputs, kNaN));
+        break;
+      }
+    }
+    return failures;
+  }
+
+  void solve_on_lanes(SolveBatch& batch, const Tasks& tasks, std::vector<Outcome>& outcomes) const {
+    // Every share draws on the one queue: the first to start keep their lanes full to the end.
+    const size_t solves = tasks.size() * batch.inputs.cols();
+    const size_t shares = std::clamp<size_t>(solves / 48, 1, 256);
+    const double each = nanoseconds_ / system_.groups.size() * (batch.derivatives ? 2 : 1);
+    SolveQueue queue{tasks};
+    parallel_for(shares, each * solves / shares,
+                 [&](size_t) { solve_explicitly(batch, queue, outcomes); });
+  }
+
+  void solve_stiff(SolveBatch& batch, size_t dynamics, std::vector<Outcome>& outcomes) const {
+    const size_t points = batch.inputs.cols();
+    Indices waiting;
+    for (const SolveQueue::Task& task : value_tasks_[dynamics]) {
+      for (size_t at = task.group * points; at < (task.group + 1) * points; ++at) {
+        if (outcomes[at] == Outcome::stiff) waiting.push_back(at);
+      }
+    }
+    parallel_ranges(waiting.size(), 5e5, [&](size_t first, size_t last) {
+      StiffSolver solver(batch, system_.dynamics[dynamics]);
+      for (size_t k = first; k < last; ++k) {
+        batch.budget.require(0);
+        const size_t at = waiting[k];
+        outcomes[at] = solver.solve({&system_.groups[at / points], at % points});
+      }
+    });
+  }
+
+  OdeSystem system_;
+  std::vector<Tasks> value_tasks_, derivative_tasks_;  ///< for each Dynamics
+  double nanoseconds_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<ForwardModel> ode_model(OdeSystem system) {
+  return std::make_shared<OdeModel>(std::move(system));
+}
+
+}  // namespace retrodict::impl

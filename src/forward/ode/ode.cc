@@ -1,0 +1,190 @@
+#include "forward/ode/ode.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "formula/build.h"
+#include "forward/ode/course.h"
+#include "forward/ode/terms.h"
+
+namespace retrodict::impl {
+namespace {
+
+/// The largest parts of `results` that stay fixed during a solve, in an order that depends on the
+/// formulas' form and not on when their nodes were made. With `numbers`, plain numbers count too.
+std::vector<Node> fixed_parts(const std::vector<Node>& results, const std::vector<Node>& moving,
+                              bool numbers) {
+  // A hash of each moving node's form, in which all fixed parts look alike.
+  std::map<Node, size_t> forms;
+  for (const Node node : moving) forms[node] = node.id() + 1;
+  const auto form = [&](Node node) { return forms.contains(node) ? forms[node] : 0; };
+  const auto in_order = [&](Node node) {
+    std::vector<Node> arguments = node.arguments();
+    const bool commutes = node.op() == Op::add || node.op() == Op::multiply;
+    if (commutes) std::ranges::stable_sort(arguments, {}, form);
+    return arguments;
+  };
+  for (const Node node : ancestors(results)) {
+    size_t hash = 0;
+    for (const Node argument : in_order(node)) hash = hash * 0x9E3779B97F4A7C15 + form(argument);
+    if (hash != 0) forms[node] = (hash ^ (hash >> 31)) * 67 + static_cast<size_t>(node.op()) + 1;
+  }
+
+  std::vector<Node> parts, waiting(results.rbegin(), results.rend());
+  std::set<Node> seen;
+  while (!waiting.empty()) {
+    const Node node = waiting.back();
+    waiting.pop_back();
+    if (!seen.insert(node).second) continue;
+    if (forms.contains(node)) {
+      for (const Node argument : in_order(node)) {
+        if (!argument.is_constant() || is_elementwise(node.op())) waiting.push_back(argument);
+      }
+    } else if (!node.is_constant() || (numbers && node.size() == 1 && !node.is(0) && !node.is(1))) {
+      parts.push_back(node);
+    }
+  }
+  return parts;
+}
+
+class SystemBuilder {
+ public:
+  explicit SystemBuilder(const OdeDefinition& definition)
+      : definition_(definition), graph_(definition.time.graph()), moving_(definition.states) {
+    moving_.push_back(definition.time);
+    for (const Node state : definition.states) system_.state_sizes.push_back(state.size());
+    system_.states = element_count(definition.states);
+    system_.reported = definition.reported;
+    system_.settings = definition.settings;
+  }
+
+  Ode build() {
+    for (const OdeGroup& group : definition_.groups) add_group(group);
+    system_.inputs = std::max<size_t>(rows_.count(), 1);
+    return {ode_model(std::move(system_)), rows_.node(graph_)};
+  }
+
+ private:
+  void add_group(const OdeGroup& given) {
+    SolveGroup group;
+    group.times = given.times;
+    const double end = given.times.empty() ? given.start : given.times.back();
+    group.span = {given.start, end, 2e-14 * std::max(std::abs(given.start), std::abs(end))};
+    for (const Node initial : given.initial) append(group.initial, rows_.terms(initial));
+    std::vector<Node> results = given.rates;
+    for (const OdeEvents& events : given.events) add_jumps(events, group, results);
+    choose_dynamics(results, group);
+    plan_ahead(group);
+    list_directions(group);
+
+    group.first_output = system_.outputs;
+    group.first_sensitivity = system_.sensitivities;
+    system_.outputs += system_.outputs_of(group);
+    system_.sensitivities += system_.outputs_of(group) * group.directions.size();
+    system_.groups.push_back(std::move(group));
+  }
+
+  /// Amounts that depend on the states are added to `results`, after the rates.
+  void add_jumps(const OdeEvents& events, SolveGroup& group, std::vector<Node>& results) {
+    const std::vector<Term> times = rows_.terms(events.at);
+    const bool timed = depends_on(events.add, {definition_.time});
+    const bool by_formula = depends_on(events.add, definition_.states);
+    std::vector<Term> amounts;
+    for (size_t k = 0; k < times.size(); ++k) {
+      Node add = events.add;
+      if (timed) add = substitute({add}, {{definition_.time, slice(events.at, k, 1)}}).front();
+      Jump jump{.time = times[k], .element = events.element};
+      const size_t element = add.size() == 1 ? 0 : k;
+      if (by_formula) {
+        if (k == 0 || timed) results.push_back(add);
+        jump.formula = element_count(results) - system_.states - add.size() + element;
+      } else {
+        if (k == 0 || timed) amounts = rows_.terms(add);
+        jump.amount = amounts[element];
+      }
+      group.jumps.push_back(jump);
+    }
+  }
+
+  /// Replaces the fixed parts by inputs. Groups whose formulas then agree share their tapes.
+  void choose_dynamics(std::vector<Node> results, SolveGroup& group) {
+    OdeArguments arguments{definition_.time, definition_.states};
+    std::map<Node, Node> replacements;
+    for (const Node part : fixed_parts(results, moving_, definition_.groups.size() > 1)) {
+      Node& input = placeholders_[{arguments.inputs.size(), part.size()}];
+      if (!input) input = graph_.input(part.size());
+      arguments.inputs.push_back(input);
+      replacements[part] = input;
+      append(group.inputs, rows_.terms(part));
+    }
+    results = substitute(results, std::move(replacements));
+    const auto [known, is_new] = dynamics_.try_emplace(results, system_.dynamics.size());
+    group.dynamics = known->second;
+    if (!is_new) return;
+
+    const auto amounts = results.begin() + definition_.states.size();
+    const std::vector<Node> rates(results.begin(), amounts);
+    Dynamics dynamics{{arguments, rates}, std::nullopt, find_switches(arguments, rates)};
+    if (amounts != results.end()) {
+      dynamics.amounts.emplace(arguments, std::vector<Node>(amounts, results.end()));
+    }
+    dynamics.band = find_band(dynamics.rates, system_.state_sizes);
+    system_.dynamics.push_back(std::move(dynamics));
+  }
+
+  /// Finds, once for all points, the stops that no parameter moves.
+  void plan_ahead(SolveGroup& group) const {
+    const Switches& switches = system_.dynamics[group.dynamics].switches;
+    // While the states rest, nothing else would make the solver look at a smooth forcing.
+    const double parts = 16 * std::pow(1e-6 / system_.settings.rtol, 0.2);
+    const double length = group.span.end - group.span.start;
+    group.longest_step =
+        std::min(system_.settings.max_step, switches.smooth_forcing ? length / parts : kInfinity);
+
+    Indices fixed;
+    for (size_t k = 0; k < switches.all.size(); ++k) {
+      const auto varies = [&](size_t input) { return group.inputs[input].varies(); };
+      const bool moves = std::ranges::any_of(switches.all[k].inputs, varies);
+      (moves ? group.moving_switches : fixed).push_back(k);
+    }
+    if (!fixed.empty()) {
+      OdeFunction::Port port = switches.function->port(1, false);
+      for (size_t k = 0; k < group.inputs.size(); ++k) *port.inputs[k] = group.inputs[k].offset;
+      if (!add_switch_times(switches, fixed, port, group.span, group.fixed_switch_times)) return;
+    }
+    Vector jump_times;
+    for (const Jump& jump : group.jumps) {
+      if (jump.time.varies()) return;
+      jump_times.push_back(jump.time.offset);
+    }
+    Itinerary itinerary;
+    if (group.moving_switches.empty() &&
+        plan_itinerary(group, jump_times, group.fixed_switch_times, itinerary) == Outcome::solved) {
+      group.itinerary = std::move(itinerary);
+    }
+  }
+
+  static void list_directions(SolveGroup& group) {
+    std::set<size_t> rows;
+    for (const Term& term : group.inputs) rows.insert(term.row);
+    for (const Term& term : group.initial) rows.insert(term.row);
+    for (const Jump& jump : group.jumps) rows.insert({jump.time.row, jump.amount.row});
+    rows.erase(kNoIndex);
+    group.directions.assign(rows.begin(), rows.end());
+  }
+
+  const OdeDefinition& definition_;
+  Graph& graph_;
+  std::vector<Node> moving_;
+  OdeSystem system_;
+  InputRows rows_;
+  std::map<std::pair<size_t, size_t>, Node> placeholders_;  ///< by position and size
+  std::map<std::vector<Node>, size_t> dynamics_;
+};
+
+}  // namespace
+
+Ode make_ode(const OdeDefinition& definition) { return SystemBuilder(definition).build(); }
+
+}  // namespace retrodict::impl

@@ -1,0 +1,302 @@
+#include "forward/ode/stiff_solver.h"
+
+#include <cvodes/cvodes.h>
+#include <nvector/nvector_serial.h>
+#include <sunlinsol/sunlinsol_band.h>
+#include <sunlinsol/sunlinsol_dense.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace retrodict::impl {
+namespace {
+
+constexpr size_t kUsualStiffSteps = 5'000;
+constexpr size_t kDirectionLanes = 8;
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, std::function<void(Handle)>>;
+
+Owned<SUNContext> quiet_context() {
+  SUNContext context = nullptr;
+#if SUNDIALS_VERSION_MAJOR >= 7
+  SUNContext_Create(SUN_COMM_NULL, &context);
+  SUNContext_ClearErrHandlers(context);
+  SUNLogger logger = nullptr;
+  SUNContext_GetLogger(context, &logger);
+  SUNLogger_SetWarningFilename(logger, "/dev/null");
+#else
+  SUNContext_Create(nullptr, &context);
+#endif
+  if (context == nullptr) throw std::bad_alloc();
+  return {context, [](SUNContext owned) { SUNContext_Free(&owned); }};
+}
+
+}  // namespace
+
+/// CVODES' vectors hold the states in the band's order, and its time runs from the last stop, so
+/// that the tiny first steps after an event are not lost to rounding.
+class StiffSolver::Session {
+ public:
+  Session(SolveBatch& batch, const Dynamics& dynamics)
+      : batch_(batch),
+        system_(batch.system),
+        order_(dynamics.band.order),
+        tolerance_(tolerance_of(system_.settings)),
+        course_(batch, dynamics),
+        rates_(dynamics.rates.port(1, false)),
+        tangents_(dynamics.rates.port(kDirectionLanes, true)),
+        context_(quiet_context()),
+        states_(new_vector()),
+        memory_(CVodeCreate(CV_BDF, context_.get()), [](void* owned) { CVodeFree(&owned); }) {
+    // Its error estimates are of the step taken, where the explicit pair's are of a worse one.
+    tolerance_.relative = std::max(0.1 * tolerance_.relative, 1e-14);
+    const auto size = static_cast<sunindextype>(order_.size());
+    const auto reach = static_cast<sunindextype>(dynamics.band.reach);
+    const bool banded = dynamics.band.is_narrow();
+    matrix_ = {banded ? SUNBandMatrix(size, reach, reach, context_.get())
+                      : SUNDenseMatrix(size, size, context_.get()),
+               SUNMatDestroy};
+    if (!memory_ || !matrix_) throw std::bad_alloc();
+    linear_ = {
+        (banded ? SUNLinSol_Band : SUNLinSol_Dense)(states_.get(), matrix_.get(), context_.get()),
+        SUNLinSolFree};
+#if SUNDIALS_VERSION_MAJOR < 7
+    CVodeSetErrFile(cvode(), nullptr);
+#endif
+    CVodeInit(cvode(), give_rates, 0, states_.get());
+    CVodeSetUserData(cvode(), this);
+    CVodeWFtolerances(cvode(), give_weights);
+    CVodeSetLinearSolver(cvode(), linear_.get(), matrix_.get());
+    CVodeSetMaxErrTestFails(cvode(), 30);
+    CVodeSetMaxConvFails(cvode(), 30);
+  }
+
+  Outcome solve(const Solve& solve) {
+    solve_ = solve;
+    const Itinerary* itinerary = nullptr;
+    const Outcome planned = course_.plan(solve, storage_, itinerary);
+    if (planned != Outcome::solved) return planned;
+    start();
+    steps_left_ = step_limit(system_.settings, *solve.group, *itinerary, kUsualStiffSteps);
+    for (const Stop& stop : itinerary->stops) {
+      const Outcome outcome = advance(stop.when.time);
+      if (outcome != Outcome::solved) return outcome;
+      if (course_.changes_states(stop)) cross(*itinerary, stop);
+    }
+    return Outcome::solved;
+  }
+
+ private:
+  void* cvode() const { return memory_.get(); }
+  Owned<N_Vector> new_vector() const {
+    Owned<N_Vector> vector(N_VNew_Serial(static_cast<sunindextype>(order_.size()), context_.get()),
+                           N_VDestroy);
+    if (!vector) throw std::bad_alloc();
+    N_VConst(0, vector.get());
+    return vector;
+  }
+  size_t directions() const { return slopes_.size(); }
+
+  void set_directions(size_t count) {
+    if (count == directions()) return;
+    if (directions() > 0) CVodeSensFree(cvode());
+    owned_slopes_.clear();
+    slopes_.clear();
+    for (size_t k = 0; k < count; ++k) {
+      slopes_.push_back(owned_slopes_.emplace_back(new_vector()).get());
+    }
+    if (count == 0) return;
+    CVodeSensInit(cvode(), static_cast<int>(count), CV_STAGGERED, give_slopes, slopes_.data());
+    Vector floors(count, 1e-100);
+    CVodeSensSStolerances(cvode(), tolerance_.relative, floors.data());
+    CVodeSetSensErrCon(cvode(), SUNFALSE);
+  }
+
+  /// Between CVODES' vectors and a Course's.
+  void put(size_t direction, bool with_states) {
+    for (size_t i = 0; i < order_.size(); ++i) {
+      if (with_states) NV_Ith_S(states_, i) = scratch_[order_[i]];
+      if (direction != kNoIndex)
+        NV_Ith_S(slopes_[direction], i) = scratch_[order_.size() + order_[i]];
+    }
+  }
+  void get(size_t direction) {
+    for (size_t i = 0; i < order_.size(); ++i) {
+      scratch_[order_[i]] = NV_Ith_S(states_, i);
+      if (direction != kNoIndex)
+        scratch_[order_.size() + order_[i]] = NV_Ith_S(slopes_[direction], i);
+    }
+  }
+
+  void start() {
+    set_directions(batch_.derivatives ? solve_.group->directions.size() : 0);
+    rates_.set_inputs(course_.inputs(solve_, kNoIndex).data());
+    course_.initial_states(solve_, kNoIndex, scratch_);
+    put(kNoIndex, true);
+    direction_inputs_.resize(directions());
+    for (size_t k = 0; k < directions(); ++k) {
+      direction_inputs_[k] = course_.inputs(solve_, k);
+      course_.initial_states(solve_, k, scratch_);
+      put(k, false);
+    }
+    peaks_.assign(order_.size(), 0);
+    origin_ = solve_.group->span.start;
+    output_ = 0;
+    CVodeSetMaxStep(cvode(),
+                    std::isfinite(solve_.group->longest_step) ? solve_.group->longest_step : 0);
+  }
+
+  void cross(const Itinerary& itinerary, const Stop& stop) {
+    for (size_t k = 0; k <= directions(); ++k) {
+      const size_t direction = k < directions() ? k : kNoIndex;
+      get(direction);
+      course_.cross(solve_, direction, itinerary, stop, scratch_);
+      put(direction, direction == kNoIndex);
+    }
+  }
+
+  void report() {
+    const SolveGroup& group = *solve_.group;
+    const size_t count = system_.reported.size(), first = output_++ * count;
+    get(kNoIndex);
+    for (size_t k = 0; k < count; ++k) {
+      batch_.outputs(group.first_output + first + k, solve_.point) = scratch_[system_.reported[k]];
+    }
+    for (size_t direction = 0; direction < directions(); ++direction) {
+      const size_t row = group.first_sensitivity + direction * system_.outputs_of(group) + first;
+      get(direction);
+      for (size_t k = 0; k < count; ++k) {
+        batch_.sensitivities(row + k, solve_.point) = scratch_[order_.size() + system_.reported[k]];
+      }
+    }
+  }
+
+  /// Integrates from the origin to a stop, reporting on the way.
+  Outcome advance(double stop) {
+    const Vector& times = solve_.group->times;
+    const double blur = solve_.group->span.blur;
+    const auto report_until = [&](double time) {
+      while (output_ < times.size() && times[output_] <= time + blur) report();
+    };
+    report_until(origin_);
+    if (stop <= origin_) return Outcome::solved;
+    latest_ = stop - blur;
+    CVodeReInit(cvode(), 0, states_.get());
+    if (directions() > 0) CVodeSensReInit(cvode(), CV_STAGGERED, slopes_.data());
+    CVodeSetStopTime(cvode(), stop - origin_);
+    long steps = 0;
+    for (double goal = origin_; goal < stop;) {
+      goal = output_ < times.size() && times[output_] < stop - blur ? times[output_] : stop;
+      if (steps_left_ <= static_cast<size_t>(steps)) return Outcome::too_many_steps;
+      CVodeSetMaxNumSteps(cvode(), static_cast<long>(steps_left_) - steps);
+      double reached = 0;
+      const int flag = CVode(cvode(), goal - origin_, states_.get(), &reached, CV_NORMAL);
+      if (flag < 0) return failure_of(flag);
+      if (directions() > 0) CVodeGetSens(cvode(), &reached, slopes_.data());
+      CVodeGetNumSteps(cvode(), &steps);
+      report_until(goal);
+    }
+    steps_left_ -= std::min<size_t>(steps_left_, steps);
+    origin_ = stop;
+    return Outcome::solved;
+  }
+
+  static Outcome failure_of(int flag) {
+    if (flag == CV_TOO_MUCH_WORK) return Outcome::too_many_steps;
+    const bool no_rate =
+        flag == CV_RHSFUNC_FAIL || flag == CV_FIRST_RHSFUNC_ERR || flag == CV_REPTD_RHSFUNC_ERR;
+    return no_rate ? Outcome::not_a_number : Outcome::stiff_solver_failed;
+  }
+
+  double clock(double since_origin) const {
+    return std::max(std::min(origin_ + since_origin, latest_),
+                    origin_ + 3 * solve_.group->span.blur);
+  }
+
+  /// A positive answer asks CVODES for a shorter step.
+  static int give_rates(double time, N_Vector states, N_Vector rates, void* session) {
+    Session& self = *static_cast<Session*>(session);
+    const Indices& order = self.order_;
+    *self.rates_.time = self.clock(time);
+    for (size_t i = 0; i < order.size(); ++i) *self.rates_.states[order[i]] = NV_Ith_S(states, i);
+    self.rates_.block.run();
+    double total = 0;
+    for (size_t i = 0; i < order.size(); ++i) {
+      total += NV_Ith_S(rates, i) = *self.rates_.results[order[i]];
+    }
+    return std::isfinite(total) ? 0 : 1;
+  }
+
+  static int give_slopes(int count, double time, N_Vector states, N_Vector /*rates*/,
+                         N_Vector* slopes, N_Vector* changes, void* session, N_Vector /*spare*/,
+                         N_Vector /*spare*/) {
+    Session& self = *static_cast<Session*>(session);
+    OdeFunction::Port& port = self.tangents_;
+    const Indices& order = self.order_;
+    const size_t size = order.size();
+    for (size_t first = 0; first < static_cast<size_t>(count); first += kDirectionLanes) {
+      const size_t lanes = std::min(kDirectionLanes, count - first);
+      for (size_t w = 0; w < lanes; ++w) {
+        port.time[w] = self.clock(time);
+        port.set_inputs(self.direction_inputs_[first + w].data(), w);
+        for (size_t i = 0; i < size; ++i) {
+          port.states[order[i]][w] = NV_Ith_S(states, i);
+          port.states[size + order[i]][w] = NV_Ith_S(slopes[first + w], i);
+        }
+      }
+      port.block.run();
+      for (size_t w = 0; w < lanes; ++w) {
+        for (size_t i = 0; i < size; ++i) {
+          NV_Ith_S(changes[first + w], i) = port.results[size + order[i]][w];
+        }
+      }
+    }
+    return 0;
+  }
+
+  static int give_weights(N_Vector states, N_Vector weights, void* session) {
+    Session& self = *static_cast<Session*>(session);
+    const Tolerance& tolerance = self.tolerance_;
+    double highest = 1e-30;
+    for (size_t i = 0; i < self.peaks_.size(); ++i) {
+      self.peaks_[i] = std::max(self.peaks_[i], std::abs(NV_Ith_S(states, i)));
+      highest = std::max(highest, self.peaks_[i]);
+    }
+    for (size_t i = 0; i < self.peaks_.size(); ++i) {
+      const double size = std::abs(NV_Ith_S(states, i)) + tolerance.own * self.peaks_[i] +
+                          tolerance.shared * highest;
+      NV_Ith_S(weights, i) = 1 / (std::max(tolerance.absolute, 1e-100) + tolerance.relative * size);
+    }
+    return 0;
+  }
+
+  SolveBatch& batch_;
+  const OdeSystem& system_;
+  const Indices& order_;
+  Tolerance tolerance_;
+  Course course_;
+  OdeFunction::Port rates_, tangents_;
+
+  Owned<SUNContext> context_;
+  Owned<N_Vector> states_;
+  std::vector<Owned<N_Vector>> owned_slopes_;
+  std::vector<N_Vector> slopes_;
+  Owned<SUNMatrix> matrix_;
+  Owned<SUNLinearSolver> linear_;
+  Owned<void*> memory_;
+
+  Solve solve_;
+  Itinerary storage_;
+  std::vector<Vector> direction_inputs_;
+  Vector scratch_, peaks_;
+  double origin_ = 0, latest_ = 0;
+  size_t output_ = 0, steps_left_ = 0;
+};
+
+StiffSolver::StiffSolver(SolveBatch& batch, const Dynamics& dynamics)
+    : session_(std::make_unique<Session>(batch, dynamics)) {}
+StiffSolver::~StiffSolver() = default;
+Outcome StiffSolver::solve(const Solve& solve) { return session_->solve(solve); }
+
+}  // namespace retrodict::impl

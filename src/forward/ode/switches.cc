@@ -1,0 +1,195 @@
+#include "forward/ode/switches.h"
+
+#include <algorithm>
+#include <set>
+
+#include "formula/build.h"
+#include "formula/derivatives.h"
+
+namespace retrodict::impl {
+namespace {
+
+/// How a node varies during a solve.
+struct Variation {
+  bool with_time = false, with_states = false;
+  int degree = 0;    ///< in the time, between switches; 2 stands for anything higher
+  size_t depth = 0;  ///< of the switches that it holds
+};
+
+int degree_of(Op op, const std::vector<Variation>& arguments) {
+  int highest = 0, total = 0;
+  for (const Variation& argument : arguments) {
+    highest = std::max(highest, argument.degree);
+    total += argument.degree;
+  }
+  switch (op) {
+    case Op::less:
+    case Op::less_equal:
+    case Op::equal:
+    case Op::floor:
+    case Op::locate:
+    case Op::is_nan:
+      return 0;
+    case Op::add:
+    case Op::subtract:
+    case Op::negate:
+    case Op::abs:
+    case Op::min:
+    case Op::max:
+    case Op::select:
+    case Op::sum:
+    case Op::cumsum:
+    case Op::gather:
+    case Op::scatter:
+    case Op::concatenate:
+      return highest;
+    case Op::multiply:
+    case Op::times:
+    case Op::dot:
+    case Op::matmul:
+      return std::min(total, 2);
+    case Op::divide:
+      return arguments[1].degree == 0 ? highest : 2;
+    default:
+      return highest == 0 ? 0 : 2;
+  }
+}
+
+/// The function whose level a node watches. Besides true switches, the middle of a smooth bump or
+/// step counts as one, since a narrow one is as easy to miss.
+struct Watch {
+  Node function, knots;
+  Switch::Levels levels = Switch::Levels::zero;
+  bool jumps = false;
+  bool smooth = false;
+};
+
+Watch watch_of(Node node) {
+  if (node.data().arguments.empty()) return {};
+  const Node a = node.argument(0), b = node.argument(node.data().arguments.size() - 1);
+  switch (node.op()) {
+    case Op::less:
+    case Op::less_equal:
+      return {.function = a - b, .jumps = true};
+    case Op::floor:
+      return {.function = a, .levels = Switch::Levels::whole_numbers, .jumps = true};
+    case Op::locate:
+      return {.function = a, .knots = b, .levels = Switch::Levels::knots};
+    case Op::min:
+    case Op::max:
+      return {.function = a - b};
+    case Op::abs:
+      return {.function = a};
+    case Op::tanh:
+    case Op::erf:
+    case Op::erfc:
+    case Op::atan:
+      return {.function = a, .smooth = true};
+    case Op::multiply:
+      return a == b ? Watch{.function = a, .smooth = true} : Watch{};
+    case Op::add: {
+      const Node other = a.is(1) ? b : a;
+      const bool logistic = (a.is(1) || b.is(1)) && other.op() == Op::exp;
+      return logistic ? Watch{.function = other.argument(0), .smooth = true} : Watch{};
+    }
+    default:
+      return {};
+  }
+}
+
+/// An interpolation compares with the knot after its interval, but is continuous there.
+bool is_next_knot(Node node) {
+  if (node.op() != Op::gather || node.argument(1).op() != Op::add) return false;
+  const Node position = node.argument(1);
+  return position.argument(0).op() == Op::locate || position.argument(1).op() == Op::locate;
+}
+
+Indices inputs_used(const std::vector<Node>& nodes, const std::vector<Node>& inputs) {
+  const std::vector<Node> needed = ancestors(nodes);
+  Indices used;
+  size_t first = 0;
+  for (const Node input : inputs) {
+    const bool is_used = std::binary_search(needed.begin(), needed.end(), input);
+    for (size_t e = 0; is_used && e < input.size(); ++e) used.push_back(first + e);
+    first += input.size();
+  }
+  return used;
+}
+
+class SwitchFinder {
+ public:
+  explicit SwitchFinder(const OdeArguments& arguments) : arguments_(arguments) {
+    variations_[arguments.time] = {.with_time = true, .degree = 1};
+    for (const Node state : arguments.states) variations_[state].with_states = true;
+  }
+
+  Switches find(const std::vector<Node>& rates) {
+    for (const Node node : ancestors(rates)) {
+      if (!node.data().arguments.empty()) visit(node);
+    }
+    std::ranges::stable_sort(switches_.all, {}, &Switch::depth);
+    if (!results_.empty()) switches_.function.emplace(arguments_, results_);
+    return std::move(switches_);
+  }
+
+ private:
+  void visit(Node node) {
+    std::vector<Variation> parts;
+    Variation whole;
+    for (const Node argument : node.arguments()) {
+      const Variation& part = parts.emplace_back(variations_[argument]);
+      whole.with_time = whole.with_time || part.with_time;
+      whole.with_states = whole.with_states || part.with_states;
+      whole.depth = std::max(whole.depth, part.depth);
+    }
+    const Op op = node.op();
+    const bool ends_interpolation = op == Op::less && is_next_knot(node.argument(1));
+    whole.degree = degree_of(op, parts);
+    if (whole.degree == 2 && !whole.with_states) switches_.smooth_forcing = true;
+    if (whole.with_states) {
+      const bool steps = op == Op::less || op == Op::less_equal || op == Op::floor;
+      switches_.on_states = switches_.on_states || (steps && !ends_interpolation);
+    } else if (whole.with_time && !ends_interpolation) {
+      whole.depth += add_switch(node, parts, whole.depth) ? 1 : 0;
+    }
+    variations_[node] = whole;
+  }
+
+  bool add_switch(Node node, const std::vector<Variation>& parts, size_t depth) {
+    const Watch watch = watch_of(node);
+    if (!watch.function) return false;
+    const int degree = watch.smooth ? variations_[watch.function].degree
+                                    : std::max(parts.front().degree, parts.back().degree);
+    if (degree == 0 || (watch.smooth && degree > 1)) return false;
+    if (watch.smooth && !watched_.insert(watch.function).second) return false;
+
+    const Node one = node.graph().constant(1);
+    std::vector<Node> nodes{watch.function,
+                            push_forward({watch.function}, {arguments_.time}, {one}).front()};
+    if (watch.knots) nodes.push_back(watch.knots);
+    switches_.all.push_back({.levels = watch.levels,
+                             .jumps = watch.jumps,
+                             .linear = degree == 1,
+                             .depth = depth,
+                             .inputs = inputs_used(nodes, arguments_.inputs),
+                             .first = element_count(results_),
+                             .size = watch.function.size(),
+                             .knots = watch.knots ? watch.knots.size() : 0});
+    append(results_, nodes);
+    return true;
+  }
+
+  const OdeArguments& arguments_;
+  std::map<Node, Variation> variations_;
+  std::set<Node> watched_;
+  std::vector<Node> results_;
+  Switches switches_;
+};
+
+}  // namespace
+
+Switches find_switches(const OdeArguments& arguments, const std::vector<Node>& rates) {
+  return SwitchFinder(arguments).find(rates);
+}
+
+}  // namespace retrodict::impl

@@ -1,0 +1,79 @@
+#pragma once
+
+// A system as the solvers see it: compiled, and free of the graph.
+
+#include "forward/ode/band.h"
+#include "forward/ode/ode.h"
+#include "forward/ode/switches.h"
+
+namespace retrodict::impl {
+
+/// offset + factor × one row of the model's inputs, or the offset alone.
+struct Term {
+  double offset = 0, factor = 0;
+  size_t row = kNoIndex;
+
+  bool varies() const { return row != kNoIndex; }
+  double value(const Matrix& inputs, size_t point) const {
+    return varies() ? offset + factor * inputs(row, point) : offset;
+  }
+  double slope(size_t direction) const { return row == direction ? factor : 0; }
+};
+
+/// The equations of one or more groups, which differ only in their inputs.
+struct Dynamics {
+  OdeFunction rates;
+  std::optional<OdeFunction> amounts;  ///< of the events that depend on the states
+  Switches switches;
+  Band band;
+};
+
+struct Jump {
+  Term time, amount;
+  size_t element = 0;
+  size_t formula = kNoIndex;  ///< a result of Dynamics::amounts, in place of `amount`
+};
+
+/// A time at which a solve begins afresh.
+struct Stop {
+  SwitchTime when;
+  size_t first_jump = 0, jumps = 0;  ///< within Itinerary::jumps
+};
+
+struct Itinerary {
+  std::vector<Stop> stops;  ///< in order; the last is the end
+  Indices jumps;            ///< of the group, in order of time
+};
+
+struct SolveGroup {
+  size_t dynamics = 0;
+  std::vector<Term> inputs, initial;
+  std::vector<Jump> jumps;
+  TimeSpan span;
+  Vector times;
+  double longest_step = kInfinity;
+
+  Indices moving_switches;  ///< those that depend on parameters
+  std::vector<SwitchTime> fixed_switch_times;
+  std::optional<Itinerary> itinerary;  ///< where no parameter can change it
+
+  Indices directions;  ///< the rows of the model's inputs that it uses
+  size_t first_output = 0;
+  size_t first_sensitivity = 0;  ///< among rows that run through directions, then outputs
+};
+
+struct OdeSystem {
+  std::vector<Dynamics> dynamics;
+  std::vector<SolveGroup> groups;
+  Indices state_sizes;
+  size_t states = 0;  ///< elements in all
+  Indices reported;
+  size_t inputs = 0, outputs = 0, sensitivities = 0;
+  OdeSettings settings;
+
+  size_t outputs_of(const SolveGroup& group) const { return group.times.size() * reported.size(); }
+};
+
+std::shared_ptr<ForwardModel> ode_model(OdeSystem system);
+
+}  // namespace retrodict::impl

@@ -1,0 +1,300 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "core/instruction_set.h"
+#include "core/parallel.h"
+#include "core/random.h"
+#include "formula/build.h"
+#include "formula/tape.h"
+#include "forward/ode/ode.h"
+#include "forward/ode/runge_kutta.h"
+
+namespace retrodict::impl {
+namespace {
+
+using Solver = OdeSettings::Solver;
+
+/// A system built on a graph, run from the parameters p.
+class Equations {
+ public:
+  Equations(size_t parameters, const Indices& state_sizes, Solver solver)
+      : parameters_(graph.input(parameters)) {
+    definition.time = t;
+    for (const size_t size : state_sizes) definition.states.push_back(graph.input(size));
+    definition.reported.resize(std::reduce(state_sizes.begin(), state_sizes.end()));
+    std::iota(definition.reported.begin(), definition.reported.end(), 0);
+    definition.settings.solver = solver;
+  }
+  Node p(size_t k) const { return slice(parameters_, k, 1); }
+  Node y(size_t k = 0) const { return definition.states[k]; }
+  Node number(double value) { return graph.constant(value); }
+
+  ForwardAnswer run(const Matrix& points, bool jacobians = false) {
+    if (!ode.model) ode = make_ode(definition);
+    return ode.model->run(inputs(points), jacobians, budget_);
+  }
+  Vector at(const Vector& point) { return run(Matrix::repeat(point)).outputs.values(); }
+  Matrix inputs(const Matrix& points) { return Tape({parameters_}, {ode.inputs})({&points})[0]; }
+
+  /// Both ways to the derivatives, against differences of the outputs.
+  void expect_derivatives(const Vector& point) {
+    definition.settings.rtol = 1e-10;
+    ode = {};
+    const Matrix jacobian = run(Matrix::repeat(point), true).jacobians;
+    const Matrix centre = inputs(Matrix::repeat(point));
+    const size_t outputs = ode.model->traits().outputs, count = centre.rows();
+    const Matrix pulled = ode.model->pull_back(centre, Matrix(outputs, 1, 1.0), budget_);
+    for (size_t i = 0; i < count; ++i) {
+      Matrix pair = Matrix::repeat(centre.values(), 2);
+      const double step = 1e-4 * std::abs(centre(i, 0));
+      pair(i, 0) += step;
+      pair(i, 1) -= step;
+      const Matrix values = ode.model->run(pair, false, budget_).outputs;
+      double total = 0;
+      for (size_t r = 0; r < outputs; ++r) {
+        const double slope = (values(r, 0) - values(r, 1)) / (2 * step);
+        EXPECT_NEAR(jacobian(r * count + i, 0), slope, 2e-4 * (1 + std::abs(slope)))
+            << r << " " << i;
+        total += jacobian(r * count + i, 0);
+      }
+      EXPECT_NEAR(pulled(i, 0), total, 1e-9 * (1 + std::abs(total)));
+    }
+  }
+
+  Graph graph;
+  Node t = graph.input(1);
+  OdeDefinition definition;
+  Ode ode;
+
+ private:
+  Node parameters_;
+  Budget budget_;
+};
+
+void add_predation(Equations& e) {
+  Vector years(21);
+  std::iota(years.begin(), years.end(), 1900);
+  e.definition.groups.push_back(
+      {.initial = {e.p(4), e.p(5)},
+       .rates = {(e.p(0) - e.p(1) * e.y(1)) * e.y(0), (e.p(2) * e.y(0) - e.p(3)) * e.y(1)},
+       .start = 1900,
+       .times = years});
+}
+const Vector kPredation{0.55, 0.028, 0.024, 0.8, 34, 6};
+
+TEST(RungeKutta, WeightsMeetTheOrderConditions) {
+  for (size_t s = 0; s < kStages; ++s) {
+    EXPECT_NEAR(std::reduce(kStageWeights[s], kStageWeights[s] + kStages), kStageTimes[s], 1e-14);
+  }
+  for (int power = 0; power < 5; ++power) {
+    double result = 0, error = 0, dense = 0;
+    for (size_t s = 0; s < kStages; ++s) {
+      const double value = std::pow(kStageTimes[s], power);
+      result += kStageWeights[6][s] * value;
+      error += kErrorWeights[s] * value;
+      for (int k = 0; k < 4; ++k) dense += kDenseWeights[s][k] * std::pow(0.3, k + 1) * value;
+    }
+    EXPECT_NEAR(result, 1.0 / (power + 1), 1e-14);
+    if (power == 4) continue;
+    EXPECT_NEAR(error, 0, 1e-14);
+    EXPECT_NEAR(dense, std::pow(0.3, power + 1) / (power + 1), 1e-13);
+  }
+}
+
+class BothSolvers : public testing::TestWithParam<Solver> {};
+INSTANTIATE_TEST_SUITE_P(Ode, BothSolvers, testing::Values(Solver::explicit_only, Solver::stiff));
+
+TEST_P(BothSolvers, KeepRelativeAccuracyInAnyUnits) {
+  for (const double unit : {1e-15, 1.0, 1e15}) {
+    Equations e(2, {1, 1}, GetParam());
+    const Vector times{0, 0.01, 1, 5, 30};
+    e.definition.groups.push_back({{e.number(unit), e.number(0)},
+                                   {-e.p(0) * e.y(0), e.p(0) * e.y(0) - e.p(1) * e.y(1)},
+                                   {},
+                                   0,
+                                   times});
+    const Vector found = e.at({1.5, 0.3});
+    for (size_t k = 0; k < times.size(); ++k) {
+      const double exact = unit * 1.25 * (std::exp(-0.3 * times[k]) - std::exp(-1.5 * times[k]));
+      EXPECT_NEAR(found[2 * k + 1], exact, 2e-5 * exact);
+    }
+  }
+}
+
+TEST_P(BothSolvers, ConserveThePredationInvariantAndGiveItsDerivatives) {
+  Equations e(6, {1, 1}, GetParam());
+  add_predation(e);
+  const auto invariant = [](double prey, double predator) {
+    return 0.024 * prey - 0.8 * std::log(prey) + 0.028 * predator - 0.55 * std::log(predator);
+  };
+  const Vector found = e.at(kPredation);
+  for (size_t k = 0; k < found.size(); k += 2) {
+    EXPECT_NEAR(invariant(found[k], found[k + 1]), invariant(34, 6), 3e-5);
+  }
+  e.expect_derivatives(kPredation);
+}
+
+TEST_P(BothSolvers, ObserveBeforeADoseAndDifferentiateItsTime) {
+  Equations e(3, {1}, GetParam());
+  const Node times = e.graph.constant({0, 8, 16}), doses = e.graph.constant({10, 10, 5});
+  e.definition.groups.push_back(
+      {{e.number(0)}, {-e.p(0) * e.y()}, {{times + e.p(2), e.p(1) * doses}}, 0, {0, 1, 8, 9, 20}});
+  const Vector found = e.at({0.2, 1, 0});
+  EXPECT_EQ(e.ode.model->traits().inputs, 3U);
+  EXPECT_EQ(found[0], 0);
+  EXPECT_NEAR(found[2], 10 * std::exp(-1.6), 2e-5);
+  EXPECT_NEAR(found[3], 10 * std::exp(-1.8) + 10 * std::exp(-0.2), 1e-4);
+  e.expect_derivatives({0.2, 0.8, 0.4});
+  EXPECT_EQ(e.run(Matrix::repeat({0.2, 1, -1})).failures.size(), 1U);
+}
+
+TEST_P(BothSolvers, MoveAShareOfAStateAtOnce) {
+  Equations e(3, {1, 1}, GetParam());
+  const Node share = e.p(1) * e.y(0);
+  e.definition.groups.push_back({{e.number(1), e.number(0)},
+                                 {e.p(0) * e.y(0), e.number(0)},
+                                 {{e.p(2), -share, 0}, {e.p(2), share, 1}},
+                                 0,
+                                 {2}});
+  const Vector found = e.at({0.5, 0.25, 1});
+  EXPECT_NEAR(found[0], 0.75 * std::exp(1), 1e-5);
+  EXPECT_NEAR(found[1], 0.25 * std::exp(0.5), 1e-5);
+  e.expect_derivatives({0.5, 0.25, 1});
+}
+
+TEST_P(BothSolvers, NeverStepOverAPulse) {
+  using Pulse = std::function<Node(Equations&)>;
+  constexpr double kPi = std::numbers::pi;
+  const auto tanh = [](Node x) { return apply(Op::tanh, {x}); };
+  const std::vector<std::pair<Pulse, double>> pulses{
+      {[](auto& e) { return less(50, e.t) * less(e.t, 50.1); }, 0.1},
+      {[](auto& e) { return less(e.p(0), e.t) * less_equal(e.t - e.p(0), 0.01); }, 0.01},
+      {[](auto& e) { return less(abs(e.t - e.p(0)), 0.005); }, 0.01},
+      {[](auto& e) { return less(square(e.t - 31), 1e-4); }, 0.02},
+      {[](auto& e) { return max(0, 0.1 - abs(e.t - 77)); }, 0.01},
+      {[](auto& e) { return less(e.t - 7 * apply(Op::floor, {e.t / 7}), 0.01); }, 0.15},
+      {[](auto& e) { return less(0.9999, apply(Op::sin, {2 * kPi * e.t})); },
+       100 * std::acos(0.9999) / kPi},
+      {[](auto& e) { return exp(-square((e.t - e.p(0)) / 0.01)); }, 0.01 * std::sqrt(kPi)},
+      {[&](auto& e) { return tanh(500 * (e.t - 40)) - tanh(500 * (e.t - 40.1)); }, 0.2},
+      {[](auto& e) {
+         return sum(less(e.graph.constant({10, 20}), e.t) *
+                    less(e.t, e.graph.constant({10.1, 20.2})));
+       },
+       0.3},
+      {[](auto& e) {
+         return interpolate(e.t - e.p(0), e.graph.constant({0, 0.1, 0.2}),
+                            e.graph.constant({0, 10, 0}));
+       },
+       1}};
+  for (size_t k = 0; k < pulses.size(); ++k) {
+    Equations e(1, {1}, GetParam());
+    e.definition.groups.push_back({{e.number(1)}, {pulses[k].first(e)}, {}, 0, {100}});
+    EXPECT_NEAR(e.at({63.3})[0], 1 + pulses[k].second, 2e-5) << "pulse " << k;
+  }
+}
+
+TEST_P(BothSolvers, DifferentiateTheTimeOfASwitch) {
+  Equations e(3, {1}, GetParam());
+  const Node infusion = select(less(e.p(1), e.t) * less(e.t, e.p(1) + e.p(2)), 3 / e.p(2), 0);
+  e.definition.groups.push_back({{e.number(0)}, {infusion - e.p(0) * e.y()}, {}, 0, {1, 2, 6}});
+  e.expect_derivatives({0.4, 1.3, 2.1});
+}
+
+TEST_P(BothSolvers, LeaveZeroAsGentlyAsTheyMust) {
+  Equations e(1, {1}, GetParam());
+  e.definition.groups.push_back({{e.number(0)}, {e.p(0) * pow(max(e.t - 1, 0), 7)}, {}, 0, {3}});
+  EXPECT_NEAR(e.at({1})[0], 32, 1e-3);
+}
+
+TEST_P(BothSolvers, SolveEachGroupWithItsOwnInputs) {
+  Equations e(3, {1}, GetParam());
+  for (size_t g = 0; g < 3; ++g) {
+    e.definition.groups.push_back({{e.number(1.0 + g)},
+                                   {static_cast<double>(g) * 0.5 - e.p(g) * e.y()},
+                                   {},
+                                   0,
+                                   Vector(1, 1.0 + g)});
+  }
+  const Vector rates{0.3, 0.7, 1.1}, found = e.at(rates);
+  for (size_t g = 0; g < 3; ++g) {
+    const double level = 0.5 * g / rates[g];
+    EXPECT_NEAR(found[g], level + (1 + g - level) * std::exp(-rates[g] * (1 + g)), 1e-5);
+  }
+  e.expect_derivatives(rates);
+}
+
+TEST(Ode, APointsAnswerDoesNotDependOnItsBatch) {
+  for (const InstructionSet set : available_instruction_sets()) {
+    const PinnedInstructionSet pinned(set);
+    Equations e(6, {1, 1}, Solver::automatic);
+    add_predation(e);
+    Random random(1);
+    Matrix points = Matrix::repeat(kPredation, 1500);
+    for (double& value : points.values()) value *= std::exp(0.5 * random.normal());
+    const Matrix together = e.run(points).outputs;
+    with_threads(3, [&] { EXPECT_TRUE(e.run(points).outputs == together); });
+    EXPECT_TRUE(e.run(points.columns(0, 20), true).outputs == together.columns(0, 20));
+    for (size_t c = 0; c < points.cols(); c += 97) {
+      EXPECT_EQ(e.at(points.column(c)), together.column(c));
+    }
+  }
+}
+
+TEST(Ode, AFailureHasItsCauseAndSparesItsNeighbours) {
+  Equations e(2, {1}, Solver::automatic);
+  e.definition.groups.push_back(
+      {{e.number(1)}, {e.p(0) * square(e.y()) + sqrt(e.p(1))}, {}, 0, {1}});
+  const ForwardAnswer answer = e.run(Matrix::from_rows({{0.5, 2, 0.5, 0.9}, {0, 0, -1, 0}}));
+  ASSERT_EQ(answer.failures.size(), 2U);
+  EXPECT_NE(answer.failures[0].second.find("blows up"), std::string::npos);
+  EXPECT_NE(answer.failures[1].second.find("not a finite number"), std::string::npos);
+  EXPECT_TRUE(std::isnan(answer.outputs(0, 1)));
+  EXPECT_NEAR(answer.outputs(0, 0), 2, 1e-5);
+  EXPECT_NEAR(answer.outputs(0, 3), 10, 1e-3);
+}
+
+TEST(Ode, HandsRobertsonsReactionToTheStiffSolver) {
+  for (const Solver solver : {Solver::automatic, Solver::explicit_only}) {
+    Equations e(2, {1, 1, 1}, solver);
+    const Node first = e.p(0) * e.y(0) - 1e4 * e.p(1) * e.y(1) * e.y(2),
+               last = 3e7 * square(e.y(1));
+    e.definition.groups.push_back(
+        {{e.number(1), e.number(0), e.number(0)}, {-first, first - last, last}, {}, 0, {40, 4e5}});
+    const Vector found = e.at({0.04, 1});
+    if (solver == Solver::explicit_only) {
+      EXPECT_TRUE(std::isnan(found[0]));
+      continue;
+    }
+    EXPECT_NEAR(found[0], 0.7158271, 2e-6);
+    EXPECT_NEAR(found[1], 9.185535e-6, 1e-10);
+    e.expect_derivatives({0.04, 1});
+  }
+}
+
+TEST(Ode, DiffusesAVectorStateAtItsEigenvalue) {
+  constexpr size_t kCells = 150;
+  Equations e(1, {kCells}, Solver::automatic);
+  const double angle = std::numbers::pi / (kCells + 1);
+  Vector shape(kCells);
+  for (size_t i = 0; i < kCells; ++i) shape[i] = std::sin(angle * (i + 1));
+  const Node padded = concatenate({e.number(0), e.y(), e.number(0)});
+  const Node bend = slice(padded, 0, kCells) - 2 * e.y() + slice(padded, 2, kCells);
+  e.definition.groups.push_back({{e.graph.constant(shape)}, {e.p(0) * bend}, {}, 0, {1}});
+  const double decay = std::exp(-8000 * (2 - 2 * std::cos(angle)));
+  const Vector found = e.at({8000});
+  for (size_t i = 0; i < kCells; ++i) EXPECT_NEAR(found[i], decay * shape[i], 1e-5 * decay);
+}
+
+TEST(Ode, OffersNoJacobianWhereAStateThrowsASwitch) {
+  Equations e(1, {1}, Solver::automatic);
+  e.definition.groups.push_back({{e.number(0)}, {1 + less(e.p(0), e.y())}, {}, 0, {2}});
+  EXPECT_NEAR(e.at({0.5})[0], 3.5, 1e-3);
+  EXPECT_FALSE(e.ode.model->traits().has_jacobian);
+}
+
+}  // namespace
+}  // namespace retrodict::impl
