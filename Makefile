@@ -1,5 +1,5 @@
 # Each target first installs the Debian packages that it lacks (see scripts/need).
-.PHONY: all demo test lint sanitize clean
+.PHONY: all demo test lint sanitize race clean
 
 all:
 	@scripts/need build
@@ -14,6 +14,12 @@ test:
 	@cmake --preset release --log-level=WARNING -DRETRODICT_TESTS=ON >/dev/null
 	@cmake --build build --target all tests
 	ctest --test-dir build --output-on-failure --parallel $$(nproc)
+
+# Hours in full: RACE="--contestants retrodict dynesty --seeds 1" runs a part (docs/race.md).
+race: all
+	bench/race/install
+	build-race/venv/bin/python bench/race/race.py $(RACE)
+	build-race/venv/bin/python bench/race/standings.py
 
 clean:
 	rm -rf build build-* dist

@@ -53,6 +53,24 @@ int run_action(const Arguments& arguments) {
   return result.reliable() ? kSuccess : kUnreliable;
 }
 
+int compare_action(const Arguments& arguments) {
+  const Problem problem = read_problem(arguments);
+  Options options = arguments.options;
+  options.store = arguments.out.value_or(problem.results_folder());
+  if (options.store.empty()) throw InputError("--out needs the name of a folder");
+  const Comparison comparison = [&] {
+    const RunWatcher watcher(options);
+    return compare(problem, options, arguments.methods, wants_colour());
+  }();
+  if (arguments.json.value_or(problem.prefers_json())) {
+    print(comparison.json);
+  } else {
+    print(comparison.text);
+    tell(fmt::format("\nPicture: {}", (options.store / "compare.html").string()));
+  }
+  return comparison.reliable ? kSuccess : kUnreliable;
+}
+
 int init_action(const Arguments& arguments) {
   const std::string written = init(arguments.file, arguments.out.value_or("")).string();
   tell(fmt::format(

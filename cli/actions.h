@@ -11,6 +11,7 @@ namespace retrodict::cli {
 Problem read_problem(const Arguments& arguments);
 
 int run_action(const Arguments& arguments);
+int compare_action(const Arguments& arguments);
 int init_action(const Arguments& arguments);
 int check_action(const Arguments& arguments);
 int completion_action(const Arguments& arguments);

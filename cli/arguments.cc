@@ -128,6 +128,20 @@ void define_run(CLI::App& program, Arguments& arguments) {
   run.budget();
 }
 
+void define_compare(CLI::App& program, Arguments& arguments) {
+  Command compare(
+      program, arguments, "compare", "Run every method and set them side by side", compare_action,
+      "  retrodict compare enzyme.toml\n"
+      "  retrodict compare enzyme.toml --method laplace --method nuts --json\n\n"
+      "The limits hold for each method. Here the tolerance is 0.05, and a method stops\n"
+      "at 2e6 model runs, unless they are set.");
+  compare.problem();
+  compare.list("--method", "NAME", arguments.methods, "Run only these; repeatable");
+  compare.text("--out", "DIR", arguments.out, "The folder for compare.html (PROBLEM.results)");
+  compare.flag("json", arguments.json, "Print JSON in place of the table");
+  compare.budget();
+}
+
 void define_helpers(CLI::App& program, Arguments& arguments) {
   Command init(program, arguments, "init", "Write a first problem file for a data file",
                init_action,
@@ -186,6 +200,7 @@ void define_program(CLI::App& program, Arguments& arguments) {
   program.set_version_flag("--version", "retrodict " + version(), "Print the version");
   program.require_subcommand(0, 1);
   define_run(program, arguments);
+  define_compare(program, arguments);
   define_helpers(program, arguments);
   define_manuals(program, arguments);
   program.footer(

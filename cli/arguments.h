@@ -18,6 +18,7 @@ struct Arguments {
   Options options;
   std::optional<std::string> out, data;
   std::vector<std::string> settings;  ///< NAME=VALUE
+  std::vector<std::string> methods;   ///< for `compare`
   std::optional<bool> json;
   std::string shell;
 };

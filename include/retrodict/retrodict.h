@@ -12,6 +12,16 @@ namespace retrodict {
 /// Ranks the candidates and gives the posterior. Writes nothing but a simulator's store.
 Result run(const Problem& problem, const Options& options = {});
 
+struct Comparison {
+  std::string text, json;
+  bool reliable = false;  ///< the reference run passed its checks, and nothing was interrupted
+};
+
+/// Runs each of `methods`, or all if there are none, against a reference run. Where the options
+/// name a store, it also writes compare.html there.
+Comparison compare(const Problem& problem, const Options& options = {},
+                   const std::vector<std::string>& methods = {}, bool colour = false);
+
 /// What was understood of a problem, as text. It starts no simulator.
 std::string check(const Problem& problem, bool colour = false);
 

@@ -2,9 +2,11 @@
 
 #include "api/run_options.h"
 #include "commands/check.h"
+#include "commands/compare.h"
 #include "commands/init.h"
 #include "commands/methods.h"
 #include "forward/simulator/ranks.h"
+#include "output/comparison.h"
 #include "output/output.h"
 #include "output/text.h"
 
@@ -32,6 +34,15 @@ impl::RunOptions impl::run_options(const Options& options) {
 Result run(const Problem& problem, const Options& options) {
   if (!options.store.empty()) impl::check_results_folder(options.store);
   return Result(impl::run_problem(problem.description(), impl::run_options(options)));
+}
+
+Comparison compare(const Problem& problem, const Options& options,
+                   const std::vector<std::string>& methods, bool colour) {
+  if (!options.store.empty()) impl::check_results_folder(options.store);
+  const impl::Comparison found =
+      impl::compare_methods(problem.description(), impl::run_options(options), methods);
+  if (!options.store.empty()) impl::write_comparison(options.store, found);
+  return {impl::comparison_text(found, colour), impl::comparison_json(found), found.reliable()};
 }
 
 std::string check(const Problem& problem, bool colour) {
