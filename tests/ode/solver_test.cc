@@ -10,12 +10,13 @@
 #include "formula/build.h"
 #include "formula/tape.h"
 #include "forward/ode/ode.h"
-#include "forward/ode/runge_kutta.h"
+#include "forward/ode/tableaux.h"
 
 namespace retrodict::impl {
 namespace {
 
-using Solver = OdeSettings::Solver;
+/// CVODES is reached by padding a system with idle states, until it counts as large.
+enum class Solver { automatic, explicit_only, rosenbrock, cvodes };
 
 /// A system built on a graph, run from the parameters p.
 class Equations {
@@ -26,13 +27,20 @@ class Equations {
     for (const size_t size : state_sizes) definition.states.push_back(graph.input(size));
     definition.reported.resize(std::reduce(state_sizes.begin(), state_sizes.end()));
     std::iota(definition.reported.begin(), definition.reported.end(), 0);
-    definition.settings.solver = solver;
+    definition.settings.solver =
+        static_cast<OdeSettings::Solver>(std::min(static_cast<int>(solver), 2));
+    if (solver == Solver::cvodes) definition.states.push_back(graph.input(40));
   }
   Node p(size_t k) const { return slice(parameters_, k, 1); }
   Node y(size_t k = 0) const { return definition.states[k]; }
   Node number(double value) { return graph.constant(value); }
 
   ForwardAnswer run(const Matrix& points, bool jacobians = false) {
+    for (OdeGroup& group : definition.groups) {
+      const Node idle = graph.constant(Vector(40));
+      group.initial.resize(definition.states.size(), idle);
+      group.rates.resize(definition.states.size(), idle);
+    }
     if (!ode.model) ode = make_ode(definition);
     return ode.model->run(inputs(points), jacobians, budget_);
   }
@@ -87,15 +95,16 @@ const Vector kPredation{0.55, 0.028, 0.024, 0.8, 34, 6};
 
 TEST(RungeKutta, WeightsMeetTheOrderConditions) {
   for (size_t s = 0; s < kStages; ++s) {
-    EXPECT_NEAR(std::reduce(kStageWeights[s], kStageWeights[s] + kStages), kStageTimes[s], 1e-14);
+    EXPECT_NEAR(std::reduce(Tsitouras::kWeights[s], Tsitouras::kWeights[s] + kStages),
+                Tsitouras::kTimes[s], 1e-14);
   }
   for (int power = 0; power < 5; ++power) {
     double result = 0, error = 0, dense = 0;
     for (size_t s = 0; s < kStages; ++s) {
-      const double value = std::pow(kStageTimes[s], power);
-      result += kStageWeights[6][s] * value;
-      error += kErrorWeights[s] * value;
-      for (int k = 0; k < 4; ++k) dense += kDenseWeights[s][k] * std::pow(0.3, k + 1) * value;
+      const double value = std::pow(Tsitouras::kTimes[s], power);
+      result += Tsitouras::kWeights[6][s] * value;
+      error += Tsitouras::kErrors[s] * value;
+      for (int k = 0; k < 4; ++k) dense += Tsitouras::kDense[s][k] * std::pow(0.3, k + 1) * value;
     }
     EXPECT_NEAR(result, 1.0 / (power + 1), 1e-14);
     if (power == 4) continue;
@@ -104,10 +113,12 @@ TEST(RungeKutta, WeightsMeetTheOrderConditions) {
   }
 }
 
-class BothSolvers : public testing::TestWithParam<Solver> {};
-INSTANTIATE_TEST_SUITE_P(Ode, BothSolvers, testing::Values(Solver::explicit_only, Solver::stiff));
+class AllSolvers : public testing::TestWithParam<Solver> {};
+INSTANTIATE_TEST_SUITE_P(Ode, AllSolvers,
+                         testing::Values(Solver::explicit_only, Solver::rosenbrock,
+                                         Solver::cvodes));
 
-TEST_P(BothSolvers, KeepRelativeAccuracyInAnyUnits) {
+TEST_P(AllSolvers, KeepRelativeAccuracyInAnyUnits) {
   for (const double unit : {1e-15, 1.0, 1e15}) {
     Equations e(2, {1, 1}, GetParam());
     const Vector times{0, 0.01, 1, 5, 30};
@@ -124,7 +135,7 @@ TEST_P(BothSolvers, KeepRelativeAccuracyInAnyUnits) {
   }
 }
 
-TEST_P(BothSolvers, ConserveThePredationInvariantAndGiveItsDerivatives) {
+TEST_P(AllSolvers, ConserveThePredationInvariantAndGiveItsDerivatives) {
   Equations e(6, {1, 1}, GetParam());
   add_predation(e);
   const auto invariant = [](double prey, double predator) {
@@ -137,7 +148,7 @@ TEST_P(BothSolvers, ConserveThePredationInvariantAndGiveItsDerivatives) {
   e.expect_derivatives(kPredation);
 }
 
-TEST_P(BothSolvers, ObserveBeforeADoseAndDifferentiateItsTime) {
+TEST_P(AllSolvers, ObserveBeforeADoseAndDifferentiateItsTime) {
   Equations e(3, {1}, GetParam());
   const Node times = e.graph.constant({0, 8, 16}), doses = e.graph.constant({10, 10, 5});
   e.definition.groups.push_back(
@@ -151,7 +162,7 @@ TEST_P(BothSolvers, ObserveBeforeADoseAndDifferentiateItsTime) {
   EXPECT_EQ(e.run(Matrix::repeat({0.2, 1, -1})).failures.size(), 1U);
 }
 
-TEST_P(BothSolvers, MoveAShareOfAStateAtOnce) {
+TEST_P(AllSolvers, MoveAShareOfAStateAtOnce) {
   Equations e(3, {1, 1}, GetParam());
   const Node share = e.p(1) * e.y(0);
   e.definition.groups.push_back({{e.number(1), e.number(0)},
@@ -165,7 +176,7 @@ TEST_P(BothSolvers, MoveAShareOfAStateAtOnce) {
   e.expect_derivatives({0.5, 0.25, 1});
 }
 
-TEST_P(BothSolvers, NeverStepOverAPulse) {
+TEST_P(AllSolvers, NeverStepOverAPulse) {
   using Pulse = std::function<Node(Equations&)>;
   constexpr double kPi = std::numbers::pi;
   const auto tanh = [](Node x) { return apply(Op::tanh, {x}); };
@@ -197,20 +208,20 @@ TEST_P(BothSolvers, NeverStepOverAPulse) {
   }
 }
 
-TEST_P(BothSolvers, DifferentiateTheTimeOfASwitch) {
+TEST_P(AllSolvers, DifferentiateTheTimeOfASwitch) {
   Equations e(3, {1}, GetParam());
   const Node infusion = select(less(e.p(1), e.t) * less(e.t, e.p(1) + e.p(2)), 3 / e.p(2), 0);
   e.definition.groups.push_back({{e.number(0)}, {infusion - e.p(0) * e.y()}, {}, 0, {1, 2, 6}});
   e.expect_derivatives({0.4, 1.3, 2.1});
 }
 
-TEST_P(BothSolvers, LeaveZeroAsGentlyAsTheyMust) {
+TEST_P(AllSolvers, LeaveZeroAsGentlyAsTheyMust) {
   Equations e(1, {1}, GetParam());
   e.definition.groups.push_back({{e.number(0)}, {e.p(0) * pow(max(e.t - 1, 0), 7)}, {}, 0, {3}});
   EXPECT_NEAR(e.at({1})[0], 32, 1e-3);
 }
 
-TEST_P(BothSolvers, SolveEachGroupWithItsOwnInputs) {
+TEST_P(AllSolvers, SolveEachGroupWithItsOwnInputs) {
   Equations e(3, {1}, GetParam());
   for (size_t g = 0; g < 3; ++g) {
     e.definition.groups.push_back({{e.number(1.0 + g)},
@@ -258,7 +269,7 @@ TEST(Ode, AFailureHasItsCauseAndSparesItsNeighbours) {
 }
 
 TEST(Ode, HandsRobertsonsReactionToTheStiffSolver) {
-  for (const Solver solver : {Solver::automatic, Solver::explicit_only}) {
+  for (const Solver solver : {Solver::automatic, Solver::cvodes, Solver::explicit_only}) {
     Equations e(2, {1, 1, 1}, solver);
     const Node first = e.p(0) * e.y(0) - 1e4 * e.p(1) * e.y(1) * e.y(2),
                last = 3e7 * square(e.y(1));
@@ -273,6 +284,19 @@ TEST(Ode, HandsRobertsonsReactionToTheStiffSolver) {
     EXPECT_NEAR(found[1], 9.185535e-6, 1e-10);
     e.expect_derivatives({0.04, 1});
   }
+}
+
+TEST(Ode, FollowsAForcingThatAStiffStateClingsTo) {
+  Equations e(2, {1}, Solver::automatic);
+  const Node phase = e.p(1) * e.t, wave = apply(Op::sin, {phase});
+  const Vector times{0.3, 1.1, 2.9, 3, 7.7, 20};
+  e.definition.groups.push_back(
+      {{e.number(0)}, {e.p(1) * apply(Op::cos, {phase}) - e.p(0) * (e.y() - wave)}, {}, 0, times});
+  for (const double stiffness : {1e2, 1e4, 1e9}) {
+    const Vector found = e.at({stiffness, 1});
+    for (size_t k = 0; k < times.size(); ++k) EXPECT_NEAR(found[k], std::sin(times[k]), 5e-6);
+  }
+  e.expect_derivatives({1e7, 1});
 }
 
 TEST(Ode, DiffusesAVectorStateAtItsEigenvalue) {

@@ -9,7 +9,7 @@ struct Band {
   Indices order;
   size_t reach = 0;  ///< the furthest that an entry lies from the diagonal
 
-  bool is_narrow() const { return order.size() > 8 && 3 * reach + 1 < order.size(); }
+  bool is_narrow() const { return 3 * reach + 1 < order.size(); }
 };
 
 /// It is found at one arbitrary point. An entry that it misses only slows the stiff solver.

@@ -8,13 +8,13 @@ namespace retrodict::impl {
 
 enum class Outcome : char {
   solved,
-  stiff,  ///< for the stiff solver to take over
+  open,  ///< not tried yet, or found to be stiff
   not_a_number,
   blows_up,
   too_many_steps,
   event_before_start,
   too_many_stops,
-  stiff_solver_failed
+  bdf_failed
 };
 
 /// The error that a step may make in a state is
@@ -24,6 +24,12 @@ struct Tolerance {
 };
 Tolerance tolerance_of(const OdeSettings& settings);
 
+/// One group at one point.
+struct Solve {
+  const SolveGroup* group = nullptr;
+  size_t point = 0;
+};
+
 /// One call of the model. Solves write to disjoint parts of it.
 struct SolveBatch {
   const OdeSystem& system;
@@ -31,12 +37,11 @@ struct SolveBatch {
   bool derivatives = false;
   Budget& budget;
   Matrix outputs, sensitivities;
-};
+  std::vector<Outcome> outcomes;
 
-/// One group at one point.
-struct Solve {
-  const SolveGroup* group = nullptr;
-  size_t point = 0;
+  Outcome& outcome(const Solve& solve) {
+    return outcomes[solve.group->index * inputs.cols() + solve.point];
+  }
 };
 
 /// Orders a solve's events and switch times. `jump_times` has one for each of the group's jumps.

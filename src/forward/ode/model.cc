@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "core/parallel.h"
-#include "forward/ode/explicit_solver.h"
-#include "forward/ode/stiff_solver.h"
+#include "forward/ode/bdf_solver.h"
+#include "forward/ode/lane_solver.h"
 
 namespace retrodict::impl {
 namespace {
@@ -28,16 +28,9 @@ const char* cause_of(Outcome outcome) {
 class OdeModel : public ForwardModel {
  public:
   explicit OdeModel(OdeSystem system)
-      : system_(std::move(system)),
-        value_tasks_(system_.dynamics.size()),
-        derivative_tasks_(system_.dynamics.size()) {
-    for (size_t g = 0; g < system_.groups.size(); ++g) {
-      const SolveGroup& group = system_.groups[g];
-      value_tasks_[group.dynamics].push_back({g});
-      if (group.directions.empty()) derivative_tasks_[group.dynamics].push_back({g});
-      for (size_t k = 0; k < group.directions.size(); ++k) {
-        derivative_tasks_[group.dynamics].push_back({g, k});
-      }
+      : system_(std::move(system)), members_(system_.dynamics.size()) {
+    for (const SolveGroup& group : system_.groups) {
+      members_[group.dynamics].push_back(&group);
       nanoseconds_ += explicit_cost(group);
     }
   }
@@ -84,8 +77,6 @@ class OdeModel : public ForwardModel {
   }
 
  private:
-  using Tasks = std::vector<SolveQueue::Task>;
-
   double explicit_cost(const SolveGroup& group) const {
     const double steps = 50.0 + 4 * (group.jumps.size() + group.fixed_switch_times.size());
     const double stage = system_.dynamics[group.dynamics].rates.nanoseconds() + system_.states;
@@ -108,14 +99,17 @@ class OdeModel : public ForwardModel {
     const size_t points = batch.inputs.cols();
     batch.outputs = Matrix(system_.outputs, points);
     if (batch.derivatives) batch.sensitivities = Matrix(system_.sensitivities, points);
-    std::vector<Outcome> outcomes(system_.groups.size() * points, Outcome::stiff);
-    if (system_.settings.solver != OdeSettings::Solver::stiff) {
-      for (const Tasks& tasks : batch.derivatives ? derivative_tasks_ : value_tasks_) {
-        solve_on_lanes(batch, tasks, outcomes);
+    batch.outcomes.assign(system_.groups.size() * points, Outcome::open);
+    for (size_t k = 0; k < system_.dynamics.size(); ++k) {
+      if (system_.settings.solver != OdeSettings::Solver::stiff) run_lanes(batch, k, false);
+      if (system_.dynamics[k].jacobian) {
+        run_lanes(batch, k, true);
+      } else {
+        run_bdf(batch, k);
       }
     }
-    for (size_t k = 0; k < system_.dynamics.size(); ++k) solve_stiff(batch, k, outcomes);
 
+    const std::vector<Outcome>& outcomes = batch.outcomes;
     std::vector<std::pair<size_t, std::string>> failures;
     for (size_t point = 0; point < points; ++point) {
       for (size_t at = point; at < outcomes.size(); at += points) {
@@ -128,36 +122,44 @@ class OdeModel : public ForwardModel {
     return failures;
   }
 
-  void solve_on_lanes(SolveBatch& batch, const Tasks& tasks, std::vector<Outcome>& outcomes) const {
-    // Every share draws on the one queue: the first to start keep their lanes full to the end.
-    const size_t solves = tasks.size() * batch.inputs.cols();
-    const size_t shares = std::clamp<size_t>(solves / 48, 1, 256);
-    const double each = nanoseconds_ / system_.groups.size() * (batch.derivatives ? 2 : 1);
-    SolveQueue queue{tasks};
-    parallel_for(shares, each * solves / shares,
-                 [&](size_t) { solve_explicitly(batch, queue, outcomes); });
-  }
-
-  void solve_stiff(SolveBatch& batch, size_t dynamics, std::vector<Outcome>& outcomes) const {
-    const size_t points = batch.inputs.cols();
-    Indices waiting;
-    for (const SolveQueue::Task& task : value_tasks_[dynamics]) {
-      for (size_t at = task.group * points; at < (task.group + 1) * points; ++at) {
-        if (outcomes[at] == Outcome::stiff) waiting.push_back(at);
+  std::vector<Solve> open_solves(SolveBatch& batch, size_t dynamics) const {
+    std::vector<Solve> solves;
+    for (const SolveGroup* group : members_[dynamics]) {
+      for (size_t point = 0; point < batch.inputs.cols(); ++point) {
+        if (batch.outcome({group, point}) == Outcome::open) solves.push_back({group, point});
       }
     }
-    parallel_ranges(waiting.size(), 5e5, [&](size_t first, size_t last) {
-      StiffSolver solver(batch, system_.dynamics[dynamics]);
+    return solves;
+  }
+
+  void run_lanes(SolveBatch& batch, size_t dynamics, bool implicit) const {
+    SolveQueue queue{system_.dynamics[dynamics], implicit};
+    for (const Solve& solve : open_solves(batch, dynamics)) {
+      const size_t directions = batch.derivatives ? solve.group->directions.size() : 0;
+      if (directions == 0) queue.tasks.push_back({solve});
+      for (size_t k = 0; k < directions; ++k) queue.tasks.push_back({solve, k});
+    }
+    // Every share draws on the one queue: the first to start keep their lanes full to the end.
+    const size_t shares = std::clamp<size_t>(queue.tasks.size() / 48, 1, 256);
+    const double each =
+        nanoseconds_ / system_.groups.size() * (batch.derivatives ? 2 : 1) * (implicit ? 8 : 1);
+    parallel_for(shares, each * queue.tasks.size() / shares,
+                 [&](size_t) { solve_on_lanes(batch, queue); });
+  }
+
+  void run_bdf(SolveBatch& batch, size_t dynamics) const {
+    const std::vector<Solve> solves = open_solves(batch, dynamics);
+    parallel_ranges(solves.size(), 2e6, [&](size_t first, size_t last) {
+      BdfSolver solver(batch, system_.dynamics[dynamics]);
       for (size_t k = first; k < last; ++k) {
         batch.budget.require(0);
-        const size_t at = waiting[k];
-        outcomes[at] = solver.solve({&system_.groups[at / points], at % points});
+        batch.outcome(solves[k]) = solver.solve(solves[k]);
       }
     });
   }
 
   OdeSystem system_;
-  std::vector<Tasks> value_tasks_, derivative_tasks_;  ///< for each Dynamics
+  std::vector<std::vector<const SolveGroup*>> members_;  ///< of each Dynamics
   double nanoseconds_ = 0;
 };
 

@@ -11,6 +11,9 @@
 namespace retrodict::impl {
 namespace {
 
+/// Beyond this, the cube of the size makes dense factors at every step too dear.
+constexpr size_t kMostImplicitLaneStates = 32;
+
 /// The largest parts of `results` that stay fixed during a solve, in an order that depends on the
 /// formulas' form and not on when their nodes were made. With `numbers`, plain numbers count too.
 std::vector<Node> fixed_parts(const std::vector<Node>& results, const std::vector<Node>& moving,
@@ -68,6 +71,7 @@ class SystemBuilder {
  private:
   void add_group(const OdeGroup& given) {
     SolveGroup group;
+    group.index = system_.groups.size();
     group.times = given.times;
     const double end = given.times.empty() ? given.start : given.times.back();
     group.span = {given.start, end, 2e-14 * std::max(std::abs(given.start), std::abs(end))};
@@ -129,7 +133,11 @@ class SystemBuilder {
     if (amounts != results.end()) {
       dynamics.amounts.emplace(arguments, std::vector<Node>(amounts, results.end()));
     }
-    dynamics.band = find_band(dynamics.rates, system_.state_sizes);
+    if (system_.states <= kMostImplicitLaneStates) {
+      dynamics.jacobian = std::make_unique<RateJacobian>(arguments, rates);
+    } else {
+      dynamics.band = find_band(dynamics.rates, system_.state_sizes);
+    }
     system_.dynamics.push_back(std::move(dynamics));
   }
 

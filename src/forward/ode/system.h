@@ -3,6 +3,7 @@
 // A system as the solvers see it: compiled, and free of the graph.
 
 #include "forward/ode/band.h"
+#include "forward/ode/jacobian.h"
 #include "forward/ode/ode.h"
 #include "forward/ode/switches.h"
 
@@ -25,6 +26,8 @@ struct Dynamics {
   OdeFunction rates;
   std::optional<OdeFunction> amounts;  ///< of the events that depend on the states
   Switches switches;
+  /// For stiff solves: a small system runs on the lanes, and a large one goes to CVODES.
+  std::unique_ptr<RateJacobian> jacobian;
   Band band;
 };
 
@@ -46,7 +49,7 @@ struct Itinerary {
 };
 
 struct SolveGroup {
-  size_t dynamics = 0;
+  size_t index = 0, dynamics = 0;
   std::vector<Term> inputs, initial;
   std::vector<Jump> jumps;
   TimeSpan span;

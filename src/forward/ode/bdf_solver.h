@@ -5,12 +5,12 @@
 namespace retrodict::impl {
 
 /// Backward differentiation formulas, by CVODES, for the solves of one Dynamics on one thread.
-class StiffSolver {
+class BdfSolver {
  public:
-  StiffSolver(SolveBatch& batch, const Dynamics& dynamics);
-  ~StiffSolver();
-  StiffSolver(const StiffSolver&) = delete;
-  StiffSolver& operator=(const StiffSolver&) = delete;
+  BdfSolver(SolveBatch& batch, const Dynamics& dynamics);
+  ~BdfSolver();
+  BdfSolver(const BdfSolver&) = delete;
+  BdfSolver& operator=(const BdfSolver&) = delete;
 
   /// Writes the solve's outputs, and its derivatives where the batch wants them.
   Outcome solve(const Solve& solve);

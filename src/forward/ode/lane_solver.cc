@@ -1,4 +1,4 @@
-#include "forward/ode/explicit_solver.h"
+#include "forward/ode/lane_solver.h"
 
 #include <algorithm>
 #include <array>
@@ -6,37 +6,32 @@
 #include <cmath>
 
 #include "core/instruction_set.h"
-#include "forward/ode/runge_kutta.h"
+#include "forward/ode/ode_lanes.h"
 
 namespace retrodict::impl {
 
-RETRODICT_DECLARE_PER_SET(extern const RungeKuttaKernels kRungeKuttaKernels)
+RETRODICT_DECLARE_PER_SET(extern const OdeKernels kOdeKernels)
 
 namespace {
 
-constexpr size_t kStepsBetweenChecks = 48;
-constexpr size_t kUsualExplicitSteps = 10'000;
-/// The explicit steps that cost about as much as one stiff solve.
-constexpr double kWorthHandingOver = 4000;
+constexpr size_t kStepsBetweenChecks = 32;
+constexpr size_t kUsualLaneSteps = 10'000;
 
 size_t lane_count(size_t solves, size_t elements) {
   const size_t most = elements <= 12 ? 32 : elements <= 24 ? 16 : 8;
   return std::clamp<size_t>(std::bit_ceil(solves), 8, most);
 }
 
-class ExplicitSolver {
+class LaneSolver {
  public:
-  ExplicitSolver(SolveBatch& batch, SolveQueue& queue, std::vector<Outcome>& outcomes)
+  LaneSolver(SolveBatch& batch, SolveQueue& queue)
       : batch_(batch),
         system_(batch.system),
         queue_(queue),
-        outcomes_(outcomes),
-        total_(queue.tasks.size() * batch.inputs.cols()),
-        dynamics_(system_.dynamics[system_.groups[queue.tasks[0].group].dynamics]),
         elements_(system_.states * (batch.derivatives ? 2 : 1)),
-        width_(lane_count(total_, elements_.size())),
-        port_(dynamics_.rates.port(width_, batch.derivatives)),
-        course_(batch, dynamics_) {
+        width_(lane_count(queue.tasks.size(), elements_.size())),
+        port_(queue.dynamics.rates.port(width_, batch.derivatives)),
+        course_(batch, queue.dynamics) {
     for (size_t e = 0; e < elements_.size(); ++e) {
       elements_[e].argument = port_.states[e];
       elements_[e].result = port_.results[e];
@@ -53,14 +48,16 @@ class ExplicitSolver {
     lanes_.time_argument = port_.time;
     lanes_.run_tape = [](void* block) { static_cast<Tape::Block*>(block)->run(); };
     lanes_.block = &port_.block;
+    if (queue.implicit) attach_jacobian();
   }
 
   void run() {
-    const RungeKuttaKernels& kernels = RETRODICT_FOR_SET(instruction_set(), kRungeKuttaKernels);
+    const OdeKernels& kernels = RETRODICT_FOR_SET(instruction_set(), kOdeKernels);
+    const auto step = queue_.implicit ? kernels.implicit_step : kernels.explicit_step;
     for (size_t w = 0; w < width_; ++w) refill(w);
     for (size_t round = 1; busy_ != 0; ++round) {
       if (std::exchange(rates_are_stale_, false)) kernels.begin(lanes_);
-      for (std::uint64_t alarms = kernels.step(lanes_) & busy_; alarms != 0; alarms &= alarms - 1) {
+      for (std::uint64_t alarms = step(lanes_) & busy_; alarms != 0; alarms &= alarms - 1) {
         const auto w = static_cast<size_t>(std::countr_zero(alarms));
         if (const std::optional<Outcome> outcome = attend(w)) {
           finish(w, *outcome);
@@ -74,18 +71,31 @@ class ExplicitSolver {
  private:
   struct Lane {
     Solve solve;
-    SolveQueue::Task task;
+    size_t direction = kNoIndex;
     const Itinerary* itinerary = nullptr;
     Itinerary storage;
     size_t stop = 0, output = 0;  ///< the next of each
     size_t steps = 0;
     int signs_of_stiffness = 0;
+
+    double next_stop() const { return itinerary->stops[stop].when.time; }
   };
 
+  void attach_jacobian() {
+    jacobian_ = queue_.dynamics.jacobian->function().port(width_, batch_.derivatives);
+    for (size_t e = 0; e < elements_.size(); ++e) {
+      elements_[e].jacobian_argument = jacobian_->states[e];
+    }
+    factors_.resize(system_.states * system_.states * width_);
+    lanes_.jacobian_block = &jacobian_->block;
+    lanes_.jacobian_time = jacobian_->time;
+    lanes_.jacobian = jacobian_->results.data();
+    lanes_.factors = factors_.data();
+  }
+
   void refill(size_t w) {
-    const size_t points = batch_.inputs.cols();
-    for (size_t next = queue_.next++; next < total_; next = queue_.next++) {
-      const std::optional<Outcome> outcome = start(w, queue_.tasks[next / points], next % points);
+    for (size_t next = queue_.next++; next < queue_.tasks.size(); next = queue_.next++) {
+      const std::optional<Outcome> outcome = start(w, queue_.tasks[next]);
       if (!outcome) {
         busy_ |= std::uint64_t{1} << w;
         return;
@@ -98,24 +108,24 @@ class ExplicitSolver {
 
   void finish(size_t w, Outcome outcome) {
     const Lane& lane = lane_[w];
-    if (gives_values(lane)) {
-      outcomes_[lane.task.group * batch_.inputs.cols() + lane.solve.point] = outcome;
-    }
+    if (gives_values(lane)) batch_.outcome(lane.solve) = outcome;
   }
   static bool gives_values(const Lane& lane) {
-    return lane.task.direction == 0 || lane.task.direction == kNoIndex;
+    return lane.direction == 0 || lane.direction == kNoIndex;
   }
 
   /// This and the steps below give an outcome once the solve is over.
-  std::optional<Outcome> start(size_t w, const SolveQueue::Task& task, size_t point) {
+  std::optional<Outcome> start(size_t w, const SolveQueue::Task& task) {
     Lane& lane = lane_[w];
-    const SolveGroup& group = system_.groups[task.group];
-    lane.solve = {&group, point};
-    lane.task = task;
+    const SolveGroup& group = *task.solve.group;
+    lane.solve = task.solve;
+    lane.direction = task.direction;
     lane.stop = lane.output = lane.steps = lane.signs_of_stiffness = 0;
     const Outcome planned = course_.plan(lane.solve, lane.storage, lane.itinerary);
     if (planned != Outcome::solved) return planned;
-    port_.set_inputs(course_.inputs(lane.solve, task.direction).data(), w);
+    const Vector& inputs = course_.inputs(lane.solve, task.direction);
+    port_.set_inputs(inputs.data(), w);
+    if (jacobian_) jacobian_->set_inputs(inputs.data(), w);
     course_.initial_states(lane.solve, task.direction, states_);
     for (OdeLanes::Element& element : elements_) element.peak[w] = 0;
     lanes_.peak[w] = lanes_.error[w] = 0;
@@ -147,9 +157,8 @@ class ExplicitSolver {
   void aim(size_t w) {
     const Lane& lane = lane_[w];
     const double blur = lane.solve.group->span.blur;
-    lanes_.stop[w] = lane.itinerary->stops[lane.stop].when.time;
     lanes_.earliest[w] = lanes_.time[w] + 3 * blur;
-    lanes_.latest[w] = lanes_.stop[w] - blur;
+    lanes_.latest[w] = lane.next_stop() - blur;
     rates_are_stale_ = true;
   }
 
@@ -169,8 +178,8 @@ class ExplicitSolver {
       batch_.outputs(group.first_output + first + k, lane.solve.point) =
           value_of(elements_[system_.reported[k]]);
     }
-    if (lane.task.direction == kNoIndex) return;
-    const size_t row = group.first_sensitivity + lane.task.direction * system_.outputs_of(group);
+    if (lane.direction == kNoIndex) return;
+    const size_t row = group.first_sensitivity + lane.direction * system_.outputs_of(group);
     for (size_t k = 0; k < count; ++k) {
       batch_.sensitivities(row + first + k, lane.solve.point) =
           value_of(elements_[system_.states + system_.reported[k]]);
@@ -186,7 +195,7 @@ class ExplicitSolver {
       std::array<double, kStages> weights{};
 #pragma GCC unroll 7
       for (size_t j = 0; j < kStages; ++j) {
-        const double* terms = kDenseWeights[j];
+        const double* terms = Tsitouras::kDense[j];
         weights[j] = terms[0] + x * (terms[1] + x * (terms[2] + x * terms[3]));
       }
       report(lane, [&](const OdeLanes::Element& element) {
@@ -207,16 +216,18 @@ class ExplicitSolver {
       report(lane, [&](const OdeLanes::Element& element) { return element.now[w]; });
     }
     if (lane.output == group.times.size()) return Outcome::solved;
-    if (now >= lanes_.stop[w]) {
+    if (now >= lane.next_stop()) {
       const Stop& stop = lane.itinerary->stops[lane.stop++];
       if (course_.changes_states(stop)) {
         for (size_t e = 0; e < elements_.size(); ++e) states_[e] = elements_[e].now[w];
-        course_.cross(lane.solve, lane.task.direction, *lane.itinerary, stop, states_);
+        course_.cross(lane.solve, lane.direction, *lane.itinerary, stop, states_);
         if (!put_states(w)) return Outcome::not_a_number;
       }
       aim(w);
     }
-    lanes_.alarm[w] = std::min(group.times[lane.output], lanes_.stop[w]);
+    lanes_.alarm[w] = std::min(group.times[lane.output], lane.next_stop());
+    // An implicit step can be accurate at its end yet too long to interpolate within.
+    lanes_.stop[w] = queue_.implicit ? lanes_.alarm[w] : lane.next_stop();
     return std::nullopt;
   }
 
@@ -228,7 +239,7 @@ class ExplicitSolver {
       const OdeLanes::Element& element = elements_[e];
       double apart = 0;
       for (size_t j = 0; j + 1 < kStages; ++j) {
-        apart += (kStageWeights[6][j] - kStageWeights[5][j]) * element.stages[j][w];
+        apart += (Tsitouras::kWeights[6][j] - Tsitouras::kWeights[5][j]) * element.stages[j][w];
       }
       const double size = std::abs(element.now[w]) + lanes_.own * element.peak[w] +
                           lanes_.shared * lanes_.peak[w] + lanes_.absolute / lanes_.relative;
@@ -248,12 +259,15 @@ class ExplicitSolver {
     const bool stalled =
         step <= 1e-15 * std::abs(time) + 1e-30 * (group.span.end - group.span.start);
     const bool spent =
-        lane.steps > step_limit(system_.settings, group, *lane.itinerary, kUsualExplicitSteps);
-    if (system_.settings.solver == OdeSettings::Solver::automatic) {
+        lane.steps > step_limit(system_.settings, group, *lane.itinerary, kUsualLaneSteps);
+    if (system_.settings.solver == OdeSettings::Solver::automatic && !queue_.implicit) {
+      // About as many explicit steps as one stiff solve costs.
+      const double worth = (queue_.dynamics.jacobian ? 400 : 4000) *
+                           (1 + 0.1 * (lane.itinerary->stops.size() - lane.stop));
       lane.signs_of_stiffness =
           stiffness(w) > 1 ? lane.signs_of_stiffness + 2 : std::max(lane.signs_of_stiffness - 1, 0);
-      const bool slow = spent || group.span.end - time > kWorthHandingOver * step;
-      if (lane.signs_of_stiffness >= (stalled ? 2 : 4) && slow) return Outcome::stiff;
+      const bool slow = spent || group.span.end - time > worth * step;
+      if (lane.signs_of_stiffness >= (stalled ? 2 : 4) && slow) return Outcome::open;
     }
     if (stalled) return has_grown(w) ? Outcome::blows_up : Outcome::not_a_number;
     return spent ? std::optional(Outcome::too_many_steps) : std::nullopt;
@@ -270,14 +284,12 @@ class ExplicitSolver {
   SolveBatch& batch_;
   const OdeSystem& system_;
   SolveQueue& queue_;
-  std::vector<Outcome>& outcomes_;
-  size_t total_;
-  const Dynamics& dynamics_;
   std::vector<OdeLanes::Element> elements_;
   size_t width_;
   OdeFunction::Port port_;
   Course course_;
-  Vector states_;
+  std::optional<OdeFunction::Port> jacobian_;
+  Vector states_, factors_;
   std::uint64_t busy_ = 0;
   bool rates_are_stale_ = true;
   std::array<Lane, kMostOdeLanes> lane_;
@@ -286,10 +298,8 @@ class ExplicitSolver {
 
 }  // namespace
 
-void solve_explicitly(SolveBatch& batch, SolveQueue& queue, std::vector<Outcome>& outcomes) {
-  if (queue.next < queue.tasks.size() * batch.inputs.cols()) {
-    ExplicitSolver(batch, queue, outcomes).run();
-  }
+void solve_on_lanes(SolveBatch& batch, SolveQueue& queue) {
+  if (queue.next < queue.tasks.size()) LaneSolver(batch, queue).run();
 }
 
 }  // namespace retrodict::impl

@@ -1,5 +1,5 @@
 #include "core/lanes.h"
-#include "forward/ode/runge_kutta.h"
+#include "forward/ode/ode_lanes.h"
 
 namespace retrodict::impl::RETRODICT_LANES {
 namespace {
@@ -17,9 +17,12 @@ Pack inverse_fifth_root(Pack x) {
   return Pack(one + fifth(one) - fifth(Bits(x)));
 }
 
+Pack clock(const OdeLanes& lanes, size_t w, Pack time) {
+  return larger(smaller(time, load(lanes.latest + w)), load(lanes.earliest + w));
+}
+
 void set_time(OdeLanes& lanes, size_t w, Pack time) {
-  store(lanes.time_argument + w,
-        larger(smaller(time, load(lanes.latest + w)), load(lanes.earliest + w)));
+  store(lanes.time_argument + w, clock(lanes, w, time));
 }
 
 void begin(OdeLanes& lanes) {
@@ -50,6 +53,77 @@ void keep_stage(OdeLanes& lanes, size_t stage) {
   }
 }
 
+/// An infinite slope, as of a square root at 0, is left out, and the error estimate makes up for
+/// it.
+Pack jacobian_entry(const OdeLanes& lanes, size_t index, size_t w) {
+  const Pack entry = load(lanes.jacobian[index] + w);
+  return 0 * entry == 0 ? entry : Pack{};
+}
+
+/// The LU factors of I/γ − hJ, with the pivots inverted. Lanes cannot each choose their pivots,
+/// but a bad one shows as an error, and the shorter step that follows has a dominant diagonal.
+void factorise(OdeLanes& lanes) {
+  const size_t n = lanes.controlled;
+  for (size_t w = 0; w < lanes.width; w += kLanes) {
+    store(lanes.jacobian_time + w, clock(lanes, w, load(lanes.began + w)));
+    for (size_t e = 0; e < lanes.size; ++e) {
+      store(lanes.elements[e].jacobian_argument + w, load(lanes.elements[e].before + w));
+    }
+  }
+  lanes.run_tape(lanes.jacobian_block);
+  for (size_t w = 0; w < lanes.width; w += kLanes) {
+    const auto at = [&](size_t r, size_t c) {
+      return lanes.factors + w * n * n + (r * n + c) * kLanes;
+    };
+    const Pack taken = load(lanes.taken + w);
+    for (size_t r = 0; r < n; ++r) {
+      for (size_t c = 0; c < n; ++c) {
+        Pack entry = (r == c ? 1 / Rodas::kGamma : 0) - taken * jacobian_entry(lanes, c * n + r, w);
+        for (size_t k = 0; k < r && k < c; ++k) {
+          entry = multiply_add(-load(at(r, k)), load(at(k, c)), entry);
+        }
+        store(at(r, c), c < r ? entry * load(at(c, c)) : c == r ? 1 / entry : entry);
+      }
+    }
+  }
+}
+
+/// Turns the rates kept for a stage into the stage itself. The derivatives obey the same equation
+/// with the same matrix, plus the change in the Jacobian times the states' own stage.
+void solve_stage(OdeLanes& lanes, size_t stage) {
+  const size_t n = lanes.controlled;
+  for (size_t first = 0; first < lanes.size; first += n) {
+    for (size_t w = 0; w < lanes.width; w += kLanes) {
+      const auto factor = [&](size_t r, size_t c) {
+        return load(lanes.factors + w * n * n + (r * n + c) * kLanes);
+      };
+      const auto slot = [&](size_t e) { return lanes.elements[e].stages[stage] + w; };
+      const size_t entries = first * (n + 1);
+      for (size_t r = 0; r < n; ++r) {
+        Pack change = Rodas::kDrifts[stage] * jacobian_entry(lanes, entries + n * n + r, w);
+        for (size_t c = 0; c < first; ++c) {
+          change =
+              multiply_add(jacobian_entry(lanes, entries + c * n + r, w), load(slot(c)), change);
+        }
+        Pack side = multiply_add(load(lanes.taken + w), change, load(slot(first + r)));
+        for (size_t j = 0; j < stage; ++j) {
+          side = multiply_add(splat(Rodas::kCouplings[stage][j]),
+                              load(lanes.elements[first + r].stages[j] + w), side);
+        }
+        for (size_t c = 0; c < r; ++c)
+          side = multiply_add(-factor(r, c), load(slot(first + c)), side);
+        store(slot(first + r), side);
+      }
+      for (size_t r = n; r-- > 0;) {
+        Pack side = load(slot(first + r));
+        for (size_t c = r + 1; c < n; ++c)
+          side = multiply_add(-factor(r, c), load(slot(first + c)), side);
+        store(slot(first + r), side * factor(r, r));
+      }
+    }
+  }
+}
+
 /// The end of the step being tried: exactly the stop, if it reaches that.
 Pack end_of_step(const OdeLanes& lanes, size_t w) {
   const Pack began = load(lanes.began + w), taken = load(lanes.taken + w);
@@ -57,26 +131,27 @@ Pack end_of_step(const OdeLanes& lanes, size_t w) {
   return taken >= stop - began ? stop : began + taken;
 }
 
-template <size_t Stage>
+template <class Method, size_t Stage>
 void run_stage(OdeLanes& lanes) {
   const size_t width = lanes.width, size = lanes.size;
   for (size_t w = 0; w < width; w += kLanes) {
     const Pack taken = load(lanes.taken + w);
     set_time(lanes, w,
-             kStageTimes[Stage] == 1 ? end_of_step(lanes, w)
-                                     : load(lanes.began + w) + kStageTimes[Stage] * taken);
+             Method::kTimes[Stage] == 1 ? end_of_step(lanes, w)
+                                        : load(lanes.began + w) + Method::kTimes[Stage] * taken);
     for (size_t e = 0; e < size; ++e) {
       OdeLanes::Element& element = lanes.elements[e];
-      Pack slope = kStageWeights[Stage][0] * load(element.stages[0] + w);
+      Pack slope = Method::kWeights[Stage][0] * load(element.stages[0] + w);
 #pragma GCC unroll 6
       for (size_t j = 1; j < Stage; ++j) {
-        slope = multiply_add(splat(kStageWeights[Stage][j]), load(element.stages[j] + w), slope);
+        slope = multiply_add(splat(Method::kWeights[Stage][j]), load(element.stages[j] + w), slope);
       }
       store(element.argument + w, multiply_add(taken, slope, load(element.before + w)));
     }
   }
   lanes.run_tape(lanes.block);
   keep_stage(lanes, Stage);
+  if constexpr (Method::kImplicit && Stage + 1 < kStages) solve_stage(lanes, Stage);
 }
 
 void choose_steps(OdeLanes& lanes) {
@@ -95,6 +170,7 @@ void choose_steps(OdeLanes& lanes) {
 }
 
 /// The largest error of a state over what it is allowed; infinite if any is not a number.
+template <class Method>
 Pack step_error(const OdeLanes& lanes, size_t w) {
   const Pack taken = load(lanes.taken + w);
   const auto is_slight = taken <= load(lanes.slight + w);
@@ -105,7 +181,7 @@ Pack step_error(const OdeLanes& lanes, size_t w) {
     Pack slope{};
 #pragma GCC unroll 7
     for (size_t j = 0; j < kStages; ++j) {
-      slope = multiply_add(splat(kErrorWeights[j]), load(element.stages[j] + w), slope);
+      slope = multiply_add(splat(Method::kErrors[j]), load(element.stages[j] + w), slope);
     }
     const Pack after = magnitude(load(element.argument + w)), peak = load(element.peak + w);
     const Pack size =
@@ -118,8 +194,9 @@ Pack step_error(const OdeLanes& lanes, size_t w) {
 }
 
 /// Moves the lanes whose step was good, and gives the bits of those that need attention.
+template <class Method>
 Bits conclude(OdeLanes& lanes, size_t w) {
-  const Pack error = step_error(lanes, w), taken = load(lanes.taken + w);
+  const Pack error = step_error<Method>(lanes, w), taken = load(lanes.taken + w);
   const auto accepted = error <= 1;
   Pack highest = load(lanes.peak + w);
   for (size_t e = 0; e < lanes.size; ++e) {
@@ -150,16 +227,21 @@ Bits conclude(OdeLanes& lanes, size_t w) {
   return Bits((time >= load(lanes.alarm + w)) | (countdown <= 0)) & (own_bit << w);
 }
 
+template <class Method>
 std::uint64_t step(OdeLanes& lanes) {
   choose_steps(lanes);
-  run_stage<1>(lanes);
-  run_stage<2>(lanes);
-  run_stage<3>(lanes);
-  run_stage<4>(lanes);
-  run_stage<5>(lanes);
-  run_stage<6>(lanes);
+  if constexpr (Method::kImplicit) {
+    factorise(lanes);
+    solve_stage(lanes, 0);
+  }
+  run_stage<Method, 1>(lanes);
+  run_stage<Method, 2>(lanes);
+  run_stage<Method, 3>(lanes);
+  run_stage<Method, 4>(lanes);
+  run_stage<Method, 5>(lanes);
+  run_stage<Method, 6>(lanes);
   Bits alarms{};
-  for (size_t w = 0; w < lanes.width; w += kLanes) alarms |= conclude(lanes, w);
+  for (size_t w = 0; w < lanes.width; w += kLanes) alarms |= conclude<Method>(lanes, w);
   std::uint64_t all = 0;
   for (size_t i = 0; i < kLanes; ++i) all |= alarms[i];
   return all;
@@ -167,6 +249,6 @@ std::uint64_t step(OdeLanes& lanes) {
 
 }  // namespace
 
-extern const RungeKuttaKernels kRungeKuttaKernels{begin, step};
+extern const OdeKernels kOdeKernels{begin, step<Tsitouras>, step<Rodas>};
 
 }  // namespace retrodict::impl::RETRODICT_LANES

@@ -1,4 +1,4 @@
-#include "forward/ode/stiff_solver.h"
+#include "forward/ode/bdf_solver.h"
 
 #include <cvodes/cvodes.h>
 #include <nvector/nvector_serial.h>
@@ -36,7 +36,7 @@ Owned<SUNContext> quiet_context() {
 
 /// CVODES' vectors hold the states in the band's order, and its time runs from the last stop, so
 /// that the tiny first steps after an event are not lost to rounding.
-class StiffSolver::Session {
+class BdfSolver::Session {
  public:
   Session(SolveBatch& batch, const Dynamics& dynamics)
       : batch_(batch),
@@ -49,8 +49,9 @@ class StiffSolver::Session {
         context_(quiet_context()),
         states_(new_vector()),
         memory_(CVodeCreate(CV_BDF, context_.get()), [](void* owned) { CVodeFree(&owned); }) {
-    // Its error estimates are of the step taken, where the explicit pair's are of a worse one.
-    tolerance_.relative = std::max(0.1 * tolerance_.relative, 1e-14);
+    // CVODES judges the root mean square error, which hides one state's among many, and it
+    // estimates the error of the step taken, where the lanes' methods estimate a worse step's.
+    tolerance_.relative = std::max(0.2 * tolerance_.relative / std::sqrt(order_.size()), 1e-14);
     const auto size = static_cast<sunindextype>(order_.size());
     const auto reach = static_cast<sunindextype>(dynamics.band.reach);
     const bool banded = dynamics.band.is_narrow();
@@ -206,7 +207,7 @@ class StiffSolver::Session {
     if (flag == CV_TOO_MUCH_WORK) return Outcome::too_many_steps;
     const bool no_rate =
         flag == CV_RHSFUNC_FAIL || flag == CV_FIRST_RHSFUNC_ERR || flag == CV_REPTD_RHSFUNC_ERR;
-    return no_rate ? Outcome::not_a_number : Outcome::stiff_solver_failed;
+    return no_rate ? Outcome::not_a_number : Outcome::bdf_failed;
   }
 
   double clock(double since_origin) const {
@@ -294,9 +295,9 @@ class StiffSolver::Session {
   size_t output_ = 0, steps_left_ = 0;
 };
 
-StiffSolver::StiffSolver(SolveBatch& batch, const Dynamics& dynamics)
+BdfSolver::BdfSolver(SolveBatch& batch, const Dynamics& dynamics)
     : session_(std::make_unique<Session>(batch, dynamics)) {}
-StiffSolver::~StiffSolver() = default;
-Outcome StiffSolver::solve(const Solve& solve) { return session_->solve(solve); }
+BdfSolver::~BdfSolver() = default;
+Outcome BdfSolver::solve(const Solve& solve) { return session_->solve(solve); }
 
 }  // namespace retrodict::impl
