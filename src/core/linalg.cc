@@ -92,6 +92,15 @@ std::optional<Matrix> cholesky(const Matrix& a) {
   return lower;
 }
 
+Matrix lower_factor(const Matrix& root) {
+  Matrix upper = qr_factor(transpose(root));
+  for (size_t r = 0; r < upper.rows(); ++r) {
+    if (upper(r, r) >= 0) continue;
+    for (double& entry : upper.row(r)) entry = -entry;
+  }
+  return transpose(upper);
+}
+
 double log_diagonal(const Matrix& lower) {
   double total = 0;
   for (size_t i = 0; i < lower.rows(); ++i) total += std::log(lower(i, i));

@@ -41,6 +41,8 @@ Vector solve_cholesky(const Matrix& lower, const Vector& b);
 
 /// The upper-triangular R of a = Q R, with min(rows, cols) rows, by Householder reflections.
 Matrix qr_factor(const Matrix& a);
+/// The lower-triangular L with L Lᵀ = root rootᵀ, found without forming that product.
+Matrix lower_factor(const Matrix& root);
 
 /// a = vectors · diag(values) · vectorsᵀ, with the values rising.
 struct Spectrum {
