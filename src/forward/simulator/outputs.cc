@@ -63,23 +63,32 @@ OutputRow split_output_row(std::string_view line) {
   return row;
 }
 
-/// The position, from 1, of a heading in a line that may be written as a comment; else 0.
-size_t find_heading(std::string_view line, std::string_view name) {
+/// Which of a row's cells is wanted, from 1 (0: all), and how many headings the table has.
+struct OutputColumn {
+  size_t position = 0, headings = 0;
+};
+
+/// The line of headings may be written as a comment.
+OutputColumn find_heading(std::string_view line, std::string_view name) {
   line.remove_prefix(std::min(line.find_first_not_of("#!% \t"), line.size()));
-  if (line.find(name) == line.npos) return 0;
+  if (line.find(name) == line.npos) return {};
   const OutputRow row = split_output_row(line);
-  const auto found = std::ranges::find(row, name, &OutputCell::text);
-  return found == row.end() ? 0 : 1 + (found - row.begin());
+  const size_t index = std::ranges::find(row, name, &OutputCell::text) - row.begin();
+  return index == row.size() ? OutputColumn{} : OutputColumn{index + 1, row.size()};
 }
 
 /// What a line adds to the output: nothing if it is a title, a rule or a comment.
-Vector numbers_in_line(std::string_view line, size_t column) {
+Vector numbers_in_line(std::string_view line, OutputColumn column) {
   line = without_margins(line);
   if (line.find_first_of("#!%") == 0 || line.find_first_not_of('*') == line.npos) return {};
   const OutputRow row = split_output_row(line);
-  if (column > 0) {
-    return column <= row.size() && row[column - 1].number ? Vector{*row[column - 1].number}
-                                                          : Vector{};
+  if (column.position > 0) {
+    if (column.position > row.size() || !row[column.position - 1].number) return {};
+    if (column.headings > 0 && column.headings != row.size()) {
+      throw UnreadableOutput(fmt::format("has {} headings over {} cells; give the column's number",
+                                         column.headings, row.size()));
+    }
+    return {*row[column.position - 1].number};
   }
   Vector numbers;
   for (const OutputCell& cell : row) {
@@ -95,11 +104,13 @@ Vector read_output_table(std::string_view text, const OutputSource& source) {
     const size_t marker = text.rfind(source.after);
     if (marker == text.npos) throw UnreadableOutput(fmt::format("lacks '{}'", source.after));
     text.remove_prefix(marker + source.after.size());
+    // A numbered column starts below the marker, whose own line may hold a time or a count.
+    if (source.column > 0) text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
   }
-  size_t column = source.column;
+  OutputColumn column{source.column};
   Vector values;
   for (std::string_view line : lines_of(text)) {
-    if (column == 0 && !source.column_name.empty()) {
+    if (column.position == 0 && !source.column_name.empty()) {
       column = find_heading(line, source.column_name);
       continue;
     }
@@ -107,7 +118,7 @@ Vector read_output_table(std::string_view text, const OutputSource& source) {
     if (numbers.empty() && !values.empty() && !source.after.empty()) break;
     append(values, numbers);
   }
-  if (column == 0 && !source.column_name.empty()) {
+  if (column.position == 0 && !source.column_name.empty()) {
     throw UnreadableOutput(fmt::format("has no column '{}'", source.column_name));
   }
   return values;

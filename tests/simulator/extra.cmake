@@ -1,0 +1,13 @@
+set(models ${CMAKE_CURRENT_LIST_DIR}/models)
+add_library(fragile MODULE EXCLUDE_FROM_ALL ${models}/fragile.c)
+add_library(future_model MODULE EXCLUDE_FROM_ALL ${models}/fragile.c)
+add_library(poisson MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/poisson/poisson.cc)
+target_compile_definitions(fragile PRIVATE VERSIONS_AHEAD=0)
+target_compile_definitions(future_model PRIVATE VERSIONS_AHEAD=1)
+foreach(model fragile future_model poisson)
+  target_include_directories(${model} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+endforeach()
+add_custom_command(OUTPUT libfortran_model.so DEPENDS ${models}/fortran_model.f90
+                   COMMAND gfortran -shared -fPIC -o libfortran_model.so ${models}/fortran_model.f90)
+add_custom_target(fortran_model DEPENDS libfortran_model.so)
+add_dependencies(test_simulator fragile future_model poisson fortran_model)

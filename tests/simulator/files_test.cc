@@ -1,0 +1,112 @@
+#include <cmath>
+
+#include "forward/simulator/outputs.h"
+#include "forward/simulator/placeholders.h"
+#include "simulator/fixture.h"
+
+namespace retrodict::impl {
+namespace {
+
+using Templates = SimulatorTest;
+
+std::string filled(const std::string& text) {
+  return Pattern(text, Place::in_text("deck", text), {{"k", 1, true}, {"v", 3}},
+                 Pattern::Strangers::refuse)
+      .fill({1e-5, 1, -2.5, 300});
+}
+
+Vector numbers_from(const std::string& text, size_t count, OutputSource source = {}) {
+  source.port = {"g", count};
+  source.file = "out";
+  return source.read(text);
+}
+
+TEST(Placeholders, FillScalarsElementsVectorsAndFixedColumns) {
+  EXPECT_EQ(filled("k={{k}} {{ v[2] }}\r\n{{v}}"), "k=1.0e-05 -2.5\r\n1.0 -2.5 300.0");
+  EXPECT_EQ(filled("{{k:10.2E}}|{{v:6.1f}}|{{v:.0f}}"), "  1.00E-05|   1.0  -2.5 300.0|1 -2 300");
+  EXPECT_EQ(filled("{ {{{k}}} }"), "{ {1.0e-05} }");
+  EXPECT_THROW(filled("{{v:4.1f}}"), FieldOverflow);
+}
+
+TEST(Placeholders, MistakesArePointedAt) {
+  const std::pair<std::string, std::string> mistakes[] = {
+      {"\n  {{K}}", "deck:2:3: 'K' is not among the simulator's inputs; did you mean 'k'?"},
+      {"{{k}\n}", "not closed"},
+      {"{{", "not closed"},
+      {"{{v[0]}}", "from 1 to 3"},
+      {"{{v[4]}}", "from 1 to 3"},
+      {"{{k:F10.3}}", "a format is"},
+      {"{{k:999999999f}}", "a format is"}};
+  for (const auto& mistake : mistakes) {
+    EXPECT_TRUE(mentions(thrown_by([&] { filled(mistake.first); }), mistake.second));
+  }
+}
+
+TEST(OutputFiles, NumbersAsFortranWritesThem) {
+  EXPECT_EQ(numbers_from("1.5D+02 -.25d-1 +3. 0.1-100 1.0E+00-2.0E+00-300.5 1e-400", 8),
+            (Vector{150, -0.025, 3, 1e-101, 1, -2, -300.5, 0}));
+  const Vector lost = numbers_from("1 ******* NaN", 3);
+  EXPECT_TRUE(std::isnan(lost[1]) && std::isnan(lost[2]));
+}
+
+TEST(OutputFiles, EveryLayoutOfATableGivesTheSameColumn) {
+  for (const char* text :
+       {"t,head\n1,2.5\n2,-4\n", "\xEF\xBB\xBF\"t\",\"head\"\r\n1,\"2.5\"\r\n2,-4",
+        "t;head\n1;2.5\n\n2;-4\n", "# t head\n1\t2.5\n# note 7\n2\t-4\n",
+        "Report\n*****\n t   head\n --- ---\n 1  2.5\n 2 -4\n\nEnd of run\n",
+        "well, head\r\"A, north\", 2.5\rB 2, -4\r"}) {
+    EXPECT_EQ(numbers_from(text, 2, {.column_name = "head"}), (Vector{2.5, -4})) << text;
+    EXPECT_EQ(numbers_from(text, 2, {.column = 2}), (Vector{2.5, -4})) << text;
+  }
+}
+
+TEST(OutputFiles, MarkerPicksItsLastTable) {
+  const std::string report = "HEADS\n1 2\nHEADS at 9\n3 4\n5 6\nFLOWS\n7 8\nTotal = 26\n";
+  EXPECT_EQ(numbers_from(report, 4, {.after = "HEADS"}), (Vector{3, 4, 5, 6}));
+  EXPECT_EQ(numbers_from(report, 2, {.after = "HEADS", .column = 2}), (Vector{4, 6}));
+  EXPECT_EQ(numbers_from(report, 1, {.after = "Total ="}), Vector{26});
+}
+
+TEST(OutputFiles, WhatCouldBeMisreadIsRefused) {
+  const auto refusal = [](const std::string& text, const OutputSource& source) {
+    return thrown_by([&] { numbers_from(text, 2, source); });
+  };
+  EXPECT_TRUE(mentions(refusal("1\n2\n3\n", {}), "gives 3 values, but `outputs` says 2"));
+  EXPECT_TRUE(mentions(refusal("0,5 1,5\n2,5 3,5\n", {.column = 1}), "decimal commas"));
+  EXPECT_TRUE(mentions(refusal("1 2", {.after = "HEADS"}), "lacks 'HEADS'"));
+  EXPECT_TRUE(mentions(refusal("a b\n1 2", {.column_name = "c"}), "no column 'c'"));
+  EXPECT_TRUE(mentions(refusal("time (s) head flow\n1 2 3\n4 5 6", {.column_name = "head"}),
+                       "4 headings over 3 cells"));
+}
+
+TEST_F(Templates, EachRunHasAFolderOfItsOwn) {
+  setup.workers = 3;
+  setup.outputs = {{"g", 1}, {"h", 2}};
+  write("deck.template", "{{x}}\n");
+  write("mesh", "7\n");
+  const auto legacy = script("[ -e out ] && exit 1; cat deck mesh >out; echo Result; cat",
+                             R"("templates": "deck.template", "files": "mesh", "stdin": "deck",
+                                "read": {"g": "-", "h": "out"})");
+  EXPECT_EQ(run(*legacy, {1, 2, 3}).outputs, Matrix::from_rows({{1, 2, 3}, {1, 2, 3}, {7, 7, 7}}));
+  EXPECT_TRUE(std::filesystem::is_empty(setup.results / "runs"));
+}
+
+TEST_F(Templates, FailedFolderIsKept) {
+  write("deck", "x = {{x}}");
+  const auto silent = script("echo diverged", R"("templates": "deck", "read": {"g": "out"})");
+  EXPECT_TRUE(mentions(failure_of(*silent, 4), "did not write out: diverged"));
+  EXPECT_EQ(read("results/runs/failed-1/deck"), "x = 4.0");
+}
+
+TEST_F(Templates, EditedTemplateOrScriptIsAnotherSimulator) {
+  const auto first_output = [&](const std::string& deck, const std::string& body) {
+    write("deck", deck);
+    return run(*script(body, R"("templates": "deck", "read": {"g": "-"})"), {1}).outputs(0, 0);
+  };
+  EXPECT_EQ(first_output("{{x}}\n5", "tail -1 deck"), 5);
+  EXPECT_EQ(first_output("{{x}}\n6", "tail -1 deck"), 6);
+  EXPECT_EQ(first_output("{{x}}\n6", "head -1 deck"), 1);
+}
+
+}  // namespace
+}  // namespace retrodict::impl

@@ -1,0 +1,161 @@
+#include <cmath>
+#include <thread>
+
+#include "forward/simulator/database.h"
+#include "simulator/fixture.h"
+
+namespace retrodict::impl {
+namespace {
+
+using StoredRuns = SimulatorTest;
+
+const std::string kEcho = "take; give $x";
+
+/// g = x², which fails below 0.
+class Square final : public ForwardModel {
+ public:
+  ForwardTraits traits() const override {
+    return {.inputs = 1, .outputs = 1, .costly = true, .has_jacobian = true, .has_adjoint = true};
+  }
+  ForwardAnswer run(const Matrix& inputs, bool, Budget&) override {
+    ForwardAnswer answer{inputs, inputs};
+    for (size_t i = 0; i < inputs.cols(); ++i, ++points) {
+      answer.outputs(0, i) *= inputs(0, i);
+      answer.jacobians(0, i) *= 2;
+      if (inputs(0, i) < 0) answer.failures.emplace_back(i, "negative");
+    }
+    return answer;
+  }
+  Matrix pull_back(const Matrix& inputs, const Matrix& weights, Budget&) override {
+    ++points;
+    return {1, 1, 2 * inputs(0, 0) * weights(0, 0)};
+  }
+  std::atomic<size_t> points = 0;
+};
+
+TEST_F(StoredRuns, SecondRunAsksOnlyForWhatIsNew) {
+  run(*script(kEcho), {1, 2});
+  const auto again = script(kEcho, R"("timeout": 50)");
+  const ForwardAnswer answer = run(*again, {2, 3, 1});
+  EXPECT_EQ(answer.outputs.values(), (Vector{2, 3, 1}));
+  EXPECT_EQ(answer.reused, 2);
+  EXPECT_EQ(calls(), 3);
+  EXPECT_TRUE(again->warnings().empty());
+}
+
+TEST_F(StoredRuns, ChangedSimulatorNeitherUsesNorDestroysOldAnswers) {
+  run(*script(kEcho), {1});
+  const auto changed = script("take; give 9");
+  EXPECT_EQ(run(*changed, {1}).outputs(0, 0), 9);
+  EXPECT_TRUE(mentions(changed->warnings().at(0).message, "(the file 'model.sh')"));
+  EXPECT_EQ(run(*script(kEcho), {1}).reused, 1);
+
+  EXPECT_EQ(run(*script(kEcho, R"("version": "2")"), {1}).reused, 0);
+  for (const char* mesh : {"coarse", "fine"}) {
+    write("mesh", mesh);
+    EXPECT_EQ(run(*script(kEcho, R"("files": "mesh")"), {1}).reused, 0);
+  }
+  setup.inputs[0].name = "y";
+  EXPECT_EQ(run(*script(kEcho), {1}).reused, 0);
+}
+
+TEST_F(StoredRuns, EditDuringARunIsFlagged) {
+  const auto edited = script(kEcho);
+  run(*edited, {1});
+  write("model.sh", "exit 1");
+  EXPECT_TRUE(edited->warnings().at(0).flags);
+}
+
+TEST_F(StoredRuns, LogThatTheCommandNamesIsNoPartOfIt) {
+  write("log.sh", R"(echo ran >>"$1"; echo '{"g": 1}')");
+  write("old.log", "earlier\n");
+  for (const char* keys :
+       {R"("command": ["sh", "log.sh", "new.log"])",
+        R"("command": ["sh", "log.sh", "old.log"], "ignore_files": "old.log")"}) {
+    run(*model(keys), {1});
+    EXPECT_EQ(run(*model(keys), {1}).reused, 1) << keys;
+  }
+}
+
+TEST_F(StoredRuns, LongerTimeOutRetriesWhatTimedOut) {
+  const std::string body = "take; [ $x = 2.0 ] && [ -e slow ] && exec sleep 300; give $x";
+  run(*script(body), {1});
+  write("slow", "");
+  EXPECT_NE(failure_of(*script(body, R"("timeout": 0.1)"), 2), "");
+  std::filesystem::remove(setup.folder / "slow");
+  EXPECT_NE(failure_of(*script(body, R"("timeout": 0.1)"), 2), "");
+  EXPECT_EQ(failure_of(*script(body, R"("timeout": 60)"), 2), "");
+  EXPECT_EQ(failure_of(*script(body, R"("timeout": 0.1)"), 2), "");
+}
+
+TEST_F(StoredRuns, CrashesAreReplayedUnlessRetried) {
+  const std::string body = "take; [ $x = 2.0 ] && { echo bad mesh >&2; exit 1; }; give $x";
+  run(*script(body), {1, 2});
+  EXPECT_TRUE(mentions(failure_of(*script(body), 2), "bad mesh"));
+  EXPECT_EQ(calls(), 2);
+  run(*script(body, R"("retry_failed": true)"), {1, 2});
+  EXPECT_EQ(calls(), 3);
+  Database store(setup.results / "store.sqlite");
+  EXPECT_EQ(store.integer("SELECT count(*) FROM runs WHERE stderr = 'bad mesh\n'"), 2);
+}
+
+TEST_F(StoredRuns, MendedSurroundingsGetAFreshStart) {
+  const std::string body = "take; [ -e licence ] && give $x";
+  EXPECT_NE(failure_of(*script(body)), "");
+  write("licence", "");
+  EXPECT_EQ(failure_of(*script(body)), "");
+}
+
+TEST_F(StoredRuns, SuppliedModelIsStoredWithItsDerivatives) {
+  const auto square = std::make_shared<Square>();
+  for (int round = 0; round < 2; ++round) {
+    const auto stored = with_store(square, setup.results, "square");
+    const ForwardAnswer answer = stored->run(Matrix(1, 2, {3, -1}), true, budget);
+    EXPECT_EQ(answer.jacobians(0, 0), 6);
+    EXPECT_TRUE(std::isnan(answer.outputs(0, 1)));
+    EXPECT_EQ(answer.failures.at(0).second, "negative");
+    EXPECT_EQ(run(*stored, {3}).outputs(0, 0), 9);
+    EXPECT_EQ(stored->pull_back(Matrix(1, 1, 3.0), Matrix(1, 1, 10.0), budget)(0, 0), 60);
+    EXPECT_EQ(square->points, 3);
+  }
+  EXPECT_EQ(run(*with_store(square, setup.results, "other"), {3}).reused, 0);
+}
+
+TEST_F(StoredRuns, ArchiveKeepsEachArrayOnceForOneSimulator) {
+  const Matrix first(2, 1, {1, 2}), second(1, 2, {1, 2});
+  for (const Matrix& array : {first, second, first}) script(kEcho)->archive()->keep("fits", array);
+  EXPECT_EQ(script(kEcho)->archive()->recall("fits"), (std::vector{first, second}));
+  EXPECT_TRUE(script(kEcho)->archive()->recall("other").empty());
+  EXPECT_TRUE(script("exit")->archive()->recall("fits").empty());
+}
+
+TEST_F(StoredRuns, SeveralRunsShareANewFolder) {
+  const auto square = std::make_shared<Square>();
+  Vector xs(200);
+  for (size_t i = 0; i < xs.size(); ++i) xs[i] = i;
+  {
+    std::vector<std::jthread> runs(4);
+    for (std::jthread& each : runs) {
+      each = std::jthread([&] {
+        EXPECT_EQ(run(*with_store(square, setup.results, "square", 1, 2), xs).outputs(0, 9), 81);
+      });
+    }
+  }
+  EXPECT_EQ(run(*with_store(square, setup.results, "square"), xs).reused, xs.size());
+}
+
+TEST_F(StoredRuns, ForeignFileIsRefusedAndLeftAlone) {
+  const auto refusal = [&] { return thrown_by([&] { run(*script(kEcho), {1}); }); };
+  const std::filesystem::path file = setup.results / "store.sqlite";
+  run(*script(kEcho), {1});
+  Database(file).execute("PRAGMA user_version = 2");
+  EXPECT_TRUE(mentions(refusal(), "another version"));
+  Database(file).execute("PRAGMA application_id = 0");
+  EXPECT_TRUE(mentions(refusal(), "another program"));
+  write("results/store.sqlite", "my notes");
+  EXPECT_TRUE(mentions(refusal(), "not a database"));
+  EXPECT_EQ(read("results/store.sqlite"), "my notes");
+}
+
+}  // namespace
+}  // namespace retrodict::impl
