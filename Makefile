@@ -23,3 +23,22 @@ race: all
 
 clean:
 	rm -rf build build-* dist
+
+# Packages, in dist/. Relative paths let ccache reuse the objects of `make` in a wheel.
+.PHONY: wheel deb test-python test-packages
+export CCACHE_BASEDIR := $(CURDIR)
+
+wheel:
+	@scripts/need build package
+	@scripts/build-wheel
+
+deb: all
+	@scripts/need package
+	cpack --config build/CPackConfig.cmake -B build/packages
+	mkdir -p dist && mv build/packages/*.deb dist/
+
+test-python: wheel
+	scripts/test-python
+
+test-packages: wheel deb
+	scripts/test-packages

@@ -37,7 +37,6 @@ retrodict_install_printed(share/zsh/vendor-completions/_retrodict completion zsh
 retrodict_install_printed(share/fish/vendor_completions.d/retrodict.fish completion fish)
 
 set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_DIRECTORY ${PROJECT_SOURCE_DIR}/dist)
 set(CPACK_PACKAGE_CONTACT "The retrodict project")
 set(CPACK_PACKAGE_DESCRIPTION "A command and a C++ library that say which of several priors \
 the data\nsupport, by how much, and what the parameters of a model are.")

@@ -1,0 +1,83 @@
+import pickle
+from pathlib import Path
+
+import arviz
+import numpy as np
+import pandas as pd
+import pytest
+from line_model import problem
+from scipy import stats
+
+import retrodict
+
+
+def test_arviz_agrees_on_the_same_chains():
+    result = retrodict.run("puromycin.toml", method="nuts", ess=400, tolerance=0.05)
+    theirs = arviz.summary(result.to_arviz(), round_to="none")
+    for name, ours in result.summary["candidates"][result.selected]["posterior"].items():
+        assert theirs["r_hat"][name] == pytest.approx(ours["rhat"], abs=1e-4)
+        assert theirs["ess_bulk"][name] == pytest.approx(ours["ess"], rel=0.01)
+
+
+def test_loo_matches_its_closed_form():
+    y = np.array([0.3, -1.2, 0.8, np.nan, 0.1, 1.5, -0.4, 0.9, 0.2])
+    result = retrodict.run(problem(data={"y": y}, model={"mu": "a"}))
+    seen = y[~np.isnan(y)]
+    exact = stats.norm((seen.sum() - seen) / 8, np.sqrt(1 + 1 / 8)).logpdf(seen).sum()
+    loo = arviz.loo(result.to_arviz())
+    assert loo.n_data_points == 8
+    assert (loo.elpd_loo if hasattr(loo, "elpd_loo") else loo.elpd) == pytest.approx(exact, abs=0.2)
+
+
+def test_a_labelled_vector_is_one_variable_in_arviz():
+    tables = problem(
+        data=pd.DataFrame({"y": [10, -10], "site": pd.Categorical(["north", "south"])}),
+        model={"mu": "a[site]"},
+        prior={"a": {"dist": "normal(0, 1)", "by": "site"}},
+    )
+    a = retrodict.run(tables).to_arviz().posterior["a"]
+    assert a.dims == ("chain", "draw", "a_dim")
+    assert float(a.sel(a_dim="south").mean()) == pytest.approx(-5, abs=0.1)
+
+
+def test_a_saved_result_loads_as_it_was():
+    candidates = {'=odd, "name"\n<b>': {"a": "normal(0, 1)", "b": 1}, "NA": {"a": 0}}
+    result = retrodict.run(problem(candidates=candidates, prior={}), out="first")
+    retrodict.load("first").save("second")
+    for copy in (retrodict.load("second"), pickle.loads(pickle.dumps(result))):
+        assert copy.summary == result.summary
+        pd.testing.assert_frame_equal(copy.to_pandas(), result.to_pandas())
+        assert copy.to_arviz().posterior["a"].shape == result.to_arviz().posterior["a"].shape
+        assert "highest posterior belief" in repr(copy)
+    assert "&lt;b&gt;" in result._repr_html_() and "<b>" not in result._repr_html_()
+
+
+def test_to_pandas_is_draws_csv():
+    result = retrodict.run("puromycin.toml", out="out")
+    saved = pd.read_csv("out/draws.csv", float_precision="round_trip")
+    pd.testing.assert_frame_equal(result.to_pandas(), saved)
+
+
+def test_an_optimum_has_no_draws():
+    result = retrodict.run(problem(), method="map", out="out")
+    assert "1.17" in result._repr_html_() and "1.17" in repr(retrodict.load("out"))
+    with pytest.raises(ValueError, match="no draws"):
+        result.to_arviz()
+
+
+def test_files_of_others_are_left_alone():
+    result = retrodict.run(problem(), out="out")
+    Path("mine").mkdir()
+    Path("mine/draws.csv").write_text("precious")
+    for source in (result, retrodict.load("out")):
+        with pytest.raises(retrodict.InputError, match="draws.csv"):
+            source.save("mine")
+    assert Path("mine/draws.csv").read_text() == "precious"
+
+
+@pytest.mark.parametrize("summary", [None, "", "[]", '{"format": 2, "candidates": {}}'])
+def test_load_refuses_what_it_cannot_read(summary):
+    if summary is not None:
+        Path("summary.json").write_text(summary)
+    with pytest.raises(retrodict.InputError, match="summary.json"):
+        retrodict.load(".")
