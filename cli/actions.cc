@@ -72,7 +72,10 @@ int compare_action(const Arguments& arguments) {
 }
 
 int init_action(const Arguments& arguments) {
-  const std::string written = init(arguments.file, arguments.out.value_or("")).string();
+  Table keys = arguments.data_keys;
+  if (arguments.header) keys.emplace_back("header", *arguments.header);
+  if (arguments.totals) keys.emplace_back("totals", *arguments.totals);
+  const std::string written = init(arguments.file, arguments.out.value_or(""), keys).string();
   tell(fmt::format(
       "Wrote {}. Put your own model and priors in it, then give it to 'retrodict run'.", written));
   return kSuccess;

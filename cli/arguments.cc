@@ -149,6 +149,21 @@ void define_helpers(CLI::App& program, Arguments& arguments) {
                "  retrodict init rates.csv --out enzyme.toml");
   init.positional("DATA", arguments.file, "The data file, such as a CSV");
   init.text("--out", "FILE", arguments.out, "The file to write (DATA, ending in .toml)");
+  const auto data_key = [&](std::string key, const char* value, const char* text) {
+    std::string name = "--" + key;
+    std::ranges::replace(name, '_', '-');
+    init.option(name, value, text, [&arguments, key = std::move(key)](const std::string& given) {
+      arguments.data_keys.emplace_back(key, given);
+    });
+  };
+  data_key("separator", "C", "What stands between cells, or tab or space");
+  data_key("decimal", "C", "The decimal mark");
+  data_key("encoding", "NAME", "The text encoding (UTF-8)");
+  data_key("date_format", "F", "How dates are written, as in %d/%m/%Y");
+  data_key("missing", "TEXT", "A further spelling of a missing value");
+  data_key("skip", "LINES", "Lines to leave out, as in 1-3,20");
+  init.flag("header", arguments.header, "The first row names the columns");
+  init.flag("totals", arguments.totals, "Leave out rows that look like totals");
 
   Command(program, arguments, "check", "Show what is understood of a problem, and run nothing",
           check_action, "  retrodict check enzyme.toml")

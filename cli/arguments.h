@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "retrodict/options.h"
+#include "retrodict/value.h"
 
 namespace retrodict::cli {
 
@@ -20,6 +21,8 @@ struct Arguments {
   std::vector<std::string> settings;  ///< NAME=VALUE
   std::vector<std::string> methods;   ///< for `compare`
   std::optional<bool> json;
+  Table data_keys;  ///< for `init`, with the next two
+  std::optional<bool> header, totals;
   std::string shell;
 };
 

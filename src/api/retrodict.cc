@@ -49,9 +49,10 @@ std::string check(const Problem& problem, bool colour) {
   return impl::check_problem(problem.description(), colour);
 }
 
-std::filesystem::path init(const std::filesystem::path& data,
-                           const std::filesystem::path& problem) {
-  return impl::init_problem(data, problem);
+std::filesystem::path init(const std::filesystem::path& data, const std::filesystem::path& problem,
+                           const Table& keys) {
+  const Problem holder(Table{{"data", keys}});
+  return impl::init_problem(data, problem, holder.description().root.at("data"));
 }
 
 int with_mpi(const std::function<int()>& program) { return impl::run_with_ranks(program); }

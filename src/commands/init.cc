@@ -185,7 +185,9 @@ std::string starter_text(const Table& table, const std::filesystem::path& data,
                     number_text_at(std::abs(input->mean), input->sd));
   }
   for (const Entry& option : options.table()) {
-    option_lines += fmt::format("{} = {}\n", option.key, toml_string(option.text()));
+    const bool is_flag = option.kind == Entry::Kind::boolean;
+    option_lines += is_flag ? fmt::format("{} = {}\n", option.key, option.flag())
+                            : fmt::format("{} = {}\n", option.key, toml_string(option.text()));
   }
   const ColumnSurvey& filtered = input ? *input : observed;
   const std::filesystem::path file =
