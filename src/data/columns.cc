@@ -52,6 +52,9 @@ class ColumnReader {
 
   Column finish(const MarksSeen& seen) {
     if (column_.numbers.empty() && take_numbers(seen)) return std::move(column_);
+    if (column_.numbers.empty() && dates_read_ > first_filled() && dates_read_ < rows_.size()) {
+      set_fault(dates_read_, fmt::format("does not fit date_format = \"{}\"", format_.date_format));
+    }
     const bool settled = !column_.numbers.empty() || !column_.fault.empty();
     if (!settled && !take_dates(date_formats()) && !take_truths()) explain_text();
     keep_texts();
@@ -174,6 +177,11 @@ class ColumnReader {
                 format_.decimal
                     ? fmt::format(R"(does not fit decimal = "{}")", *format_.decimal)
                     : "has another decimal mark than the numbers above it; use one throughout");
+    } else if (starts_with_digits() && row == 0 && opens_with_words()) {
+      set_fault(row,
+                fmt::format(R"(is not a number; if this row is the header, set skip = "1-{}"; )"
+                            R"(if it is not data at all, set skip = "{}")",
+                            rows_[0].line - 1, rows_[0].line));
     } else if (starts_with_digits()) {
       set_fault(row,
                 fmt::format("is not a number; correct it, or set missing = \"{}\" to read it as "
@@ -183,6 +191,15 @@ class ColumnReader {
   }
 
   static std::string unquoted(const std::string& text) { return text.substr(1, text.size() - 2); }
+
+  /// Whether the first row might be a second row of headers.
+  bool opens_with_words() const {
+    for (size_t j = 0; j < rows_[0].extent; ++j) {
+      const std::string_view text = sheet_.cell(rows_[0], j);
+      if (is_value(text) || text.starts_with('<') || text.starts_with('#')) return false;
+    }
+    return rows_[0].extent > 1 && rows_[0].line > 1;
+  }
 
   size_t first_filled() const {
     size_t row = 0;

@@ -4,6 +4,8 @@
 #include <chrono>
 #include <ctime>
 
+#include "data/cell.h"
+
 namespace retrodict::impl {
 namespace {
 
@@ -83,5 +85,7 @@ bool is_moment(std::string_view cell) {
            return read_moment(cell, format).has_value();
          });
 }
+
+bool is_value(std::string_view cell) { return is_number(cell) || is_moment(cell); }
 
 }  // namespace retrodict::impl

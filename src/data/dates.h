@@ -19,5 +19,7 @@ std::optional<Moment> read_moment(std::string_view cell, const std::string& form
 
 /// A date or time in one of `date_formats`.
 bool is_moment(std::string_view cell);
+/// That, or a number.
+bool is_value(std::string_view cell);
 
 }  // namespace retrodict::impl

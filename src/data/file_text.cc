@@ -52,17 +52,17 @@ std::string read_bytes(const std::filesystem::path& file, const Place& named_at)
   return bytes;
 }
 
-[[noreturn]] void refuse_encoding(const std::filesystem::path& file, const std::string& encoding,
-                                  std::string_view before) {
+[[noreturn]] void refuse_text(const std::filesystem::path& file, std::string_view fault,
+                              std::string_view before) {
   const size_t line =
       1 + std::max(std::ranges::count(before, '\n'), std::ranges::count(before, '\r'));
   const std::string_view start = before.substr(before.find_last_of("\r\n") + 1);
   throw InputError(fmt::format(
-      "{}:{}: the text {} is not {}; save the file as CSV UTF-8, or name its encoding beside "
+      "{}:{}: the text {} {}; save the file as CSV UTF-8, or name its encoding beside "
       "'file', as in encoding = \"windows-1252\" (western Europe), \"GB18030\" (China) or "
       "\"UTF-16\" (Excel's Unicode text)",
       file.string(), line, start.empty() ? "at the line's start" : "after " + quote_cell(start),
-      encoding));
+      fault));
 }
 
 }  // namespace
@@ -89,7 +89,8 @@ std::string read_data_text(const std::filesystem::path& file, const std::string&
         iconv(opened, &in, &in_left, &out, &out_left) == static_cast<size_t>(-1) && errno != E2BIG;
     char* null = std::find(chunk, out, '\0');
     text.append(chunk, null);
-    if (invalid || null != out) refuse_encoding(file, encoding, text);
+    if (null != out) refuse_text(file, "holds a null byte", text);
+    if (invalid) refuse_text(file, "is not " + encoding, text);
   }
   if (text.starts_with("\uFEFF")) text.erase(0, 3);
   return text;

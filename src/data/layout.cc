@@ -20,8 +20,6 @@ constexpr size_t kSampleRows = 200;
 constexpr size_t kSampleColumns = 50;
 constexpr size_t kMostNotes = 5;
 
-bool is_value(std::string_view cell) { return is_number(cell) || is_moment(cell); }
-
 bool is_unit(std::string_view cell) {
   static const std::set<std::string, std::less<>> kUnits = {
       "s",     "ms",  "sec", "min", "h",   "hr",   "d",      "day",   "days", "yr",    "year",
@@ -121,6 +119,14 @@ class LayoutFinder {
     });
   }
 
+  /// A dash is the unit of a pure number.
+  bool has_only_dashes(const Row& row) const {
+    for (size_t j = 0; j < row.extent; ++j) {
+      if (sheet_.cell(row, j).find_first_not_of('-') != std::string_view::npos) return false;
+    }
+    return true;
+  }
+
   bool is_units(const Row& row) const {
     size_t units = 0, others = 0;
     for (const size_t j : value_columns_) {
@@ -128,7 +134,7 @@ class LayoutFinder {
       if (is_value(cell) && cell != "1") return false;
       if (!is_missing(cell)) ++(is_unit(cell) ? units : others);
     }
-    return units > 0 && units >= others;
+    return units > 0 ? units >= others : has_only_dashes(row);
   }
 
   bool same_cells(const Row& a, const Row& b) const {

@@ -9,6 +9,7 @@
 
 #include "core/limits.h"
 #include "data/cell.h"
+#include "data/dates.h"
 
 namespace retrodict::impl {
 namespace {
@@ -137,11 +138,11 @@ size_t count_fitting_rows(std::string_view text, const std::string& file, char s
   std::erase_if(sample.rows, [](const Sheet::Row& row) { return row.hashed; });
   if (separator == kNoSeparator) {
     // "1,5" is one number only under a header that names one column.
-    const auto holds_number = [&](const Sheet::Row& row) { return is_number(sample.cell(row, 0)); };
-    const auto first = std::ranges::find_if(sample.rows, holds_number);
+    const auto holds_value = [&](const Sheet::Row& row) { return is_value(sample.cell(row, 0)); };
+    const auto first = std::ranges::find_if(sample.rows, holds_value);
     const bool headed = first != sample.rows.begin() && first != sample.rows.end() &&
                         sample.cell(first[-1], 0).find_first_of(",;\t") == std::string_view::npos;
-    return headed ? 1 + std::ranges::count_if(sample.rows, holds_number) : 0;
+    return headed ? 1 + std::ranges::count_if(sample.rows, holds_value) : 0;
   }
   std::map<size_t, size_t> rows_by_width;
   size_t most = 0;

@@ -85,6 +85,7 @@ TEST(Table, ReadsTheSameDataHoweverItWasSaved) {
            "# x y\n1.5 20\n-2 4000.25\n",
            "x (mm),y [1/s]\n1.5,20\n-2,4000.25\n",
            "x,y\nmm,1/s\n1.5,20\n-2,4000.25\n",
+           "x,y\n-,-\n1.5,20\n-2,4000.25\n",
            "Measured,\nx,y\n1.5,20\n-2,4000.25\n",
            "x,y\n1.5,20\nx,y\n-2,4000.25\n",
            "x,y\n1.5,20\n-2,4000.25\n\nSource: the lab book\n",
@@ -96,6 +97,7 @@ TEST(Table, ReadsTheSameDataHoweverItWasSaved) {
 TEST(Table, ReadsOneColumn) {
   EXPECT_EQ(digest("y\n1,5\n2\n2,25\n"), "y=1.5 2 2.25");
   EXPECT_EQ(digest("my y (mm)\n1.5\nNA\n"), "my_y=1.5 nan");
+  EXPECT_EQ(digest("t\n2024-03-01 06:00\n2024-03-01 18:00\n2024-03-02 06:00\n"), "t=0 0.5 1");
   EXPECT_EQ(digest("x,y\n1,5\n2,25\n"), "x=1 2;y=5 25");
 }
 
@@ -165,6 +167,9 @@ TEST(Table, NamesWhatIsAmbiguousAndTheKeyThatSettlesIt) {
   expect_message(dates, {":2:", "'03/04/2024'", "date_format"});
   EXPECT_EQ(digest(dates, {{"date_format", text("%d/%m/%Y")}}), "t=0 2;y=1 2");
   EXPECT_EQ(digest(dates, {{"date_format", text("%m/%d/%Y")}}), "t=0 61;y=1 2");
+  expect_message("t,y\n03/04/2024,1\n05/14/2024,2\n", {":3:", "does not fit"},
+                 {{"date_format", text("%d/%m/%Y")}});
+  expect_message("Where,What\nsite,y\nA,1\n", {":2:", "skip = \"1-1\""});
 
   const char* totals = "site,y\nA,1\nB,2\nTotal,3\n";
   expect_message(totals, {":4:", "'Total'", "totals = true"});
