@@ -40,6 +40,13 @@ TEST_F(Command, OneShotAnswerIsFoundAmongOtherOutput) {
   EXPECT_EQ(run(*chatty, {1}).outputs(0, 0), 15);
 }
 
+TEST_F(Command, InfinitiesAndSomeNaNsAreAnswers) {
+  setup.outputs = {{"g", 4}};
+  const Matrix g = run(*script("give '[-Infinity, inf], [nan, null]'"), {1}).outputs;
+  EXPECT_EQ(g.row_block(0, 2).values(), (Vector{-kInfinity, kInfinity}));
+  EXPECT_TRUE(std::isnan(g(2, 0)) && std::isnan(g(3, 0)));
+}
+
 TEST_F(Command, EachFaultIsNamed) {
   const std::pair<std::string, std::string> faults[] = {
       {"echo a >&2; printf 'no \\033[1mmesh\\377\\n' >&2; exit 7", "status 7: a | no  [1mmesh�"},
@@ -48,7 +55,7 @@ TEST_F(Command, EachFaultIsNamed) {
       {"true", "no answer"},
       {"echo 1 2", "'1 2' in place of a JSON object"},
       {"give 1,2", "'g' has length 2, but `outputs` says 1"},
-      {"give NaN", "NaN or infinite"},
+      {"give NaN", "is NaN"},
       {R"(give '"a"')", "not made of numbers"},
       {R"(echo '{"G": 1}')", "lacks 'g'"},
       {R"(echo '{"error": "diverged"}')", "reported an error: diverged"}};

@@ -11,3 +11,15 @@ add_custom_command(OUTPUT libfortran_model.so DEPENDS ${models}/fortran_model.f9
                    COMMAND gfortran -shared -fPIC -o libfortran_model.so ${models}/fortran_model.f90)
 add_custom_target(fortran_model DEPENDS libfortran_model.so)
 add_dependencies(test_simulator fragile future_model poisson fortran_model)
+
+add_executable(parabola EXCLUDE_FROM_ALL ${models}/parabola.c)
+set_target_properties(parabola PROPERTIES C_EXTENSIONS ON)
+add_dependencies(test_simulator parabola)
+file(GLOB scripts CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*_test.py)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  string(REPLACE _test "" name simulator_${name})
+  add_test(NAME ${name} COMMAND python3 ${script})
+  set_tests_properties(${name} PROPERTIES LABELS end-to-end
+                       ENVIRONMENT RETRODICT_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

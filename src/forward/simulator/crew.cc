@@ -19,12 +19,11 @@ constexpr double kSlowFailureSeconds = 10;
 struct Abandoned {};
 
 /// One NaN may stand for an output that no datum needs; nothing but NaN is a failure.
-void reject_non_finite(Reply& reply) {
-  if (reply.failed() ||
-      std::ranges::any_of(reply.values, [](double v) { return std::isfinite(v); })) {
-    return;
+void reject_all_nan(Reply& reply) {
+  const auto is_nan = [](double value) { return std::isnan(value); };
+  if (!reply.failed() && std::ranges::all_of(reply.values, is_nan)) {
+    reply = {.failure = "the simulator's answer is NaN"};
   }
-  reply = {.failure = "the simulator's answer is NaN or infinite"};
 }
 
 }  // namespace
@@ -109,7 +108,7 @@ void Crew::run(Task task, std::span<const Vector> requests, const Delivery& deli
         const Stopwatch clock;
         std::vector<Reply> replies = worker->answer(
             task, requests.subspan(first, std::min(share, requests.size() - first)), watch_all);
-        for (Reply& reply : replies) reject_non_finite(reply);
+        for (Reply& reply : replies) reject_all_nan(reply);
         judge(replies, clock.seconds());
         deliver(first, std::move(replies));
       }

@@ -34,7 +34,7 @@ std::string with_standard_numbers(std::string_view text) {
   std::string standard;
   for (bool quoted = false; !text.empty();) {
     if (const auto number = quoted ? std::nullopt : take_number(text)) {
-      standard += std::isfinite(*number) ? real_text(*number) : "null";
+      standard += std::isfinite(*number) ? real_text(*number) : fmt::format("\"{}\"", *number);
       standard += ' ';
       continue;
     }
@@ -174,6 +174,12 @@ bool append_flattened(const Entry& entry, Vector& values) {
   if (entry.kind == Entry::Kind::list) {
     return std::ranges::all_of(entry.children,
                                [&](const Entry& item) { return append_flattened(item, values); });
+  }
+  if (entry.kind == Entry::Kind::text) {  // JSON has no other way to write an infinity
+    std::string_view rest = entry.string;
+    const std::optional<double> number = take_number(rest);
+    values.push_back(number.value_or(kNaN));
+    return number && rest.empty();
   }
   if (entry.kind != Entry::Kind::number && entry.kind != Entry::Kind::numbers) return false;
   append(values, entry.numbers());

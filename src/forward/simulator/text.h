@@ -22,7 +22,8 @@ std::string real_list_text(std::span<const double> values);
 /// 1.5-100, NaN, Infinity. A field of asterisks, Fortran's overflow, is NaN.
 std::optional<double> take_number(std::string_view& text);
 
-/// JSON in which a number may be anything that `take_number` reads, and null is NaN.
+/// JSON in which a number may be anything that `take_number` reads, and null is NaN. A number
+/// that is not finite becomes text, which `append_flattened` reads back.
 std::optional<Entry> parse_json(std::string_view text);
 std::string json_text(const Entry& entry);
 std::string json_string(const std::string& text);
