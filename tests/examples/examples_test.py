@@ -1,0 +1,90 @@
+"""Runs every example, and holds those with a known answer to it."""
+
+import json
+import math
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ["RETRODICT_BUILD"]) / "retrodict"
+
+# The values from which synthetic data were made.
+TRUTHS = {
+    "detection-limits": {"half_life": 9, "initial": 8},
+    "persistent-command": {"length": 0.8, "damping": 0.3},
+    "template-files": {"transfer": 25, "base": 90},
+    "two-experiments": {"k300": 0.08, "activation": 55},
+    "poisson": {"log_theta[14]": math.log(0.2)},
+}
+CHOICES = {
+    "deblurring": "moderate",
+    "hierarchical": "different",
+    "normal-or-cauchy": "cauchy",
+    "persistent-command": "heavy",
+    "puromycin": "informed",
+    "template-files": "draught",
+}
+# Its whole posterior takes minutes: bench/simulators/poisson.py measures that.
+OPTIONS = {"poisson": ["--method", "map", "--max-evaluations", "3000"]}
+QUICK = ["--tolerance", "0.03", "--ess", "500"]
+
+
+class Examples(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        root = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        for folder in ("examples", "include"):
+            shutil.copytree(SOURCE / folder, root / folder, ignore=shutil.ignore_patterns("*.results"))
+        cls.examples = root / "examples"
+        for makefile in cls.examples.glob("*/Makefile"):
+            subprocess.run(["make", "-s", "-C", makefile.parent], check=True)
+
+    def output_of(self, *command):
+        environment = os.environ | {"RETRODICT": str(PROGRAM)}
+        run = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        self.assertEqual(run.returncode, 0, run.stderr)
+        return run.stdout
+
+    def test_each_problem_gives_a_reliable_and_right_answer(self):
+        for problem in sorted(self.examples.glob("*/*.toml")):
+            name = problem.parent.name
+            with self.subTest(f"{name}/{problem.name}"):
+                options = OPTIONS.get(name, QUICK)
+                summary = json.loads(self.output_of(PROGRAM, "run", problem, "--json", *options))
+                self.assertIn(CHOICES.get(name), (None, summary["selected"]))
+                found = summary["posterior"] or summary["candidates"]["prior"]["optimum"]
+                for parameter, truth in TRUTHS.get(name, {}).items():
+                    estimate, spread = list(found[parameter].values())[:2]
+                    self.assertLess(abs(estimate - truth), 4 * spread, parameter)
+
+    def test_each_is_listed(self):
+        index = (self.examples / "README.md").read_text()
+        for problem in self.examples.glob("*/*.toml"):
+            self.assertIn(f"]({problem.parent.name})", index)
+
+    def test_tables_hold_the_exact_evidences_and_beliefs(self):
+        text = self.output_of(self.examples / "normal-or-cauchy/tables.py")
+        rows = [[float(cell) for cell in row.split()] for row in re.findall("\ncauchy(.*)", text)]
+        exact = [
+            [0.208709, 0.0175151, 0.00937768, 0.00324873],
+            [0.685558, 0.813897, 0.965090, 0.999995],
+            [0.285945, 0.445453, 0.835465, 0.999975],
+        ]
+        for row, exact_row in zip(rows, exact, strict=True):
+            for value, exact_value in zip(row, exact_row, strict=True):
+                self.assertAlmostEqual(value / exact_value, 1, delta=0.008)  # rounding and 4.5 se
+
+    def test_sweep_ends_near_a_gaussian(self):
+        for table in self.output_of(self.examples / "rosenbrock/sweep.py").strip().split("\n\n"):
+            distances = [float(row.split()[-1]) for row in table.splitlines()[1:]]
+            self.assertGreater(distances[0], 0.5)
+            self.assertLess(distances[-1], 0.1)
+
+
+if __name__ == "__main__":
+    unittest.main()
