@@ -150,19 +150,20 @@ Node sum(Node x) {
   return make_node({.op = Op::sum}, {x});
 }
 
-Node total(Node x, size_t count) {
+Node total(Node x, size_t count, size_t depth) {
   if (x.size() == 1) return static_cast<double>(count) * x;
-  if (x.op() == Op::negate) return -total(x.argument(0), count);
+  if (depth == 0) return sum(x);
+  if (x.op() == Op::negate) return -total(x.argument(0), count, depth - 1);
   if (x.data().arguments.size() != 2 || !is_elementwise(x.op())) return sum(x);
   const Node a = x.argument(0);
   const Node b = x.argument(1);
   const bool hoists = a.size() == 1 || b.size() == 1 || a.is_constant() || b.is_constant();
   if ((x.op() == Op::add || x.op() == Op::subtract) && hoists) {
-    return apply(x.op(), {total(a, count), total(b, count)});
+    return apply(x.op(), {total(a, count, depth - 1), total(b, count, depth - 1)});
   }
-  if (x.op() == Op::multiply && a.size() == 1) return a * total(b, count);
+  if (x.op() == Op::multiply && a.size() == 1) return a * total(b, count, depth - 1);
   if ((x.op() == Op::multiply || x.op() == Op::divide) && b.size() == 1) {
-    return apply(x.op(), {total(a, count), b});
+    return apply(x.op(), {total(a, count, depth - 1), b});
   }
   return sum(x);
 }

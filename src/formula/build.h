@@ -51,8 +51,8 @@ Node inv_logit(Node x);
 
 Node sum(Node x);
 /// The sum of `count` terms given by `x`, spread if its size is 1. Scalar factors and shifts are
-/// moved out of the loop, which may change the rounding.
-Node total(Node x, size_t count);
+/// moved out of the loop, from up to `depth` operations deep, which may change the rounding.
+Node total(Node x, size_t count, size_t depth = 8);
 Node cumsum(Node x);
 /// `x` at `size` elements: itself, or its one element repeated.
 Node spread(Node x, size_t size);

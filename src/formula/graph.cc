@@ -69,6 +69,16 @@ Node Graph::make(NodeData data) {
   return node;
 }
 
+std::string_view op_name(Op op) {
+  constexpr std::string_view kNames[] = {"+",    "-",     "*",   "/",     "*",    "^",     "min",
+                                         "max",  "atan2", "<",   "<=",    "==",   "-",     "abs",
+                                         "sqrt", "floor", "exp", "expm1", "log",  "log10", "log1p",
+                                         "sin",  "cos",   "tan", "asin",  "acos", "atan",  "sinh",
+                                         "cosh", "tanh",  "erf", "erfc"};
+  const auto index = static_cast<size_t>(op) - static_cast<size_t>(Op::add);
+  return index < std::size(kNames) ? kNames[index] : "";
+}
+
 std::vector<Node> ancestors(const std::vector<Node>& outputs, const std::vector<Node>& stop) {
   if (outputs.empty()) return {};
   enum : char { kUnseen, kStop, kSeen };

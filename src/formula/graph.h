@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <string_view>
 #include <unordered_map>
 
 #include "core/matrix.h"
@@ -86,6 +87,9 @@ class Graph {
 };
 
 inline const NodeData& Node::data() const { return graph_->nodes_[id_]; }
+
+/// An element-wise operation's operator or function, as formulas spell it; empty for the others.
+std::string_view op_name(Op op);
 
 /// Every node that `outputs` need, themselves included, each after its arguments. The walk does
 /// not go beyond the nodes in `stop`.

@@ -87,6 +87,8 @@ struct Problem {
   std::vector<std::pair<std::string, Table>> tables;
   NewInputs prediction_inputs;    ///< [predict]
   std::vector<Warning> warnings;  ///< such as missing observations
+  /// What its simulators have to say; to be asked once, after the run.
+  std::function<std::vector<Warning>()> model_warnings;
 };
 
 /// Checks a description and compiles it. Throws InputError.

@@ -1,0 +1,211 @@
+#include "commands/assemble.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "belief/failures.h"
+#include "belief/ranking.h"
+#include "belief/summaries.h"
+#include "core/linalg.h"
+#include "diagnostics/weights.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr size_t kMostInCovariance = 200;
+constexpr size_t kMostPredictedValues = 4'000'000;
+
+/// Each candidate's quantities at its sample, kept until they are averaged.
+struct Parts {
+  explicit Parts(size_t count) : posterior(count), predictions(count), fitted(count) {}
+  std::vector<Summarised> posterior, predictions, fitted;
+};
+
+Draws make_draws(const Candidate& candidate, const Sample& sample, const Matrix& values,
+                 size_t wanted, Random random) {
+  Draws draws;
+  const Indices picked = choose_draws(sample, wanted, draws.chains, random);
+  draws.values = values.columns(picked);
+  draws.log_likelihood = sample.log_likelihood.empty() ? Vector(picked.size(), kNaN)
+                                                       : pick(sample.log_likelihood, picked);
+  const TargetPtr target = candidate.target();
+  const Mapped mapped = target->from_parameters(sample.parameters.columns(picked));
+  draws.log_prior = target->log_prior(mapped.points) - mapped.log_jacobian;
+  return draws;
+}
+
+void predict(const Candidate& candidate, const NewInputs& inputs, const Inference& inference,
+             Random random, Summarised& observed, Summarised& fitted) {
+  constexpr size_t kPoints = 10'000;
+  const size_t rows = std::max(inputs[0].numbers.size(), inputs[0].texts.size());
+  const size_t count = std::clamp<size_t>(kMostPredictedValues / rows, 200, kPoints);
+  const Sample& sample = inference.sample;
+  const Vector weights =
+      sample.weights.empty() ? Vector(sample.parameters.cols(), 1.0) : sample.weights;
+  const Sample equal{sample.parameters.columns(resample(weights, count, random))};
+  Prediction prediction = candidate.predict(equal.parameters, inputs, random);
+  NamedRows replicates;
+  for (const Observed& one : prediction.observed) {
+    for (size_t i = 0; i < one.replicate.rows(); ++i)
+      replicates.names.push_back(fmt::format("{}[{}]", one.name, i + 1));
+    replicates.values.append_rows(one.replicate);
+  }
+  const double ess = 1 / (1.0 / count + 1 / inference.ess.value_or(effective_size(weights)));
+  observed = summarise(std::move(replicates), equal, ess);
+  fitted = summarise(std::move(prediction.fitted), equal, ess);
+}
+
+CandidateResult describe(const Candidate& candidate, Inference& inference) {
+  CandidateResult result{.name = candidate.name,
+                         .family = candidate.family,
+                         .each = candidate.each,
+                         .route = inference.route,
+                         .prior_belief = candidate.belief,
+                         .parameters = candidate.target()->traits().names,
+                         .optima = std::move(inference.optima),
+                         .fit = std::move(inference.fit),
+                         .audit = std::move(inference.audit),
+                         .diagnostics = std::move(inference.diagnostics),
+                         .traces = std::move(inference.traces)};
+  for (const Candidate::Tunable& tunable : candidate.tunables)
+    result.tuned.emplace_back(tunable.name, tunable.value);
+  if (!result.optima.empty() && result.parameters.size() <= kMostInCovariance)
+    result.covariance = result.optima[0].covariance;
+  if (result.audit && result.audit->corrected.parameters.cols() > 0) {
+    const Sample corrected = std::exchange(result.audit->corrected, {});
+    result.audit_posterior =
+        summarise(candidate.quantities(corrected.parameters), corrected).quantities;
+  }
+  return result;
+}
+
+void summarise_sample(const Problem& problem, size_t k, const Inference& inference,
+                      const Context& context, CandidateResult& result, Parts& parts) {
+  const Candidate& candidate = *problem.candidates[k];
+  const Sample& sample = inference.sample;
+  const Random random = context.random.child("summaries").child(candidate.name);
+  Summarised& own = parts.posterior[k] =
+      summarise(candidate.quantities(sample.parameters), sample, inference.ess);
+  result.posterior = own.quantities;
+  if (sample.kind != Sample::Kind::quadrature || inference.ess)
+    result.ess = inference.ess.value_or(effective_size(own.weights));
+  if (!sample.parameters.empty() && result.parameters.size() <= kMostInCovariance) {
+    result.covariance = weighted_moments(sample.parameters, sample.weights).covariance;
+  }
+  const double wanted = std::clamp(context.ess, 1000.0, 1e6);
+  result.draws =
+      make_draws(candidate, sample, own.values, static_cast<size_t>(wanted), random.child("draws"));
+  if (problem.prediction_inputs.empty()) return;
+  predict(candidate, problem.prediction_inputs, inference, random.child("predict"),
+          parts.predictions[k], parts.fitted[k]);
+  result.predictions = parts.predictions[k].quantities;
+  result.fitted = parts.fitted[k].quantities;
+}
+
+void add_undefined_warning(const CandidateResult& result, std::vector<Warning>& warnings) {
+  const auto undefined = std::ranges::find_if(
+      result.posterior, [](const Quantity& one) { return std::isnan(one.mean); });
+  if (undefined == result.posterior.end()) return;
+  warnings.push_back({"undefined-quantity",
+                      fmt::format("'{}' has no value at some of the draws, so it has no summary",
+                                  undefined->name)});
+}
+
+/// One warning for all the candidates that have the same.
+void add_candidates_warnings(const Findings& findings, Result& result) {
+  constexpr size_t kNamed = 4;
+  std::vector<std::pair<Warning, std::vector<std::string>>> distinct;
+  for (size_t k = 0; k < result.candidates.size(); ++k) {
+    for (const Warning& warning : findings.inferences[k].warnings) {
+      auto same = std::ranges::find(distinct, warning.message,
+                                    [](const auto& one) { return one.first.message; });
+      if (same == distinct.end()) same = distinct.insert(same, {warning, {}});
+      same->second.push_back(fmt::format("'{}'", result.candidates[k].name));
+    }
+  }
+  for (auto& [warning, names] : distinct) {
+    const size_t count = names.size();
+    names.resize(std::min(count, kNamed));
+    if (result.candidates.size() > 1) {
+      warning.message = fmt::format(
+          "candidate{} {}{}: {}", count > 1 ? "s" : "", fmt::join(names, ", "),
+          count > kNamed ? fmt::format(" and {} more", count - kNamed) : "", warning.message);
+    }
+    result.warnings.push_back(std::move(warning));
+  }
+}
+
+void judge_failures(const Problem& problem, Findings& findings, Result& result) {
+  result.failures = gather_failures(problem.candidates);
+  if (result.failures.empty()) return;
+  const std::string example = describe_failure(result.failures[0]);
+  const auto is_empty = [](const CandidateResult& one) {
+    return one.posterior.empty() && one.optima.empty();
+  };
+  const Evaluations& spent = result.evaluations;
+  if (std::ranges::all_of(result.candidates, is_empty) &&
+      2 * spent.failed >= spent.model + spent.reused) {
+    throw std::runtime_error(
+        fmt::format("the model failed at every point that was tried, for example {}", example));
+  }
+  bool bordered = false;
+  for (size_t k = 0; k < result.candidates.size(); ++k) {
+    const CandidateResult& candidate = result.candidates[k];
+    const Matrix& draws = candidate.draws.values;
+    if (draws.empty() ||
+        !failures_border_on(*problem.candidates[k], draws.row_block(0, candidate.parameters.size()),
+                            problem.candidates)) {
+      continue;
+    }
+    bordered = true;
+    findings.inferences[k].warnings.push_back(
+        {"failures-near-posterior",
+         fmt::format(
+             "the model failed at points that border on the posterior, which count as having no "
+             "likelihood; mend the model, or bound the prior to where it holds. For example {}",
+             example),
+         true});
+  }
+  if (bordered) return;
+  result.warnings.push_back(
+      {"model-failures",
+       fmt::format("the model failed at {} point{}, away from the posterior; for example {}",
+                   spent.failed, spent.failed == 1 ? "" : "s", example)});
+}
+
+}  // namespace
+
+void assemble_result(const Problem& problem, Findings findings, const Context& context,
+                     Result& result) {
+  const size_t count = problem.candidates.size();
+  Parts parts(count);
+  for (size_t k = 0; k < count; ++k) {
+    Inference& inference = findings.inferences[k];
+    CandidateResult& candidate =
+        result.candidates.emplace_back(describe(*problem.candidates[k], inference));
+    if (inference.sample.parameters.cols() == 0) continue;
+    summarise_sample(problem, k, inference, context, candidate, parts);
+    add_undefined_warning(candidate, inference.warnings);
+    inference.sample = {};
+  }
+  rank_candidates(findings, result);
+  Vector beliefs;
+  for (const CandidateResult& candidate : result.candidates)
+    beliefs.push_back(candidate.posterior_belief.value);
+  result.posterior = average_by_belief(parts.posterior, beliefs, findings);
+  result.predictions = average_by_belief(parts.predictions, beliefs, findings);
+  result.fitted = average_by_belief(parts.fitted, beliefs, findings);
+  for (const Column& column : problem.prediction_inputs) {
+    std::vector<std::string> cells = column.texts;
+    for (size_t i = cells.size(); i < column.numbers.size(); ++i)
+      cells.push_back(fmt::format("{}", column.numbers[i]));
+    result.prediction_inputs.emplace_back(column.name, std::move(cells));
+  }
+  judge_failures(problem, findings, result);
+  add_candidates_warnings(findings, result);
+}
+
+}  // namespace retrodict::impl

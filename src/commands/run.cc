@@ -1,0 +1,127 @@
+#include "commands/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "belief/auto.h"
+#include "commands/assemble.h"
+#include "commands/conflict.h"
+#include "commands/methods.h"
+#include "core/instruction_set.h"
+#include "core/parallel.h"
+
+namespace retrodict::impl {
+namespace {
+
+bool is_optimiser(const std::string& method) { return method == "mle" || method == "map"; }
+
+void refuse_improper_ranking(const Problem& problem, const std::string& method) {
+  for (const CandidatePtr& candidate : problem.candidates) {
+    const bool needs_evidence =
+        (problem.candidates.size() > 1 && !is_optimiser(method)) || !candidate->tunables.empty();
+    if (!needs_evidence || candidate->target()->traits().proper) continue;
+    throw InputError(fmt::format(
+        "candidate '{}' has an improper prior, flat(), so it has no evidence to be ranked or tuned "
+        "by; give it a proper prior, or run it alone",
+        candidate->name));
+  }
+}
+
+/// With nothing random, the evidence is the likelihood.
+Inference at_fixed_point(const Target& target, bool as_optimum) {
+  const Vector likelihood = target.evaluate(Matrix(0, 1)).log_likelihood;
+  if (as_optimum)
+    return {.route = "exact", .optima = {{.log_likelihood = likelihood[0], .log_prior = 0}}};
+  Inference inference{.route = "exact", .log_evidence = Estimate{likelihood[0], 0}};
+  if (std::isfinite(likelihood[0]))
+    inference.sample = {Matrix(0, 1), {}, likelihood, Sample::Kind::quadrature};
+  return inference;
+}
+
+Inference infer_alone(const Candidate& candidate, const std::string& method, Context context) {
+  try {
+    if (candidate.target()->dimension() == 0)
+      return at_fixed_point(*candidate.target(), is_optimiser(method));
+    context.random = context.random.child(candidate.name);
+    return std::ranges::find(methods(), method, &Method::name)->run(candidate.target(), context);
+  } catch (const Stopped& stop) {
+    return {.warnings = {stopped_warning(stop)}};
+  }
+}
+
+Findings infer(const Problem& problem, const std::string& method, const Context& context) {
+  Findings findings(problem.candidates.size());
+  Indices together;
+  for (size_t k = 0; k < problem.candidates.size(); ++k) {
+    if (method == "auto" && problem.candidates[k]->target()->dimension() > 0) {
+      together.push_back(k);
+    } else {
+      findings.inferences[k] = infer_alone(*problem.candidates[k], method, context);
+    }
+  }
+  if (!together.empty()) {
+    Findings shared = run_auto(pick(problem.candidates, together), context);
+    for (size_t a = 0; a < together.size(); ++a) {
+      findings.inferences[together[a]] = std::move(shared.inferences[a]);
+      for (size_t b = 0; b < together.size(); ++b)
+        findings.correlation(together[a], together[b]) = shared.correlation(a, b);
+    }
+  }
+  for (Inference& inference : findings.inferences) {
+    if (inference.route.empty()) inference.route = method;
+  }
+  return findings;
+}
+
+void run_loaded(const Description& description, const RunOptions& options, Budget& budget,
+                Run& run) {
+  Problem& problem = run.problem;
+  Result& result = run.result;
+  refuse_improper_ranking(problem, result.method);
+  const Context context{.budget = budget,
+                        .random = Random(result.seed),
+                        .tolerance = options.tolerance,
+                        .ess = *options.ess,
+                        .thrifty = *options.thrifty,
+                        .ranking = problem.candidates.size() > 1,
+                        .threads = *options.threads,
+                        .options = description.root.section("run").section(result.method)};
+  Findings findings = infer(problem, result.method, context);
+  result.evaluations = budget.evaluations();
+  result.warnings = problem.warnings;
+  assemble_result(problem, std::move(findings), context, result);
+  append(result.warnings, problem.model_warnings());
+  if (const std::optional<Warning> conflict = conflict_warning(problem, result))
+    result.warnings.push_back(*conflict);
+}
+
+}  // namespace
+
+Run run_problem(const Description& description, const RunOptions& given) {
+  const RunOptions options = complete_options(description, given);
+  // Stored answers are found by the bits of their inputs, which must then not vary by processor.
+  std::optional<PinnedInstructionSet> pinned;
+  if (description.root.find("simulator") != nullptr &&
+      (!description.make_model || !options.results.empty())) {
+    pinned.emplace(InstructionSet::baseline);
+  }
+  const auto budget = std::make_shared<Budget>(
+      Budget::Limits{*options.max_evaluations, options.max_seconds.value_or(kInfinity),
+                     options.interrupted, options.on_progress});
+  Run run{.result = {.method = *options.method, .seed = *options.seed}};
+  if (const std::shared_ptr<const Source> source = description.root.place.source) {
+    run.result.problem_name = source->name;
+    run.result.problem_text = source->text;
+  }
+  with_threads(*options.threads, [&] {
+    run.problem = load_problem(description, {budget, options.results, *options.threads});
+    run.result.title = run.problem.title;
+    run_loaded(description, options, *budget, run);
+  });
+  run.result.seconds = budget->seconds();
+  return run;
+}
+
+}  // namespace retrodict::impl

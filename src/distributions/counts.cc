@@ -1,0 +1,115 @@
+#include "distributions/families.h"
+#include "distributions/special.h"
+
+namespace retrodict::impl {
+namespace {
+
+std::vector<InformationRow> one_row(Node argument, Node weight) {
+  return {InformationRow{InformationTerm{argument, weight}}};
+}
+
+Node whole(Node x) { return apply(Op::floor, {x}); }
+
+/// Tails that hold for counts from 0 to `most`, carried on beyond them.
+Tails within_counts(Node x, Node most, const Tails& inside) {
+  const Node never = x.graph().constant(-kInfinity);
+  const Node always = x.graph().constant(0);
+  const Node before = less(x, 0);
+  const Node after = less_equal(most, x);
+  return {select(before, never, select(after, always, inside.below)),
+          select(before, always, select(after, never, inside.above))};
+}
+
+/// `excess` is as in count_quantile. Adds the term that fails the point unless `valid` holds.
+Distribution counts(Distribution result, Node mean, Node excess, Node valid) {
+  Graph& graph = mean.graph();
+  result.lower = graph.constant(0);
+  result.centre = mean;
+  result.discrete = true;
+  result.quantile = [=](const Tails& p) { return count_quantile(normal_score(p), mean, excess); };
+  result.tails = [tails = result.tails, most = result.upper](Node x) {
+    return within_counts(x, most ? most : x.graph().constant(kInfinity), tails(whole(x)));
+  };
+  result.log_density = [density = result.log_density,
+                        guard = select(valid, result.lower, kNaN)](Node x) {
+    Terms terms = density(x);
+    terms.push_back(guard);
+    return terms;
+  };
+  return result;
+}
+
+Distribution poisson(const std::vector<Node>& a) {
+  const Node mean = a[0];
+  return counts(
+      {.log_density = [=](Node k) { return Terms{times(k, log(mean)), -mean, -log_gamma(k + 1)}; },
+       .tails =
+           [=](Node k) {
+             const Tails waiting = gamma_tails(mean, k + 1);
+             return Tails{waiting.above, waiting.below};
+           },
+       .information = one_row(mean, 1 / sqrt(max(mean, 1e-300)))},
+      mean, mean.graph().constant(0), less_equal(0, mean));
+}
+
+Distribution negative_binomial(const std::vector<Node>& a) {
+  const Node mean = a[0];
+  const Node dispersion = a[1];
+  const Node both = mean + dispersion;
+  Distribution result{
+      .log_density =
+          [=](Node k) {
+            // Past 1e6 the log gammas cancel badly, and their series is exact enough.
+            const Node rising = select(
+                less(dispersion, 1e6),
+                log_gamma(k + dispersion) - log_gamma_of_positive(dispersion) - k * log(dispersion),
+                (k + dispersion - 0.5) * log1p(k / dispersion) - k);
+            return Terms{times(k, log(mean)), -((k + dispersion) * log1p(mean / dispersion)),
+                         rising, -log_gamma(k + 1)};
+          },
+      .tails =
+          [=](Node k) {
+            return Tails{log_beta_below(dispersion / both, dispersion, k + 1),
+                         log_beta_below(mean / both, k + 1, dispersion)};
+          }};
+  if (dispersion.is_constant()) {  // its own information has no closed form
+    result.information = one_row(mean, sqrt(dispersion / max(mean * both, 1e-300)));
+  }
+  return counts(result, mean, 1 / dispersion, less_equal(0, mean));
+}
+
+Distribution binomial(const std::vector<Node>& a) {
+  const Node trials = a[0];
+  const Node p = a[1];
+  return counts({.upper = trials,
+                 .log_density =
+                     [=](Node k) {
+                       return Terms{
+                           times(k, log(p)), times(trials - k, log1p(-p)),
+                           log_gamma(trials + 1) - log_gamma(k + 1) - log_gamma(trials - k + 1)};
+                     },
+                 .tails =
+                     [=](Node k) {
+                       return Tails{log_beta_below(1 - p, trials - k, k + 1),
+                                    log_beta_below(p, k + 1, trials - k)};
+                     },
+                 .information = one_row(p, sqrt(trials / max(p * (1 - p), 1e-300)))},
+                trials * p, -1 / max(trials, 1), less_equal(0, p * (1 - p)));
+}
+
+}  // namespace
+
+const std::vector<Family>& count_families() {
+  const Family::Argument mean{"mean", Range::non_negative};
+  const Family::Argument p{"p", Range::probability};
+  static const std::vector<Family> kFamilies{
+      {"poisson", {mean}, poisson},
+      {"negative_binomial", {mean, {"dispersion", Range::positive}}, negative_binomial},
+      {"binomial", {{"trials", Range::count}, p}, binomial},
+      {"bernoulli", {p}, [](const std::vector<Node>& a) {
+         return binomial({a[0].graph().constant(1), a[0]});
+       }}};
+  return kFamilies;
+}
+
+}  // namespace retrodict::impl

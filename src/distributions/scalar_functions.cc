@@ -1,0 +1,141 @@
+#include "distributions/scalar_functions.h"
+
+#include <boost/math/special_functions/beta.hpp>
+#include <boost/math/special_functions/digamma.hpp>
+#include <boost/math/special_functions/erf.hpp>
+#include <boost/math/special_functions/gamma.hpp>
+#include <boost/math/special_functions/trigamma.hpp>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "core/matrix.h"
+
+namespace retrodict::impl::scalar {
+namespace {
+
+namespace math = boost::math;
+namespace rules = boost::math::policies;
+using Quiet =
+    rules::policy<rules::domain_error<rules::ignore_error>, rules::pole_error<rules::ignore_error>,
+                  rules::overflow_error<rules::ignore_error>,
+                  rules::evaluation_error<rules::ignore_error>,
+                  rules::rounding_error<rules::ignore_error>, rules::promote_double<false>>;
+
+constexpr double kSmallest = 1e-290;  // below it a tail comes from its leading terms
+constexpr double kLogSmallest = -667;
+
+bool is_positive(double x) { return x > 0 && x < kInfinity; }
+double log_beta(double a, double b) { return log_gamma(a) + log_gamma(b) - log_gamma(a + b); }
+
+/// The x and 1 − x at which the incomplete beta function is exp(log_p).
+std::pair<double, double> invert_beta(double log_p, double a, double b) {
+  if (!is_positive(a) || !is_positive(b) || !(log_p <= 0)) return {kNaN, kNaN};
+  const double leading = std::exp((log_p + std::log(a) + log_beta(a, b)) / a);
+  if (log_p < kLogSmallest || leading * (a + b) < 1e-16) return {leading, 1 - leading};
+  double rest = 0;
+  const double x = math::ibeta_inv(a, b, std::exp(log_p), &rest, Quiet());
+  return {x, rest};
+}
+
+double count_below(double count, double mean, double excess) {
+  if (excess == 0) return std::exp(log_gamma_above(mean, count + 1));
+  if (excess > 0) return std::exp(log_beta_below(1 / (1 + excess * mean), 1 / excess, count + 1));
+  const double trials = std::round(-1 / excess);
+  return count >= trials ? 1
+                         : std::exp(log_beta_below(1 - mean / trials, trials - count, count + 1));
+}
+
+}  // namespace
+
+double log_gamma(double x) {
+  int sign = 0;
+  return lgamma_r(x, &sign);
+}
+
+double digamma(double x) { return std::isfinite(x) ? math::digamma(x, Quiet()) : kNaN; }
+double trigamma(double x) { return std::isfinite(x) ? math::trigamma(x, Quiet()) : kNaN; }
+
+double normal_left_quantile(double log_p) {
+  if (!std::isfinite(log_p)) return log_p;
+  if (log_p > kLogSmallest)
+    return -std::numbers::sqrt2 * math::erfc_inv(2 * std::exp(log_p), Quiet());
+  double square = -2 * log_p;
+  for (int i = 0; i < 6; ++i) {
+    const double series = (-1 + (3 - 15 / square) / square) / square;
+    square = -2 * log_p - kLogTwoPi - std::log(square) + 2 * std::log1p(series);
+  }
+  return -std::sqrt(square);
+}
+
+double log_gamma_below(double x, double shape) {
+  if (!is_positive(shape) || std::isnan(x)) return kNaN;
+  if (!is_positive(x)) return x > 0 ? 0 : -kInfinity;
+  const double p = math::gamma_p(shape, x, Quiet());
+  if (p > kSmallest) return std::log(p);
+  return shape * std::log(x) - x - log_gamma(shape + 1) - std::log1p(-x / (shape + 1));
+}
+
+double log_gamma_above(double x, double shape) {
+  if (!is_positive(shape) || std::isnan(x)) return kNaN;
+  if (!is_positive(x)) return x > 0 ? -kInfinity : 0;
+  const double q = math::gamma_q(shape, x, Quiet());
+  if (q > kSmallest) return std::log(q);
+  const double fraction = x + 1 - shape + (shape - 1) / (x + 3 - shape);
+  return shape * std::log(x) - x - log_gamma(shape) - std::log(fraction);
+}
+
+double log_gamma_quantile(double log_below, double log_above, double shape) {
+  if (!is_positive(shape) || std::isnan(log_below + log_above)) return kNaN;
+  const double leading = (log_below + log_gamma(shape + 1)) / shape;
+  if (leading < -40 || log_below < kLogSmallest) return leading;
+  if (log_below < log_above)
+    return std::log(math::gamma_p_inv(shape, std::exp(log_below), Quiet()));
+  double x = math::gamma_q_inv(shape, std::exp(std::max(log_above, kLogSmallest)), Quiet());
+  for (int i = 0; i < 8 && log_above < kLogSmallest && x < kInfinity; ++i) {
+    x += (log_gamma_above(x, shape) - log_above) / (1 - (shape - 1) / x);
+  }
+  return std::log(x);
+}
+
+double log_beta_below(double x, double a, double b) {
+  if (!is_positive(a) || !is_positive(b) || std::isnan(x)) return kNaN;
+  if (x <= 0 || x >= 1) return x > 0 ? 0 : -kInfinity;
+  const double p = math::ibeta(a, b, x, Quiet());
+  if (p > kSmallest) return std::log(p);
+  return a * std::log(x) + b * std::log1p(-x) - std::log(a) - log_beta(a, b) -
+         std::log1p(-(a + b) * x / (a + 1));
+}
+
+double beta_quantile(double log_below, double a, double b) {
+  return invert_beta(log_below, a, b).first;
+}
+
+double student_left_quantile(double log_p, double freedom) {
+  const auto [x, rest] = invert_beta(std::min(log_p + std::numbers::ln2, 0.0), freedom / 2, 0.5);
+  return -std::sqrt(freedom * rest / x);
+}
+
+double count_quantile(double score, double mean, double excess) {
+  const double variance = mean * (1 + excess * mean);
+  if (!std::isfinite(score + variance) || mean < 0) return kNaN;
+  if (variance <= 0) return std::round(mean);
+  const double guess = std::max(0.0, std::floor(mean + score * std::sqrt(variance)));
+  if (guess > 1e15) return guess;
+  const double level = std::min(0.5 * std::erfc(-score / std::numbers::sqrt2), 1 - 1e-14);
+  const auto reaches = [&](double count) {
+    return count >= 0 && !(count_below(count, mean, excess) < level);
+  };
+  double low = guess - 1;
+  double high = guess;
+  for (double step = 1; reaches(low); step *= 2)
+    high = std::exchange(low, std::max(-1.0, low - step));
+  for (double step = 1; !reaches(high); step *= 2) low = std::exchange(high, high + step);
+  while (high - low > 1 + 1e-15 * high) {
+    const double middle = std::floor((low + high) / 2);
+    (reaches(middle) ? high : low) = middle;
+  }
+  return high;
+}
+
+}  // namespace retrodict::impl::scalar

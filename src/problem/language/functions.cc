@@ -1,0 +1,185 @@
+#include "problem/language/functions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "distributions/special.h"
+
+namespace retrodict::impl {
+namespace {
+
+using Arguments = Function::Arguments;
+using Nodes = std::vector<Node>;
+constexpr size_t kAnyNumber = 1000;
+
+Value element_by_element(const Arguments& arguments, const Place& place,
+                         const std::function<Node(const Nodes&)>& formula) {
+  Value result = spread_together(arguments, place);
+  Nodes nodes;
+  for (const Value& argument : arguments) nodes.push_back(argument.numbers(place));
+  result.node = formula(nodes);
+  return result;
+}
+
+Function elementwise(std::string name, size_t count, std::function<Node(const Nodes&)> formula) {
+  return {std::move(name), count, count,
+          [formula = std::move(formula)](const Arguments& arguments, const Place& place) {
+            return element_by_element(arguments, place, formula);
+          }};
+}
+
+Function operation(std::string name, Op op, size_t count = 1) {
+  return elementwise(std::move(name), count, [op](const Nodes& x) { return apply(op, x); });
+}
+
+Node whole_of(const Value& value, const Place& place) {
+  refuse_gaps(value);
+  if (value.on_new_rows)
+    place.fail("this mixes the rows of the data, so it has no value at new inputs");
+  return value.numbers(place);
+}
+
+/// Of one vector's elements, or else element by element among the arguments.
+Function extreme(std::string name, Op op) {
+  return {std::move(name), 1, kAnyNumber, [op](const Arguments& arguments, const Place& place) {
+            if (arguments.size() > 1) {
+              return element_by_element(arguments, place, [op](const Nodes& x) {
+                Node result = x[0];
+                for (size_t k = 1; k < x.size(); ++k) result = apply(op, {result, x[k]});
+                return result;
+              });
+            }
+            Node x = whole_of(arguments[0], place);
+            while (x.size() > 1) {
+              const size_t half = (x.size() + 1) / 2;
+              x = apply(op, {slice(x, 0, half), slice(x, x.size() - half, half)});
+            }
+            return Value{x};
+          }};
+}
+
+Value running_sum(const Arguments& x, const Place& place) {
+  if (x[0].shape.size() > 1) place.fail("cumsum takes a vector, not a matrix");
+  return {cumsum(whole_of(x[0], place)), x[0].shape, x[0].labels, x[0].uses};
+}
+
+Value diag(const Arguments& x, const Place& place) {
+  const Node node = whole_of(x[0], place);
+  const Indices& shape = x[0].shape;
+  if (shape.size() < 2) {
+    check_size(std::pow(node.size(), 2), place);
+    return {diagonal_matrix(node), {node.size(), node.size()}};
+  }
+  if (shape[0] != shape[1]) place.fail(fmt::format("diag cannot take {}", x[0].describe()));
+  return {diagonal(node, shape[0]), {shape[0]}};
+}
+
+Value transposed(const Arguments& x, const Place& place) {
+  const Node node = x[0].numbers(place);
+  if (x[0].shape.size() < 2) return x[0];
+  const Indices& shape = x[0].shape;
+  return {
+      transpose(node, shape[0], shape[1]), {shape[1], shape[0]}, {}, x[0].uses, x[0].on_new_rows};
+}
+
+Value interp(const Arguments& x, const Place& place) {
+  const Node knots = whole_of(x[1], place);
+  const Node values = whole_of(x[2], place);
+  if (knots.size() != values.size()) {
+    place.fail(fmt::format("interp needs as many values as knots, but their lengths are {} and {}",
+                           values.size(), knots.size()));
+  }
+  Indices order(knots.size());
+  for (size_t i = 0; i < order.size(); ++i) order[i] = i;
+  if (knots.is_constant()) {
+    if (std::isnan(sum(abs(knots)).values()[0])) place.fail("a knot of interp is not a number");
+    std::ranges::stable_sort(order, {}, [&](size_t i) { return knots.values()[i]; });
+  }
+  return element_by_element({x[0]}, place, [&](const Nodes& at) {
+    return interpolate(at[0], gather(knots, order), gather(values, order));
+  });
+}
+
+/// sd² × shape(r²) for each pair of points: a vector, or a matrix with a row for each point. The
+/// length may differ by dimension.
+Function covariance(std::string name, Node (*shape)(Node squared)) {
+  return {
+      std::move(name), 3, 3, [shape](const Arguments& x, const Place& place) {
+        const Node points = whole_of(x[0], place);
+        const size_t count = x[0].shape.empty() ? 1 : x[0].shape[0];
+        const size_t dimensions = points.size() / count;
+        const Node length = x[2].numbers(place);
+        if (x[1].size() != 1 || (length.size() != 1 && length.size() != dimensions)) {
+          place.fail("the sd must be a scalar, and the length a scalar or one for each dimension");
+        }
+        check_size(std::pow(count, 2), place);
+        const auto gaps = [&](size_t dimension) {
+          Indices left;
+          Indices right;
+          for (size_t pair = 0; pair < count * count; ++pair) {
+            left.push_back(pair / count * dimensions + dimension);
+            right.push_back(pair % count * dimensions + dimension);
+          }
+          return square(gather(points, left) - gather(points, right));
+        };
+        const bool shared = length.size() == 1;
+        Node squared = points.graph().constant(0);
+        for (size_t k = 0; k < dimensions; ++k) {
+          squared = squared + (shared ? gaps(k) : gaps(k) * (1 / square(slice(length, k, 1))));
+        }
+        if (shared) squared = squared * (1 / square(length));
+        return Value{square(x[1].numbers(place)) * shape(squared), {count, count}};
+      }};
+}
+
+Node rbf(Node squared) { return exp(-0.5 * squared); }
+Node matern32(Node squared) {
+  const Node r = sqrt(3 * squared);
+  return (1 + r) * exp(-r);
+}
+Node matern52(Node squared) {
+  const Node r = sqrt(5 * squared);
+  return (1 + r + (5.0 / 3) * squared) * exp(-r);
+}
+
+}  // namespace
+
+bool Function::takes_whole(size_t argument, size_t count) const {
+  if (name == "interp") return argument > 0;
+  return count == 1 && (name == "sum" || name == "mean" || name == "min" || name == "max");
+}
+
+const std::vector<Function>& functions() {
+  static const std::vector<Function> kFunctions = [] {
+    std::vector<Function> all{
+        operation("atan2", Op::atan2, 2),
+        operation("ifelse", Op::select, 3),
+        elementwise("lgamma", 1, [](const Nodes& x) { return log_gamma(x[0]); }),
+        elementwise("inv_logit", 1, [](const Nodes& x) { return inv_logit(x[0]); }),
+        elementwise("logaddexp", 2, [](const Nodes& x) { return log_add_exp(x[0], x[1]); }),
+        extreme("min", Op::min),
+        extreme("max", Op::max),
+        {"sum", 1, 1,
+         [](const Arguments& x, const Place& place) { return Value{sum(whole_of(x[0], place))}; }},
+        {"mean", 1, 1,
+         [](const Arguments& x, const Place& place) {
+           return Value{sum(whole_of(x[0], place)) / static_cast<double>(x[0].size())};
+         }},
+        {"cumsum", 1, 1, running_sum},
+        {"diag", 1, 1, diag},
+        {"transpose", 1, 1, transposed},
+        {"interp", 3, 3, interp},
+        covariance("rbf", rbf),
+        covariance("matern32", matern32),
+        covariance("matern52", matern52)};
+    for (int code = static_cast<int>(Op::abs); code <= static_cast<int>(Op::erfc); ++code) {
+      all.push_back(operation(std::string(op_name(static_cast<Op>(code))), static_cast<Op>(code)));
+    }
+    return all;
+  }();
+  return kFunctions;
+}
+
+}  // namespace retrodict::impl

@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <unordered_set>
+
+#include "problem/language/value.h"
+
+namespace retrodict::impl {
+namespace {
+
+Node positions_by_label(const std::vector<std::string>& labels, const Value& index,
+                        const Place& place, Graph& graph) {
+  std::unordered_map<std::string_view, size_t> position;
+  for (const std::string& label : labels) position.emplace(label, position.size());
+  Vector positions(index.text ? 1 : index.datum->size());
+  for (size_t row = 0; row < positions.size(); ++row) {
+    const std::string label = index.text ? *index.text : index.datum->label(row);
+    const auto found = position.find(label);
+    if (found == position.end()) {
+      const std::string message =
+          fmt::format("there is no group '{}'{}", label, suggestion(label, labels));
+      if (index.text) place.fail(message);
+      index.datum->fail_at(row, message);
+    }
+    positions[row] = found->second;
+  }
+  const Node all = graph.constant(std::move(positions));
+  return index.row ? gather(all, index.row) : all;
+}
+
+/// Positions from 0. Those that depend on parameters cannot be checked: a bad one gives NaN.
+Node positions_in(size_t length, const Value& index, const Place& place) {
+  if (!index.node) {
+    place.fail("only a parameter declared with 'by' can be indexed by text; this needs positions");
+  }
+  if (!index.node.is_constant()) return index.node - 1;
+  for (size_t i = 0; i < index.node.size(); ++i) {
+    const double at = index.node.values()[i];
+    if (at >= 1 && at <= length && at == std::floor(at)) continue;
+    const std::string message =
+        fmt::format("the index {} is not a whole number from 1 to the length, {}", at, length);
+    if (index.datum != nullptr && !index.row) index.datum->fail_at(i, message);
+    place.fail(message);
+  }
+  return index.node - 1;
+}
+
+/// Every pair of a row and a column, as positions in a matrix stored by rows.
+Node cell_positions(Node rows, Node cols, size_t width, const Place& place) {
+  check_size(static_cast<double>(rows.size()) * cols.size(), place);
+  Indices row_of_cell;
+  Indices col_of_cell;
+  for (size_t cell = 0; cell < rows.size() * cols.size(); ++cell) {
+    row_of_cell.push_back(cell / cols.size());
+    col_of_cell.push_back(cell % cols.size());
+  }
+  return static_cast<double>(width) * gather(rows, row_of_cell) + gather(cols, col_of_cell);
+}
+
+}  // namespace
+
+Value pick_elements(const Value& from, const std::vector<Value>& indices, const Place& place) {
+  const Node source = from.numbers(place);
+  Graph& graph = source.graph();
+  if (indices.empty() || indices.size() > std::max<size_t>(1, from.shape.size())) {
+    place.fail(fmt::format("{} cannot take {} indices", from.describe(), indices.size()));
+  }
+  Value result;
+  for (const Value& index : indices) {
+    if (index.shape.size() > 1) place.fail("an index is a number or a vector, not a matrix");
+    append(result.shape, index.shape);
+    append(result.uses, index.uses);
+    result.on_new_rows = result.on_new_rows || index.on_new_rows;
+  }
+  const Value& first = indices[0];
+  if (from.shape.empty()) {
+    // A candidate may fix at one number what its rivals let vary by group.
+    if (!source.is_constant())
+      place.fail("this is a scalar; declare it with 'size' or 'by' to index it");
+    result.node = spread(source, result.size());
+  } else if (from.labels && (first.text || (first.datum != nullptr && first.datum->table))) {
+    result.node = gather(source, positions_by_label(*from.labels, first, place, graph));
+  } else if (from.shape.size() == 1) {
+    result.node = gather(source, positions_in(from.shape[0], first, place));
+  } else {
+    const size_t width = from.shape[1];
+    const Node cols = indices.size() == 2 ? positions_in(width, indices[1], place)
+                                          : cumsum(graph.constant(Vector(width, 1.0))) - 1;
+    result.node = gather(
+        source, cell_positions(positions_in(from.shape[0], first, place), cols, width, place));
+    if (indices.size() == 1) {
+      result.shape.push_back(width);
+      append(result.uses, from.uses);
+      result.on_new_rows = result.on_new_rows || from.on_new_rows;
+    }
+  }
+  return result;
+}
+
+Labels distinct_labels(const Datum& datum) {
+  auto labels = std::make_shared<std::vector<std::string>>();
+  std::unordered_set<std::string> seen;
+  for (size_t row = 0; row < datum.size(); ++row) {
+    std::string label = datum.label(row);
+    if (label.empty()) datum.fail_at(row, "the group is missing; fill it in, or leave the row out");
+    if (seen.insert(label).second) labels->push_back(std::move(label));
+  }
+  return labels;
+}
+
+}  // namespace retrodict::impl

@@ -1,0 +1,76 @@
+#pragma once
+
+// Gives formulas their meaning, by resolving names on demand.
+
+#include <set>
+
+#include "formula/syntax.h"
+#include "problem/language/value.h"
+
+namespace retrodict::impl {
+
+/// Gives the value of a name, or nothing if it is not one of its own.
+using Lookup = std::function<std::optional<Value>(const std::string& name, const Place& place)>;
+
+/// Thrown for a name that only other candidates define.
+class AbsentName : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// What one candidate's formulas can name.
+struct Names {
+  Graph& graph;
+  const Sources& sources;
+  std::string candidate;
+  std::map<std::string, const Entry*> formulas;
+  Lookup parameter;
+  std::vector<std::string> others;  ///< parameters, states and outputs: for suggestions
+  std::set<std::string> of_rivals;
+  std::set<std::string> of_forward_model;  ///< states and outputs, and an ODE's `t`
+  std::set<const Entry*> used;             ///< the formulas that some scope has needed
+  std::set<std::string> read;              ///< the names that some formula has used
+  size_t depth = 0;
+};
+
+/// One view of those names. The main one sees whole columns; an ODE's rates and a prediction
+/// each have their own, in which the same formulas have other values.
+class Scope {
+ public:
+  struct Rules {
+    Lookup first;  ///< asked before anything else
+    /// How a column or a constant is seen; unset for as it is.
+    std::function<Value(const Datum&, const Place&)> column;
+    /// Where set, what is taken as a whole (`mean(x)`, `x[1]`, the knots of `interp`) comes from
+    /// that scope, and so from the data's own rows.
+    Scope* whole = nullptr;
+  };
+  Scope(Names& names, Rules rules) : names_(names), rules_(std::move(rules)) {}
+
+  Names& names() const { return names_; }
+  Graph& graph() const { return names_.graph; }
+  /// The scope that sees the data's own rows: this one, unless the rules name another.
+  Scope& whole() { return rules_.whole != nullptr ? rules_.whole->whole() : *this; }
+
+  Value evaluate(const Expression& expression);
+  /// A formula in quotes, a number, or a list of numbers.
+  Value evaluate(const Entry& entry);
+  Value lookup(const std::string& name, const Place& place);
+
+ private:
+  /// Whether to take it from the scope that sees the data's own rows. A sum of states is not.
+  bool belongs_to_whole(const Expression& expression) const;
+  Value resolve(const std::string& name, const Place& place);
+  Value datum_value(const Datum& datum, const Place& place) const;
+  Value evaluate_call(const Expression& call);
+  Value evaluate_index(const Expression& index);
+  Value evaluate_range(const Expression& range);
+  Value evaluate_parts(const Expression& expression);
+
+  Names& names_;
+  Rules rules_;
+  std::map<std::string, Value> known_;
+  std::vector<std::string> open_;  ///< names being worked out, the outermost first
+};
+
+}  // namespace retrodict::impl

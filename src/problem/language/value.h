@@ -1,0 +1,50 @@
+#pragma once
+
+// What a formula stands for: a node with a shape. These operations check users' shapes, and throw
+// InputError at the place given.
+
+#include "formula/build.h"
+#include "problem/sources.h"
+
+namespace retrodict::impl {
+
+using Labels = std::shared_ptr<const std::vector<std::string>>;
+
+struct Value {
+  Node node;                        ///< unset for text
+  Indices shape;                    ///< none for a scalar, a length, or rows and columns
+  Labels labels;                    ///< of a vector with one element for each group
+  std::vector<const Datum*> uses;   ///< the columns that it varies with, row by row
+  bool on_new_rows = false;         ///< it varies with the inputs of a prediction
+  const Datum* datum = nullptr;     ///< where it is a column itself, and so can pick by label
+  Node row;                         ///< where it stands for one row of that column: which, from 0
+  std::optional<std::string> text;  ///< where it is a text in quotes
+
+  size_t size() const;
+  /// The node, or the error that says why these are not numbers.
+  Node numbers(const Place& place) const;
+  /// "a vector of length 3"
+  std::string describe() const;
+  /// `name` with each element's index or label.
+  std::vector<std::string> element_names(const std::string& name) const;
+};
+
+Value value_of(const Datum& datum, Graph& graph);
+/// One row of a column, chosen by a node.
+Value row_of(const Datum& datum, Node row);
+
+/// The shape, labels and uses of an element-wise result, still with no node.
+Value spread_together(const std::vector<Value>& operands, const Place& place);
+/// Refuses a gap in any column that `value` uses, for an operation that mixes its rows.
+void refuse_gaps(const Value& value);
+void check_size(double elements, const Place& place);
+
+Value combine(const std::string& symbol, const Value& a, const Value& b, const Place& place,
+              Graph& graph);
+Value make_list(const std::vector<Value>& items, const Place& place);
+Value pick_elements(const Value& from, const std::vector<Value>& indices, const Place& place);
+
+/// The distinct labels of a column, in order of first appearance.
+Labels distinct_labels(const Datum& datum);
+
+}  // namespace retrodict::impl

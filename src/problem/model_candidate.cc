@@ -1,0 +1,77 @@
+#include "problem/model_candidate.h"
+
+#include <algorithm>
+
+#include "problem/reporting.h"
+#include "problem/target/model_target.h"
+
+namespace retrodict::impl {
+namespace {
+
+class ModelCandidate : public Candidate {
+ public:
+  ModelCandidate(std::shared_ptr<Model> model, std::shared_ptr<FailureLog> log)
+      : model_(std::move(model)),
+        log_(log ? std::move(log) : std::make_shared<FailureLog>()),
+        target_(std::make_shared<ModelTarget>(model_, ChartChoice{}, log_)) {
+    const Recipe& recipe = model_->recipe;
+    name = recipe.name;
+    family = recipe.family;
+    belief = recipe.belief;
+    each = recipe.each;
+    tunables = recipe.tunables;
+  }
+
+  TargetPtr target() const override { return target_; }
+
+  CandidatePtr retuned(const Vector& values) const override {
+    Recipe recipe = model_->recipe;
+    for (size_t k = 0; k < values.size(); ++k) recipe.tunables[k].value = values[k];
+    const std::scoped_lock lock(model_->graph().mutex);
+    return make_candidate(std::make_shared<Model>(model_->workshop, std::move(recipe)), log_);
+  }
+
+  NamedRows quantities(const Matrix& parameters) const override {
+    return report_quantities(*model_, parameters);
+  }
+
+  std::vector<Observed> observe(const Matrix& parameters, Random& random) const override {
+    return report_observations(*model_, parameters, random);
+  }
+
+  Prediction predict(const Matrix& parameters, const NewInputs& inputs,
+                     Random& random) const override {
+    return report_prediction(*model_, parameters, inputs, random);
+  }
+
+  std::vector<Column> input_columns(const std::string& observed) const override {
+    const auto found = std::ranges::find(model_->observations, observed, &Observation::name);
+    std::vector<Column> columns;
+    if (found == model_->observations.end()) return columns;
+    for (const Datum* datum : found->inputs) {
+      if (datum->shape != found->data.shape || datum->shape.empty()) continue;
+      columns.push_back(datum->column);
+      columns.back().name = datum->name;
+    }
+    return columns;
+  }
+
+  std::vector<Failure> failures() const override { return log_->failures(*model_); }
+  Matrix failed_points() const override { return log_->latest_points(); }
+  Archive* archive() const override {
+    return model_->forward ? model_->forward->model->archive() : nullptr;
+  }
+
+ private:
+  std::shared_ptr<Model> model_;
+  std::shared_ptr<FailureLog> log_;
+  TargetPtr target_;
+};
+
+}  // namespace
+
+CandidatePtr make_candidate(std::shared_ptr<Model> model, std::shared_ptr<FailureLog> log) {
+  return std::make_shared<ModelCandidate>(std::move(model), std::move(log));
+}
+
+}  // namespace retrodict::impl

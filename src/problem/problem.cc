@@ -1,0 +1,122 @@
+#include "problem/problem.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "problem/model_candidate.h"
+
+namespace retrodict::impl {
+namespace {
+
+using Models = std::vector<std::shared_ptr<Model>>;
+
+/// Evidences compare only if they are of the same numbers.
+void refuse_different_observations(const Models& models) {
+  const auto explained = [](const Model& model) {
+    std::map<std::string, Node> data;
+    for (const Observation& observation : model.observations)
+      data[observation.name] = observation.data.node;
+    return data;
+  };
+  const auto listed = [](const Model& model) {
+    std::vector<std::string> names;
+    for (const Observation& observation : model.observations) names.push_back(observation.name);
+    return fmt::format("'{}' explains {}", model.recipe.name,
+                       names.empty() ? "no named data" : fmt::format("{}", fmt::join(names, ", ")));
+  };
+  for (const auto& model : models) {
+    if (explained(*model) == explained(*models[0])) continue;
+    model->recipe.place.fail(fmt::format(
+        "the candidates must explain the same observations, or their evidences cannot be compared: "
+        "{}, and {}",
+        listed(*models[0]), listed(*model)));
+  }
+}
+
+/// A formula that nothing uses may still hold a slip of the pen.
+void check_unused_formulas(const Models& models) {
+  std::set<const Entry*> used;
+  for (const auto& model : models) used.insert(model->names.used.begin(), model->names.used.end());
+  for (const auto& model : models) {
+    for (const Entry* entry : model->recipe.model) {
+      if (used.contains(entry)) continue;
+      try {
+        model->scope.lookup(entry->key, entry->key_place);
+        used.insert(entry);
+      } catch (const AbsentName&) {
+        continue;
+      }
+    }
+  }
+}
+
+void warn_of_missing_observations(const Model& model, std::vector<Warning>& warnings) {
+  for (const Observation& observation : model.observations) {
+    if (observation.missing() == 0) continue;
+    warnings.push_back({"missing-observations",
+                        fmt::format("{} of the {} observations of '{}' {} missing and left out",
+                                    observation.missing(), observation.data.size(),
+                                    observation.name, observation.missing() == 1 ? "is" : "are")});
+  }
+}
+
+/// A candidate's parameter that reaches nothing is most often a misspelt replacement.
+void warn_of_unused_parameters(const Models& models, std::vector<Warning>& warnings) {
+  std::set<const Entry*> seen;
+  for (const auto& model : models) {
+    for (const Entry* entry : model->recipe.parameters) {
+      if (model->names.read.contains(entry->key)) seen.insert(entry);
+    }
+  }
+  for (const auto& model : models) {
+    for (const Entry* entry : model->recipe.parameters) {
+      if (!seen.insert(entry).second) continue;
+      std::vector<std::string> known = model->names.others;
+      known.emplace_back("belief");
+      const std::string hint = suggestion(entry->key, known);
+      if (hint.find("'belief'") != std::string::npos) {
+        entry->key_place.fail(fmt::format("unknown key '{}'{}", entry->key, hint));
+      }
+      warnings.push_back({"unused-parameter",
+                          fmt::format("no formula uses the parameter '{}'{}", entry->key, hint)});
+    }
+  }
+}
+
+}  // namespace
+
+Problem load_problem(const Description& description, const ProblemSetup& setup) {
+  description.root.allow_only({"title", "data", "tables", "constants", "model", "derived",
+                               "likelihood", "prior", "candidates", "predict", "start", "run",
+                               "ode", "simulator"});
+  Problem problem;
+  if (const Entry* title = description.root.find("title")) problem.title = title->text();
+  const auto workshop = std::make_shared<Workshop>(description, setup, problem.warnings);
+  const std::scoped_lock lock(workshop->graph.mutex);
+  Models models;
+  for (Recipe& recipe : read_recipes(workshop->description.root)) {
+    models.push_back(std::make_shared<Model>(workshop, std::move(recipe)));
+  }
+  check_unused_formulas(models);
+  refuse_different_observations(models);
+  warn_of_missing_observations(*models[0], problem.warnings);
+  warn_of_unused_parameters(models, problem.warnings);
+  problem.model_warnings = [workshop] {
+    std::vector<Warning> warnings;
+    for (const auto& [_, simulator] : workshop->simulators) append(warnings, simulator->warnings());
+    return warnings;
+  };
+  problem.tables = workshop->sources.tables();
+  problem.prediction_inputs = workshop->sources.read_new_inputs(description, problem.warnings);
+  for (const auto& model : models) {
+    problem.candidates.push_back(make_candidate(model));
+    if (problem.prediction_inputs.empty()) continue;
+    Random unused(0);  // an empty batch finds any fault in [predict] before the run
+    problem.candidates.back()->predict(Matrix(model->dimension(), 0), problem.prediction_inputs,
+                                       unused);
+  }
+  return problem;
+}
+
+}  // namespace retrodict::impl

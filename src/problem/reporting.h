@@ -1,0 +1,14 @@
+#pragma once
+
+// What a model gives at parameters that are already known: see Candidate.
+
+#include "problem/model.h"
+
+namespace retrodict::impl {
+
+NamedRows report_quantities(const Model& model, const Matrix& parameters);
+std::vector<Observed> report_observations(Model& model, const Matrix& parameters, Random& random);
+Prediction report_prediction(Model& model, const Matrix& parameters, const NewInputs& inputs,
+                             Random& random);
+
+}  // namespace retrodict::impl

@@ -1,0 +1,245 @@
+#include "problem/sources.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/cell.h"
+#include "problem/language/scope.h"
+
+namespace retrodict::impl {
+namespace {
+
+bool is_inline_data(const Entry& entry) {
+  return entry.kind == Entry::Kind::number || entry.kind == Entry::Kind::numbers ||
+         entry.kind == Entry::Kind::list;
+}
+
+void check_options(const Entry& section) {
+  std::vector<std::string> keys = table_option_keys();
+  keys.insert(keys.end(), {"file", "where"});
+  for (const Entry& entry : section.table()) {
+    if (is_inline_data(entry) || std::ranges::count(keys, entry.key) > 0) continue;
+    const std::string hint = suggestion(entry.key, keys);
+    entry.key_place.fail(fmt::format(
+        "unknown key '{}'{}", entry.key,
+        hint.empty() ? "; inline data are numbers or lists, and formulas belong in [model]"
+                     : hint));
+  }
+}
+
+Datum read_constant(const Entry& entry, const std::filesystem::path& folder) {
+  if (entry.kind != Entry::Kind::table) return inline_datum(entry);
+  check_options(entry);
+  Matrix matrix = read_matrix(folder / entry.at("file").text(), entry);
+  const bool vector = matrix.rows() == 1 || matrix.cols() == 1;
+  const Indices shape =
+      vector ? Indices{matrix.values().size()} : Indices{matrix.rows(), matrix.cols()};
+  return {.name = entry.key,
+          .column = {entry.key, entry.key, std::move(matrix.values())},
+          .shape = shape,
+          .place = entry.key_place};
+}
+
+/// The rows at which `where` holds. A row at which it cannot be told, for a gap, is left out.
+Indices chosen_rows(const Entry& where, const std::vector<Datum>& columns, const Sources& constants,
+                    size_t& length) {
+  Graph graph;
+  Names names{graph, constants};
+  for (const Datum& datum : columns) names.others.push_back(datum.column.name);
+  Scope scope(names, {.first = [&](const std::string& name, const Place&) -> std::optional<Value> {
+                const Datum* found = nullptr;
+                for (const Datum& datum : columns) {
+                  if (datum.name == name || datum.column.name == name)
+                    return value_of(datum, graph);
+                  if (fold_case(datum.column.name) == fold_case(name)) found = &datum;
+                }
+                if (found == nullptr || constants.find(name) != nullptr) return std::nullopt;
+                return value_of(*found, graph);
+              }});
+  const Value test = scope.evaluate(where);
+  const Vector& holds = test.numbers(where.place).values();
+  if (test.uses.empty()) where.place.fail("'where' must test a column of this table");
+  length = holds.size();
+  Indices rows;
+  for (size_t row = 0; row < length; ++row) {
+    if (holds[row] != 0 && !std::isnan(holds[row])) rows.push_back(row);
+  }
+  if (!rows.empty()) return rows;
+  const Datum& tested = *test.uses.front();
+  std::vector<std::string> seen;
+  for (size_t row = 0; row < tested.size() && seen.size() < 6; ++row) {
+    if (std::ranges::count(seen, tested.label(row)) == 0) seen.push_back(tested.label(row));
+  }
+  where.place.fail(fmt::format("'where' leaves no rows; '{}' holds values such as {}", tested.name,
+                               fmt::join(seen, ", ")));
+}
+
+void keep_rows(const Entry& where, std::vector<Datum>& columns, const Sources& constants) {
+  size_t length = 0;
+  const Indices rows = chosen_rows(where, columns, constants, length);
+  std::shared_ptr<const Indices> lines;
+  for (Datum& datum : columns) {
+    if (datum.shape != Indices{length}) continue;
+    if (!datum.column.numbers.empty()) datum.column.numbers = pick(datum.column.numbers, rows);
+    if (!datum.column.texts.empty()) datum.column.texts = pick(datum.column.texts, rows);
+    datum.shape = {rows.size()};
+    if (!datum.lines) continue;
+    if (!lines) lines = std::make_shared<const Indices>(pick(*datum.lines, rows));
+    datum.lines = lines;
+  }
+}
+
+}  // namespace
+
+std::string Datum::label(size_t row) const {
+  if (!column.texts.empty()) return column.texts[row];
+  return std::isnan(column.numbers[row]) ? "" : fmt::format("{}", column.numbers[row] + 0.0);
+}
+
+void Datum::fail_at(size_t row, std::string_view message) const {
+  if (!lines) place.fail(fmt::format("element {} of '{}': {}", row + 1, name, message));
+  throw InputError(fmt::format("{}:{}: row {}, column '{}': {}", file, (*lines)[row], (*lines)[row],
+                               column.header, message));
+}
+
+Datum inline_datum(const Entry& entry) {
+  Datum datum{.name = entry.key, .column = {entry.key, entry.key}, .place = entry.key_place};
+  if (entry.kind == Entry::Kind::text) {
+    entry.place.fail(
+        fmt::format("'{}' must be a number or a list; formulas belong in [model]", entry.key));
+  }
+  const Entry::Kind first = entry.children.empty() ? Entry::Kind::number : entry.children[0].kind;
+  if (entry.kind == Entry::Kind::list && first == Entry::Kind::text) {
+    datum.column.texts = entry.texts();
+  } else if (entry.kind == Entry::Kind::list && first == Entry::Kind::boolean) {
+    for (const Entry& flag : entry.children) datum.column.numbers.push_back(flag.flag() ? 1 : 0);
+  } else if (entry.kind == Entry::Kind::list && first != Entry::Kind::number) {
+    datum.shape = {entry.children.size(), entry.children[0].numbers().size()};
+    for (const Entry& row : entry.children) {
+      if (row.numbers().size() != datum.shape[1]) {
+        row.place.fail(fmt::format("this row of '{}' has length {}, but the first has length {}",
+                                   entry.key, row.numbers().size(), datum.shape[1]));
+      }
+      append(datum.column.numbers, row.numbers());
+    }
+  } else {
+    datum.column.numbers = entry.numbers();
+  }
+  if (datum.size() == 0) entry.place.fail(fmt::format("'{}' is empty", entry.key));
+  if (datum.shape.empty() && entry.kind != Entry::Kind::number) datum.shape = {datum.size()};
+  return datum;
+}
+
+Sources::Sources(const Description& description, std::vector<Warning>& warnings) {
+  const Entry& root = description.root;
+  for (const Entry& entry : root.section("constants").table()) {
+    add(read_constant(entry, description.folder));
+  }
+  const auto add_table = [&](const Entry& section, const std::string& name) {
+    for (Datum& datum : read_rows(section, name, description.folder, warnings))
+      add(std::move(datum));
+  };
+  add_table(root.section("data"), "");
+  for (const Entry& table : root.section("tables").table()) add_table(table, table.key);
+}
+
+void Sources::add(Datum datum) {
+  if (const Datum* other = find(datum.name)) {
+    (datum.lines ? other->place : datum.place)
+        .fail(fmt::format(
+            "'{}' is given twice{}", datum.name,
+            datum.lines || other->lines ? ": the data file has such a column too" : ""));
+  }
+  const Datum& stored = data_.emplace_back(std::move(datum));
+  by_name_.emplace(stored.name, &stored);
+}
+
+std::vector<Datum> Sources::read_rows(const Entry& section, const std::string& table,
+                                      const std::filesystem::path& folder,
+                                      std::vector<Warning>& warnings) const {
+  check_options(section);
+  std::vector<Datum> columns;
+  if (const Entry* file = section.find("file"); file != nullptr && !is_inline_data(*file)) {
+    Table read = read_table(folder / file->text(), section);
+    const auto lines = std::make_shared<const Indices>(std::move(read.lines));
+    for (Column& column : read.columns) {
+      columns.push_back(
+          {column.name, std::move(column), {lines->size()}, {}, file->place, read.file, lines});
+    }
+    for (std::string& note : read.notes) warnings.push_back({"rows-left-out", std::move(note)});
+  }
+  for (const Entry& entry : section.table()) {
+    if (is_inline_data(entry)) columns.push_back(inline_datum(entry));
+  }
+  for (Datum& datum : columns) {
+    datum.table = table;
+    if (!table.empty()) datum.name = table + "." + datum.name;
+  }
+  if (const Entry* where = section.find("where"); where != nullptr && !is_inline_data(*where)) {
+    keep_rows(*where, columns, *this);
+  }
+  return columns;
+}
+
+const Datum* Sources::find(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : found->second;
+}
+
+const Datum* Sources::find_in_any_case(std::string_view name) const {
+  const Datum* found = nullptr;
+  for (const Datum& datum : data_) {
+    if (!datum.lines || fold_case(datum.name) != fold_case(name)) continue;
+    if (found != nullptr) return nullptr;
+    found = &datum;
+  }
+  return found;
+}
+
+std::vector<std::pair<std::string, Table>> Sources::tables() const {
+  std::vector<std::pair<std::string, Table>> tables(1);
+  for (const Datum& datum : data_) {
+    if (!datum.table) continue;
+    if (*datum.table != tables.back().first) tables.emplace_back(*datum.table, Table{});
+    Table& table = tables.back().second;
+    if (datum.lines && table.columns.empty()) table = {.file = datum.file, .lines = *datum.lines};
+    table.columns.push_back(datum.column);
+  }
+  return tables;
+}
+
+std::vector<Column> Sources::read_new_inputs(const Description& description,
+                                             std::vector<Warning>& warnings) const {
+  std::vector<Datum> given =
+      read_rows(description.root.section("predict"), "", description.folder, warnings);
+  size_t length = 1;
+  for (const Datum& datum : given) length = std::max(length, datum.size());
+  std::vector<std::string> known;
+  for (const Datum& datum : data_) known.push_back(datum.name);
+  std::vector<Column> columns;
+  for (Datum& datum : given) {
+    const Datum* old = find(datum.name) ? find(datum.name) : find_in_any_case(datum.name);
+    if (old == nullptr && datum.lines) continue;
+    if (old == nullptr) {
+      datum.place.fail(fmt::format("there is no column '{}' to give new values for{}", datum.name,
+                                   suggestion(datum.name, known)));
+    }
+    if (datum.size() != 1 && datum.shape != Indices{length}) {
+      datum.place.fail(fmt::format("'{}' has length {}, but another new input has length {}",
+                                   datum.name, datum.size(), length));
+    }
+    Column& column = columns.emplace_back(std::move(datum.column));
+    column.name = old->name;
+    if (!column.numbers.empty()) column.numbers.resize(length, double{column.numbers[0]});
+    if (!column.texts.empty()) column.texts.resize(length, std::string(column.texts[0]));
+    const double days_later = column.date_origin - old->column.date_origin;
+    if (std::isnan(days_later)) continue;
+    for (double& days : column.numbers) days += days_later;
+    column.date_origin = old->column.date_origin;
+  }
+  return columns;
+}
+
+}  // namespace retrodict::impl

@@ -1,0 +1,59 @@
+#pragma once
+
+// The numbers and texts that a problem is given: its tables, inline data and constants.
+
+#include <deque>
+#include <map>
+
+#include "contract/inference.h"
+#include "data/table.h"
+#include "problem/description.h"
+
+namespace retrodict::impl {
+
+/// A column, an inline datum or a constant.
+struct Datum {
+  std::string name;  ///< as formulas spell it, with its table's name
+  Column column;
+  Indices shape;                     ///< none for a scalar, a length, or rows and columns
+  std::optional<std::string> table;  ///< "" for [data]; unset for a constant
+  Place place;                       ///< of its key, or of the file's name
+  std::string file;                  ///< empty unless it is from a table's file
+  std::shared_ptr<const Indices> lines;
+
+  size_t size() const { return std::max(column.numbers.size(), column.texts.size()); }
+  /// A cell as it names a group.
+  std::string label(size_t row) const;
+  /// Throws InputError, naming the file and line or else the element.
+  [[noreturn]] void fail_at(size_t row, std::string_view message) const;
+};
+
+class Sources {
+ public:
+  /// Reads [constants], [data] and [tables], and applies each `where`.
+  Sources(const Description& description, std::vector<Warning>& warnings);
+
+  const Datum* find(std::string_view name) const;
+  /// The only column whose name differs from this one in letter case alone, or null.
+  const Datum* find_in_any_case(std::string_view name) const;
+  const std::deque<Datum>& all() const { return data_; }
+  std::vector<std::pair<std::string, Table>> tables() const;
+
+  /// The columns of [predict], named like those that they stand for.
+  std::vector<Column> read_new_inputs(const Description& description,
+                                      std::vector<Warning>& warnings) const;
+
+ private:
+  void add(Datum datum);
+  std::vector<Datum> read_rows(const Entry& section, const std::string& table,
+                               const std::filesystem::path& folder,
+                               std::vector<Warning>& warnings) const;
+
+  std::deque<Datum> data_;
+  std::map<std::string, const Datum*, std::less<>> by_name_;
+};
+
+/// A number, a list of numbers or of texts, or a list of rows.
+Datum inline_datum(const Entry& entry);
+
+}  // namespace retrodict::impl

@@ -1,0 +1,115 @@
+#include "problem/target/failure_log.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "formula/tape.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr size_t kPointsKept = 512;
+constexpr size_t kCausesKept = 20;
+
+/// The operation in which the NaN of `result` began, with its arguments; empty if it has none.
+std::optional<std::string> origin_of_nan(Node result, const std::vector<Node>& inputs,
+                                         const Matrix& point, const Matrix& outputs) {
+  const std::vector<Node> nodes = ancestors({result});
+  const std::vector<Matrix> values = Tape(inputs, nodes)({&point, &outputs});
+  const auto values_of = [&](Node node) -> const Vector& {
+    return values[std::lower_bound(nodes.begin(), nodes.end(), node) - nodes.begin()].values();
+  };
+  const auto first_nan = [&](Node node) {
+    return std::ranges::find_if(values_of(node), [](double x) { return std::isnan(x); }) -
+           values_of(node).begin();
+  };
+  const auto has_nan = [&](Node node) {
+    return !node.is_constant() && first_nan(node) < std::ssize(values_of(node));
+  };
+  if (!has_nan(result)) return std::nullopt;
+  std::vector<Node> arguments = result.arguments();
+  for (auto next = arguments.end();
+       (next = std::ranges::find_if(arguments, has_nan)) != arguments.end();) {
+    result = *next;
+    arguments = result.arguments();
+  }
+  if (result.op() == Op::cholesky) return "a covariance that is not positive definite";
+  if (result.op() == Op::gather) return "an index out of range";
+  if (result.op() == Op::special || result.op() == Op::select) return "an argument out of range";
+  const std::string_view name = op_name(result.op());
+  if (name.empty()) return "a value that is not finite";
+  Vector given;
+  for (const Node argument : arguments)
+    given.push_back(values_of(argument)[first_nan(result) % argument.size()]);
+  return given.size() == 2 && name.size() == 1
+             ? fmt::format("{:.4g} {} {:.4g}", given[0], name, given[1])
+             : fmt::format("{}({:.4g})", name, fmt::join(given, ", "));
+}
+
+std::string trace_cause(const Model& model, const Vector& parameters) {
+  const std::scoped_lock lock(model.graph().mutex);
+  const Node all = model.workshop->input("[point]", std::max<size_t>(1, parameters.size()));
+  const Matrix point = Matrix::repeat(parameters.empty() ? Vector{0} : parameters);
+  const auto of_point = [&](Node node) {
+    return substitute({node}, model.parameters_from(all))[0];
+  };
+  std::vector<std::pair<std::string, Node>> suspects;
+  for (const Parameter& parameter : model.parameters) {
+    suspects.emplace_back(fmt::format("the prior of '{}'", parameter.name),
+                          add_terms(parameter.prior.log_density(parameter.value.node)));
+  }
+  Matrix outputs(1, 1);
+  Node answer = model.graph().input(1);
+  if (model.forward) {
+    suspects.emplace_back("an input of the model", model.forward->inputs);
+    answer = model.forward->outputs;
+    outputs =
+        model.forward->model->recall(Tape({all}, {of_point(model.forward->inputs)})({&point})[0]);
+  }
+  for (const Observation& observation : model.observations) {
+    suspects.emplace_back(fmt::format("the likelihood of '{}'", observation.name),
+                          observation.log_likelihood);
+  }
+  suspects.emplace_back("the likelihood", model.log_likelihood);
+  for (const auto& [what, node] : suspects) {
+    if (const auto origin = origin_of_nan(of_point(node), {all, answer}, point, outputs)) {
+      return fmt::format("{} is not a number, because of {}", what, *origin);
+    }
+  }
+  return "the likelihood or an input of the model is not finite";
+}
+
+}  // namespace
+
+void FailureLog::add(const std::string& cause, Vector parameters, double log_prior) {
+  const std::scoped_lock lock(mutex_);
+  const bool known = tallies_.size() < kCausesKept || tallies_.contains(cause);
+  Tally& tally = tallies_[known ? cause : "other causes"];
+  if (tally.count++ == 0 || log_prior > tally.log_prior) {
+    tally.example = parameters;
+    tally.log_prior = log_prior;
+  }
+  if (latest_.size() == kPointsKept) latest_.pop_front();
+  latest_.push_back(std::move(parameters));
+}
+
+std::vector<Failure> FailureLog::failures(const Model& model) const {
+  const std::scoped_lock lock(mutex_);
+  const std::vector<std::string> names = model.parameter_names();
+  std::vector<Failure> failures;
+  for (const auto& [cause, tally] : tallies_) {
+    failures.push_back({cause.empty() ? trace_cause(model, tally.example) : cause, tally.count});
+    for (size_t i = 0; i < names.size(); ++i)
+      failures.back().example.emplace_back(names[i], tally.example[i]);
+  }
+  return failures;
+}
+
+Matrix FailureLog::latest_points() const {
+  const std::scoped_lock lock(mutex_);
+  return latest_.empty() ? Matrix() : Matrix::from_columns({latest_.begin(), latest_.end()});
+}
+
+}  // namespace retrodict::impl

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+
+#include "problem/model.h"
+
+namespace retrodict::impl {
+
+/// Where one candidate's model has failed. Safe to use from several threads.
+class FailureLog {
+ public:
+  /// An empty cause stands for a formula that gave no number, which is traced when it is reported.
+  void add(const std::string& cause, Vector parameters, double log_prior);
+  std::vector<Failure> failures(const Model& model) const;
+  Matrix latest_points() const;
+
+ private:
+  struct Tally {
+    size_t count = 0;
+    Vector example;  ///< the point that the prior finds likeliest
+    double log_prior = -kInfinity;
+  };
+  mutable std::mutex mutex_;
+  std::map<std::string, Tally> tallies_;
+  std::deque<Vector> latest_;
+};
+
+}  // namespace retrodict::impl

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "problem/target/chart.h"
+#include "problem/target/lazy_tape.h"
+
+namespace retrodict::impl {
+
+/// A ForwardModel as a function of a chart's coordinates, with its derivatives: its own where it
+/// has them, and otherwise finite differences, which go in the same batch.
+class ForwardStage {
+ public:
+  ForwardStage(const Model& model, const Chart& chart);
+
+  enum class Need { values, gradient, slopes };
+  struct Answer {
+    Indices live;  ///< the points at which the model was run; the matrices hold these alone
+    Matrix points, inputs, outputs;
+    Matrix jacobians;
+    Matrix differences;                                    ///< laid out like `slopes`
+    std::vector<std::pair<size_t, std::string>> failures;  ///< by position in the whole batch
+    Vector log_prior;                                      ///< of the whole batch
+  };
+  /// Counts its runs in the budget. `scale` is each coordinate's typical size.
+  Answer run(const Matrix& points, Need need, const Vector& scale) const;
+  size_t runs_per_point(Need need) const;
+
+  /// (∂outputs/∂point)ᵀ · weights
+  Matrix pull_back(const Answer& answer, const Matrix& weights) const;
+  /// ∂outputs/∂coordinate j of live point p, in column p × dimension + j.
+  Matrix slopes(const Answer& answer) const;
+
+  const ForwardTraits& traits() const;
+
+ private:
+  bool differences(Need need) const;
+  ForwardAnswer run_distinct(const Matrix& inputs, bool jacobians) const;
+
+  const ForwardPart& part_;
+  Budget& budget_;
+  Indices moving_;  ///< the coordinates that the inputs depend on
+  LazyTape inputs_, input_slopes_, input_pull_back_;
+  mutable std::once_flag asked_;
+  mutable ForwardTraits traits_;
+};
+
+/// Each column `copies` times in a row.
+Matrix repeat_columns(const Matrix& points, size_t copies);
+/// `count` identity matrices, side by side.
+Matrix unit_directions(size_t dimension, size_t count);
+
+}  // namespace retrodict::impl

@@ -1,0 +1,263 @@
+#include "problem/target/model_target.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg.h"
+#include "formula/derivatives.h"
+#include "problem/target/information.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr double kPartNanoseconds = 5e7;
+constexpr double kPartDoubles = 1 << 20;
+
+void append_evaluation(Evaluation& whole, const Evaluation& part) {
+  append(whole.log_likelihood, part.log_likelihood);
+  append(whole.log_prior, part.log_prior);
+  if (!part.gradient.empty()) whole.gradient.append_columns(part.gradient);
+  if (!part.residuals.empty()) whole.residuals.append_columns(part.residuals);
+}
+
+/// The columns of `live` points at their places among `count`, with NaN between.
+Matrix at_places(Matrix live, const Indices& places, size_t rows, size_t count) {
+  if (places.size() == count) return live;
+  Matrix all(rows, count, kNaN);
+  for (size_t r = 0; r < rows; ++r) {
+    for (size_t k = 0; k < places.size(); ++k) all(r, places[k]) = live(r, k);
+  }
+  return all;
+}
+
+void zero_where_not_finite(Matrix& matrix) {
+  for (double& entry : matrix.values()) entry = std::isfinite(entry) ? entry : 0;
+}
+
+}  // namespace
+
+ModelTarget::ModelTarget(std::shared_ptr<const Model> model, ChartChoice choice,
+                         std::shared_ptr<FailureLog> log)
+    : model_(std::move(model)),
+      choice_(std::move(choice)),
+      log_(std::move(log)),
+      budget_(*model_->workshop->setup.budget),
+      chart_(*model_, choice_),
+      slopes_(model_->graph(), [this] { return compile_slopes(); }),
+      prior_(model_->graph(), [this] { return Tape({chart_.point}, {chart_.log_prior}); }),
+      from_normal_(model_->graph(),
+                   [this] { return Tape({chart_.point}, {chart_.from_normal(chart_.point)}); }),
+      to_normal_(model_->graph(), [this] { return Tape({chart_.point}, {chart_.to_normal()}); }),
+      to_parameters_(
+          model_->graph(),
+          [this] { return Tape({chart_.point}, {chart_.parameters, chart_.log_jacobian}); }),
+      from_parameters_(model_->graph(), [this] {
+        return Tape({chart_.point}, chart_.from_parameters(chart_.point));
+      }) {
+  if (model_->forward) forward_.emplace(*model_, chart_);
+  for (size_t kind = 0; kind < 4; ++kind) {
+    posterior_.emplace_back(model_->graph(),
+                            [this, kind] { return compile_posterior(kind % 2 == 1, kind >= 2); });
+  }
+}
+
+Tape ModelTarget::compile_posterior(bool with_gradient, bool with_residuals) const {
+  std::vector<Node> inputs{chart_.point};
+  std::vector<Node> outputs{chart_.at_point({model_->log_likelihood})[0], chart_.log_prior};
+  if (forward_) inputs.push_back(model_->forward->outputs);
+  if (with_gradient) {
+    std::vector<Node> sources = chart_.blocks.empty() ? std::vector{chart_.point} : chart_.blocks;
+    if (forward_) sources.push_back(inputs[1]);
+    const std::vector<Node> parts = gradient(outputs[0] + outputs[1], sources);
+    outputs.push_back(concatenate({parts.begin(), parts.end() - (forward_ ? 1 : 0)}));
+    if (forward_) outputs.push_back(parts.back());
+  }
+  if (with_residuals) outputs.push_back(chart_.at_point({all_residuals(*model_)})[0]);
+  return {inputs, outputs};
+}
+
+Tape ModelTarget::compile_slopes() const {
+  Graph& graph = model_->graph();
+  const Node along = graph.input(chart_.point.size());
+  const std::map<Node, Node> parts = model_->parameters_from(along);
+  std::vector<Node> inputs{chart_.point, along};
+  std::vector<Node> sources = chart_.blocks;
+  std::vector<Node> directions;
+  for (const Node node : model_->parameter_nodes()) directions.push_back(parts.at(node));
+  // The Hessian is symmetric, so reverse mode gives its product with a direction too.
+  std::vector<Node> outputs{
+      -concatenate(pull_back(gradient(chart_.log_prior, sources), directions, sources))};
+  if (forward_) {
+    sources.push_back(inputs.emplace_back(model_->forward->outputs));
+    directions.push_back(inputs.emplace_back(graph.input(sources.back().size())));
+  }
+  if (information_rows(*model_) > 0)
+    outputs.push_back(information_column(*model_, chart_, sources, directions));
+  return {inputs, outputs};
+}
+
+size_t ModelTarget::points_per_part(Need need) const {
+  const double copies = need == Need::slopes ? dimension() : 1;
+  double doubles = copies * (dimension() + (need == Need::slopes ? traits().information_rows : 1));
+  if (forward_) {
+    const ForwardTraits& model = forward_->traits();
+    doubles += (model.inputs + model.outputs) *
+               (need == Need::values ? 1.0 : 1.0 + std::max(model.inputs, dimension()));
+  }
+  const double by_time =
+      traits().costly ? kInfinity : kPartNanoseconds / (copies * traits().nanoseconds);
+  const double least = need == Need::slopes ? 1 : 16;
+  return static_cast<size_t>(std::max(least, std::min(by_time, kPartDoubles / (1 + doubles))));
+}
+
+Evaluation ModelTarget::evaluate(const Matrix& points, Extra extra) const {
+  const Need need = extra == Extra::gradient ? Need::gradient : Need::values;
+  const bool residuals = extra == Extra::residuals && traits().gaussian_noise;
+  const size_t count = points.cols();
+  if (count == 0) return {};
+  budget_.require(count * (forward_ ? forward_->runs_per_point(need) : 1));
+  ForwardStage::Answer answer;
+  if (points.rows() == 0) return evaluate_part(Matrix(1, count), need, residuals, answer);
+  const size_t part = points_per_part(need);
+  if (count <= part) return evaluate_part(points, need, residuals, answer);
+  Evaluation result;
+  for (size_t first = 0; first < count; first += part) {
+    budget_.require(0);
+    append_evaluation(result, evaluate_part(points.columns(first, std::min(part, count - first)),
+                                            need, residuals, answer));
+  }
+  return result;
+}
+
+Evaluation ModelTarget::evaluate_part(const Matrix& points, Need need, bool residuals,
+                                      ForwardStage::Answer& answer) const {
+  const bool gradient = need != Need::values;
+  const LazyTape& tape = posterior_[(gradient ? 1 : 0) + (residuals ? 2 : 0)];
+  const size_t count = points.cols();
+  Evaluation result;
+  if (forward_) {
+    answer = forward_->run(points, need, traits().scale);
+    std::vector<Matrix> parts(5);
+    if (!answer.live.empty()) {
+      parts = tape({&answer.points, &answer.outputs});
+      if (gradient) parts[2] = std::move(parts[2]) + forward_->pull_back(answer, parts[3]);
+    }
+    result = {at_places(parts[0], answer.live, 1, count).values(), answer.log_prior};
+    if (gradient) result.gradient = at_places(parts[2], answer.live, points.rows(), count);
+    if (residuals)
+      result.residuals = at_places(parts.back(), answer.live, traits().residual_count, count);
+  } else {
+    std::vector<Matrix> parts = tape({&points});
+    budget_.record({.model = count, .gradient = gradient ? count : 0});
+    result = {std::move(parts[0].values()), std::move(parts[1].values())};
+    if (gradient) result.gradient = std::move(parts[2]);
+    if (residuals) result.residuals = std::move(parts.back());
+  }
+  zero_where_not_finite(result.gradient);
+  settle(points, answer, result);
+  return result;
+}
+
+void ModelTarget::settle(const Matrix& points, const ForwardStage::Answer& answer,
+                         Evaluation& result) const {
+  for (const auto& [column, _] : answer.failures) result.log_likelihood[column] = kNaN;
+  Indices suspects;
+  for (size_t p = 0; p < points.cols(); ++p) {
+    double& likelihood = result.log_likelihood[p];
+    double& prior = result.log_prior[p];
+    if (likelihood < kInfinity && std::isfinite(prior)) continue;
+    if (std::isfinite(prior) || std::isnan(prior)) suspects.push_back(p);
+    likelihood = -kInfinity;
+    if (!std::isfinite(prior)) prior = -kInfinity;
+  }
+  if (suspects.empty()) return;
+  const std::map<size_t, std::string> causes(answer.failures.begin(), answer.failures.end());
+  const Matrix parameters = map(to_parameters_, points.columns(suspects)).points;
+  size_t failed = 0;
+  for (size_t k = 0; k < suspects.size(); ++k) {
+    Vector values = parameters.column(k);
+    if (!all_finite(values)) continue;  // beyond what a double holds, so not a point at all
+    const auto cause = causes.find(suspects[k]);
+    log_->add(cause == causes.end() ? "" : cause->second, std::move(values),
+              result.log_prior[suspects[k]]);
+    ++failed;
+  }
+  budget_.record({.failed = failed});
+}
+
+std::vector<Linearisation> ModelTarget::linearise(const Matrix& points) const {
+  const size_t count = points.cols();
+  const Need need = traits().has_information ? Need::slopes : Need::gradient;
+  budget_.require(count * (forward_ ? forward_->runs_per_point(need) : 1));
+  std::vector<Linearisation> results;
+  results.reserve(count);
+  const size_t part = points_per_part(Need::slopes);
+  for (size_t first = 0; first < count; first += part) {
+    budget_.require(0);
+    linearise_part(points.columns(first, std::min(part, count - first)), results);
+  }
+  return results;
+}
+
+void ModelTarget::linearise_part(const Matrix& points, std::vector<Linearisation>& results) const {
+  const size_t size = dimension();
+  const bool informed = traits().has_information;
+  ForwardStage::Answer answer;
+  const Evaluation values =
+      evaluate_part(size > 0 ? points : Matrix(1, points.cols()),
+                    informed ? Need::slopes : Need::gradient, traits().gaussian_noise, answer);
+  const size_t first = results.size();
+  for (size_t p = 0; p < points.cols(); ++p) {
+    results.push_back({.log_likelihood = values.log_likelihood[p],
+                       .log_prior = values.log_prior[p],
+                       .gradient = size > 0 ? values.gradient.column(p) : Vector(),
+                       .root = Matrix(traits().information_rows, size),
+                       .residuals = values.residuals.column(p),
+                       .prior_curvature = Matrix(size, size)});
+  }
+  const size_t count = forward_ ? answer.live.size() : points.cols();
+  if (count * size == 0) return;
+  const Matrix at = repeat_columns(forward_ ? answer.points : points, size);
+  const Matrix directions = unit_directions(size, count);
+  std::vector<Matrix> slopes;
+  if (forward_) {
+    const Matrix outputs = repeat_columns(answer.outputs, size);
+    const Matrix moves =
+        informed ? forward_->slopes(answer) : Matrix(outputs.rows(), outputs.cols());
+    slopes = slopes_({&at, &directions, &outputs, &moves});
+  } else {
+    slopes = slopes_({&at, &directions});
+  }
+  for (Matrix& matrix : slopes) zero_where_not_finite(matrix);
+  for (size_t k = 0; k < count; ++k) {
+    Linearisation& result = results[first + (forward_ ? answer.live[k] : k)];
+    result.prior_curvature = slopes[0].columns(k * size, size);
+    if (informed) result.root = slopes[1].columns(k * size, size);
+  }
+}
+
+Mapped ModelTarget::map(const LazyTape& tape, const Matrix& points) const {
+  if (model_->parameters.empty()) return {Matrix(0, points.cols()), Vector(points.cols())};
+  std::vector<Matrix> parts = tape({&points});
+  return {std::move(parts[0]), parts.size() > 1 ? std::move(parts[1].values()) : Vector()};
+}
+
+Vector ModelTarget::log_prior(const Matrix& points) const {
+  if (model_->parameters.empty()) return Vector(points.cols());
+  Vector values = std::move(prior_({&points})[0].values());
+  for (double& value : values) value = std::isfinite(value) ? value : -kInfinity;
+  return values;
+}
+
+Matrix ModelTarget::from_normal(const Matrix& normals) const {
+  return map(from_normal_, normals).points;
+}
+Matrix ModelTarget::to_normal(const Matrix& points) const { return map(to_normal_, points).points; }
+Mapped ModelTarget::to_parameters(const Matrix& points) const {
+  return map(to_parameters_, points);
+}
+Mapped ModelTarget::from_parameters(const Matrix& parameters) const {
+  return map(from_parameters_, parameters);
+}
+
+}  // namespace retrodict::impl

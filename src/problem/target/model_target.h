@@ -1,0 +1,59 @@
+#pragma once
+
+#include "problem/target/failure_log.h"
+#include "problem/target/forward_stage.h"
+
+namespace retrodict::impl {
+
+/// A candidate's posterior in one chart.
+class ModelTarget : public Target {
+ public:
+  /// The caller holds the graph's mutex.
+  ModelTarget(std::shared_ptr<const Model> model, ChartChoice choice,
+              std::shared_ptr<FailureLog> log);
+
+  const TargetTraits& traits() const override;
+  using Target::evaluate;
+  Evaluation evaluate(const Matrix& points, Extra extra) const override;
+  std::vector<Linearisation> linearise(const Matrix& points) const override;
+  Vector log_prior(const Matrix& points) const override;
+  Matrix from_normal(const Matrix& normals) const override;
+  Matrix to_normal(const Matrix& points) const override;
+  Mapped to_parameters(const Matrix& points) const override;
+  Mapped from_parameters(const Matrix& parameters) const override;
+  TargetPtr variant(Variant variant) const override;
+  TargetPtr recentred(const Vector& point) const override;
+
+ private:
+  using Need = ForwardStage::Need;
+  /// Its outputs: the log-likelihood and the log prior; with `gradient`, that of their sum by the
+  /// point, then by any forward model's outputs; with `residuals`, those last.
+  Tape compile_posterior(bool gradient, bool residuals) const;
+  Tape compile_slopes() const;
+  /// The first output of a tape that maps points to points, and its second if it has one.
+  Mapped map(const LazyTape& tape, const Matrix& points) const;
+
+  TargetTraits find_traits() const;
+  void measure_prior(TargetTraits& traits) const;
+  /// Splits a batch into parts that keep memory small and the budget's clock in sight.
+  size_t points_per_part(Need need) const;
+  Evaluation evaluate_part(const Matrix& points, Need need, bool residuals,
+                           ForwardStage::Answer& answer) const;
+  /// Turns what is not a number into −∞, and logs the failures.
+  void settle(const Matrix& points, const ForwardStage::Answer& answer, Evaluation& result) const;
+  void linearise_part(const Matrix& points, std::vector<Linearisation>& results) const;
+  TargetPtr in_chart(ChartChoice choice) const;
+
+  std::shared_ptr<const Model> model_;
+  ChartChoice choice_;
+  std::shared_ptr<FailureLog> log_;
+  Budget& budget_;
+  Chart chart_;
+  std::optional<ForwardStage> forward_;
+  std::deque<LazyTape> posterior_;  ///< by gradient + 2 × residuals
+  LazyTape slopes_, prior_, from_normal_, to_normal_, to_parameters_, from_parameters_;
+  mutable std::once_flag described_;
+  mutable TargetTraits traits_;
+};
+
+}  // namespace retrodict::impl

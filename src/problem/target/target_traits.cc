@@ -1,0 +1,179 @@
+// What a ModelTarget says about itself, and the other charts that it offers.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg.h"
+#include "problem/target/information.h"
+#include "problem/target/model_target.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr size_t kProbes = 7;
+
+void append_bounds(Vector& bounds, Node bound, size_t size, double open) {
+  append(bounds, bound && bound.is_constant() ? spread(bound, size).values() : Vector(size, open));
+}
+
+/// The origin; corners of the cube ±1, in opposite pairs; and a blend of two, to test linearity.
+Matrix probe_normals(size_t dimension) {
+  Matrix normals(dimension, 2 * kProbes + 2);
+  Random random(0);
+  for (size_t i = 0; i < dimension; ++i) {
+    for (size_t k = 0; k < kProbes; ++k) {
+      normals(i, 1 + 2 * k) = random.uniform() < 0.5 ? 1 : -1;
+      normals(i, 2 + 2 * k) = -normals(i, 1 + 2 * k);
+    }
+    normals(i, 2 * kProbes + 1) = 2.5 * normals(i, 1) + 0.5 * normals(i, 3);
+  }
+  return normals;
+}
+
+/// −∇² of the log-likelihood: its Fisher information, or else differences of its gradient.
+Matrix likelihood_precision(const Target& likelihood, const Vector& point,
+                            const Linearisation& local) {
+  if (likelihood.traits().has_information) return transpose(local.root) * local.root;
+  Vector steps = likelihood.traits().scale;
+  for (double& step : steps) step *= 1e-4;
+  const Evaluation nudged =
+      likelihood.evaluate(shifted(Matrix::diagonal(steps), point), Target::Extra::gradient);
+  Matrix precision(point.size(), point.size());
+  for (size_t j = 0; j < point.size(); ++j) {
+    if (!std::isfinite(nudged.log_likelihood[j])) continue;
+    precision.set_column(j, (0.5 / steps[j]) * (local.gradient - nudged.gradient.column(j)));
+  }
+  return precision + transpose(precision);
+}
+
+DataPull pull_on(const Parameter& parameter, size_t first, const Matrix& precision,
+                 const Vector& point, const Vector& gradient) {
+  const size_t size = parameter.value.size();
+  Matrix block = precision.row_block(first, size).columns(first, size);
+  const auto positive = [](double value) { return std::max(value, 0.0); };
+  Vector along = diagonal(block);
+  std::ranges::transform(along, along.begin(), positive);
+  block =
+      parameter.prior.factor ? symmetric_spectrum(block).map(positive) : Matrix::diagonal(along);
+  const Vector pull = Vector(gradient.begin() + first, gradient.begin() + first + size) +
+                      block * Vector(point.begin() + first, point.begin() + first + size);
+  return {parameter.prior.factor ? block.values() : along, pull};
+}
+
+}  // namespace
+
+const TargetTraits& ModelTarget::traits() const {
+  std::call_once(described_, [&] { traits_ = find_traits(); });
+  return traits_;
+}
+
+TargetTraits ModelTarget::find_traits() const {
+  const Model& model = *model_;
+  TargetTraits traits{.names = model.parameter_names()};
+  traits.nanoseconds = posterior_[0].get().nanoseconds();
+  if (forward_) {
+    traits.costly = forward_->traits().costly;
+    traits.exact_gradient = forward_->traits().has_jacobian || forward_->traits().has_adjoint;
+    traits.nanoseconds += forward_->traits().nanoseconds;
+  }
+  {
+    const std::scoped_lock lock(model.graph().mutex);
+    for (const Parameter& parameter : model.parameters) {
+      traits.proper = traits.proper && parameter.prior.proper();
+      append_bounds(traits.lower, parameter.prior.lower, parameter.value.size(), -kInfinity);
+      append_bounds(traits.upper, parameter.prior.upper, parameter.value.size(), kInfinity);
+    }
+    if (const Node residuals = all_residuals(model)) {
+      traits.gaussian_noise = true;
+      traits.fixed_noise = !has_random_noise(model);
+      traits.residual_count = residuals.size();
+      traits.noise_parameters = noise_parameters(model);
+    }
+    traits.information_rows = information_rows(model);
+    traits.has_information = traits.information_rows > 0;
+
+    std::vector<Node> identity = model.parameter_nodes();
+    identity.push_back(model.log_likelihood);
+    if (model.forward) {
+      identity.push_back(model.forward->inputs);
+      append(identity, model.forward->identity);
+    }
+    traits.likelihood_id = model.workshop->identify(identity);
+    identity.push_back(chart_.parameters);
+    traits.chart_id = model.workshop->identify(identity);
+  }
+  measure_prior(traits);
+  return traits;
+}
+
+void ModelTarget::measure_prior(TargetTraits& traits) const {
+  const Matrix probes = from_normal(probe_normals(traits.names.size()));
+  traits.normal_prior = traits.proper;
+  for (size_t i = 0; i < probes.rows(); ++i) {
+    const double centre = std::isfinite(probes(i, 0)) ? probes(i, 0) : 0;
+    double squares = 0;
+    for (size_t k = 0; k < kProbes; ++k)
+      squares += std::pow(probes(i, 1 + 2 * k) - probes(i, 2 + 2 * k), 2);
+    const double scale = std::sqrt(squares / kProbes) / 2;
+    traits.centre.push_back(centre);
+    traits.scale.push_back(scale > 0 && scale < kInfinity ? scale : 1);
+    const double if_affine = 2.5 * probes(i, 1) + 0.5 * probes(i, 3) - 2 * centre;
+    if (!(std::abs(probes(i, 2 * kProbes + 1) - if_affine) < 1e-7 * scale))
+      traits.normal_prior = false;
+  }
+
+  Vector start = to_parameters(Matrix::repeat(traits.centre)).points.values();
+  bool given = false;
+  auto next = start.begin();
+  for (const Parameter& parameter : model_->parameters) {
+    std::ranges::copy(parameter.start, next);
+    next += parameter.value.size();
+    given = given || !parameter.start.empty();
+  }
+  if (!given) return;
+  traits.start = from_parameters(Matrix::repeat(start)).points.values();
+  for (size_t i = 0; i < start.size(); ++i) {
+    // A start on a bound has no coordinate, so it moves a little inside.
+    double& coordinate = (*traits.start)[i];
+    if (std::isinf(coordinate))
+      coordinate = traits.centre[i] + std::copysign(3 * traits.scale[i], coordinate);
+    if (std::isnan(coordinate)) coordinate = traits.centre[i];
+  }
+}
+
+TargetPtr ModelTarget::in_chart(ChartChoice choice) const {
+  const std::scoped_lock lock(model_->graph().mutex);
+  return std::make_shared<ModelTarget>(model_, std::move(choice), log_);
+}
+
+TargetPtr ModelTarget::variant(Variant variant) const {
+  return in_chart({variant, false, choice_.standardises, choice_.pulls});
+}
+
+TargetPtr ModelTarget::recentred(const Vector& point) const {
+  Indices framed;
+  {
+    const std::scoped_lock lock(model_->graph().mutex);
+    for (size_t k = 0; k < model_->parameters.size(); ++k) {
+      if (has_random_frame(model_->parameters[k])) framed.push_back(k);
+    }
+  }
+  if (framed.empty() || choice_.variant.own_parameters) return nullptr;
+  const TargetPtr likelihood =
+      in_chart({.variant = {.with_prior = false}, .with_jacobian = false, .standardises = false});
+  const Matrix free =
+      likelihood->from_parameters(to_parameters(Matrix::repeat(point)).points).points;
+  const Linearisation local = likelihood->linearise(free)[0];
+  if (!std::isfinite(local.log_likelihood)) return nullptr;
+  const Matrix precision = likelihood_precision(*likelihood, free.values(), local);
+  ChartChoice choice = choice_;
+  size_t first = 0;
+  for (size_t k = 0; k < model_->parameters.size(); first += model_->parameters[k++].value.size()) {
+    if (std::ranges::count(framed, k) == 0) continue;
+    choice.pulls[k] =
+        pull_on(model_->parameters[k], first, precision, free.values(), local.gradient);
+  }
+  return in_chart(std::move(choice));
+}
+
+}  // namespace retrodict::impl
