@@ -105,6 +105,7 @@ Problem& Problem::simulator(Simulator function) {
   for (const Port& port : function.outputs) outputs.emplace_back(port.name, port.size);
   const std::vector<Value> inputs(function.inputs.begin(), function.inputs.end());
   set({"simulator"}, Table{{"inputs", Value(inputs)}, {"outputs", Value(outputs)}});
+  edit().model_is_stored = !function.identity.empty();
   edit().make_model = [function = std::move(function)](const impl::SimulatorSetup& setup) {
     return impl::make_function_model(function, setup);
   };

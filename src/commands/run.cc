@@ -104,7 +104,7 @@ Run run_problem(const Description& description, const RunOptions& given) {
   // Stored answers are found by the bits of their inputs, which must then not vary by processor.
   std::optional<PinnedInstructionSet> pinned;
   if (description.root.find("simulator") != nullptr &&
-      (!description.make_model || !options.results.empty())) {
+      (!description.make_model || description.model_is_stored)) {
     pinned.emplace(InstructionSet::baseline);
   }
   const auto budget = std::make_shared<Budget>(

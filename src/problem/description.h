@@ -24,6 +24,7 @@ struct Description {
   std::filesystem::path folder;  ///< what its paths are relative to
   /// Where set, it makes the model in place of [simulator]'s command, url or library.
   std::function<std::shared_ptr<ForwardModel>(const SimulatorSetup&)> make_model;
+  bool model_is_stored = false;  ///< that model's runs may be kept on disk
   /// Further families with no arguments: the name `a` is written "a()".
   std::map<std::string, CustomDistribution> distributions;
 };
