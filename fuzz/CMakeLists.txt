@@ -1,0 +1,15 @@
+# Only the layers that read input are built again with the fuzzer's instrumentation.
+add_library(fuzzed STATIC)
+foreach(folder core contract formula distributions data forward problem)
+  retrodict_add_sources(fuzzed ../src/${folder})
+endforeach()
+target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(fuzzed PUBLIC retrodict_internals)
+
+add_custom_target(fuzzers)
+foreach(name formula problem table simulator_output)
+  add_executable(fuzz_${name} ${name}.cc)
+  target_link_libraries(fuzz_${name} PRIVATE fuzzed)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()
