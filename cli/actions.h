@@ -12,6 +12,8 @@ Problem read_problem(const Arguments& arguments);
 
 int run_action(const Arguments& arguments);
 int compare_action(const Arguments& arguments);
+int simulate_action(const Arguments& arguments);
+int asymptotics_action(const Arguments& arguments);
 int init_action(const Arguments& arguments);
 int check_action(const Arguments& arguments);
 int completion_action(const Arguments& arguments);

@@ -101,6 +101,16 @@ class Command {
     positive("--tolerance", "X", options.tolerance,
              "Standard error to reach in each log evidence (0.01)");
     positive("--ess", "N", options.ess, "Effective sample size to reach in each posterior (2000)");
+    limits();
+  }
+
+  void scenario(const char* otherwise) {
+    text("--candidate", "NAME", arguments_.scenario.candidate, "The candidate to use (the first)");
+    list("--at", "NAME=VALUE", arguments_.scenario.at, otherwise);
+  }
+
+  void limits() {
+    Options& options = arguments_.options;
     whole("--max-evaluations", options.max_evaluations,
           "Stop after this many model runs (2e7; 1e5 with a simulator)");
     positive("--max-seconds", "S", options.max_seconds, "Stop after this long");
@@ -140,6 +150,29 @@ void define_compare(CLI::App& program, Arguments& arguments) {
   compare.text("--out", "DIR", arguments.out, "The folder for compare.html (PROBLEM.results)");
   compare.flag("json", arguments.json, "Print JSON in place of the table");
   compare.budget();
+}
+
+void define_synthetic(CLI::App& program, Arguments& arguments) {
+  Command simulate(program, arguments, "simulate", "Print synthetic data from the model",
+                   simulate_action,
+                   "  retrodict simulate enzyme.toml --at Vm=200 --at K=0.06 > fake.csv\n"
+                   "  retrodict simulate enzyme.toml --candidate vague --count 100 --json");
+  simulate.problem();
+  simulate.scenario("A parameter's true value (a draw from the prior); repeatable");
+  simulate.whole("--count", arguments.count, "Data sets to make (1)");
+  simulate.whole("--seed", arguments.options.seed, "Seed of the random numbers (1)");
+  simulate.flag("json", arguments.json, "Print JSON, parameters included, in place of CSV");
+
+  Command limit(program, arguments, "asymptotics",
+                "Find how much data would make the posterior Gaussian", asymptotics_action,
+                "  retrodict asymptotics enzyme.toml\n"
+                "  retrodict asymptotics enzyme.toml --at K=0.5 --route observations --json");
+  limit.problem();
+  limit.scenario("A parameter's true value (the posterior's mode); repeatable");
+  limit.list("--route", "NAME", arguments.routes, "How the data grow; repeatable");
+  limit.text("--out", "DIR", arguments.out, "The folder for asymptotics.html (PROBLEM.results)");
+  limit.flag("json", arguments.json, "Print JSON in place of the tables");
+  limit.limits();
 }
 
 void define_helpers(CLI::App& program, Arguments& arguments) {
@@ -182,6 +215,7 @@ void define_manuals(CLI::App& program, Arguments& arguments) {
 
 std::vector<std::string> choices_of(const CLI::Option& option) {
   if (option.get_name() == "--method") return method_names();
+  if (option.get_name() == "--route") return {"noise", "repeats", "observations"};
   if (option.get_name() == "SHELL") return {"bash", "zsh", "fish"};
   return {};
 }
@@ -216,6 +250,7 @@ void define_program(CLI::App& program, Arguments& arguments) {
   program.require_subcommand(0, 1);
   define_run(program, arguments);
   define_compare(program, arguments);
+  define_synthetic(program, arguments);
   define_helpers(program, arguments);
   define_manuals(program, arguments);
   program.footer(

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "retrodict/options.h"
+#include "retrodict/synthetic.h"
 #include "retrodict/value.h"
 
 namespace retrodict::cli {
@@ -23,6 +24,9 @@ struct Arguments {
   std::optional<bool> json;
   Table data_keys;  ///< for `init`, with the next two
   std::optional<bool> header, totals;
+  Scenario scenario;
+  std::size_t count = 1;
+  std::vector<std::string> routes;
   std::string shell;
 };
 

@@ -6,6 +6,7 @@
 #include "retrodict/options.h"
 #include "retrodict/problem.h"
 #include "retrodict/result.h"
+#include "retrodict/synthetic.h"
 
 namespace retrodict {
 

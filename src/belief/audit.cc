@@ -231,29 +231,32 @@ class Auditor {
   size_t batches_ = 0;
 };
 
-size_t usual_audit_cap(const Target& target, const Context& context) {
+size_t audit_cap(const Target& target, const Context& context) {
   const double strictness = kAuditTolerance / context.tolerance.value_or(kAuditTolerance);
-  const double cap = context.thrifty ? 4000 + 400 * target.dimension() : 200'000;
-  return static_cast<size_t>(cap * std::clamp(strictness * strictness, 1.0, 25.0));
+  const double usual = (context.thrifty ? 4000 + 400 * target.dimension() : 200'000) *
+                       std::clamp(strictness * strictness, 1.0, 25.0);
+  return context.options.count_or("audit_evaluations", static_cast<size_t>(usual), 200,
+                                  1'000'000'000);
 }
 
 }  // namespace
 
 Inference run_audited(Approximator method, const TargetPtr& target, const Context& context) {
-  const bool wanted = context.options.flag_or("audit", true);
-  const size_t cap = context.options.count_or(
-      "audit_evaluations", usual_audit_cap(*target, context), 200, 1'000'000'000);
-  if (!wanted && context.ranking) {
+  audit_cap(*target, context);  // a bad option is refused before any model run is spent
+  if (!context.options.flag_or("audit", true) && context.ranking) {
     context.options.at("audit").place.fail(
         "the evidence that ranks the candidates comes from the audit, so it cannot be turned off "
         "here; audit_evaluations caps its cost");
   }
-  Approximation answer = method(target, context);
+  return audit_approximation(method(target, context), context);
+}
+
+Inference audit_approximation(Approximation answer, const Context& context) {
   Inference result = std::move(answer.notes);
   if (!answer.density) return result;
   result.sample.parameters = answer.target->to_parameters(answer.points).points;
-  if (wanted && !result.flagged()) {
-    Auditor(answer, context, cap, result).run();
+  if (context.options.flag_or("audit", true) && !result.flagged()) {
+    Auditor(answer, context, audit_cap(*answer.target, context), result).run();
   } else {
     result.warnings.push_back(
         {"unaudited", "the fit was not audited, so nothing says how near the posterior it is",

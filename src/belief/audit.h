@@ -11,6 +11,9 @@ using Approximator = Approximation (*)(const TargetPtr& target, const Context& c
 /// total variation between the two. See docs/audit.md.
 Inference run_audited(Approximator method, const TargetPtr& target, const Context& context);
 
+/// The audit alone, of an answer from anywhere.
+Inference audit_approximation(Approximation answer, const Context& context);
+
 template <Approximator Method>
 Inference audited(const TargetPtr& target, const Context& context) {
   return run_audited(Method, target, context);

@@ -25,19 +25,6 @@ bool spells_number(std::string_view text) {
   return std::from_chars(text.data(), end, value).ptr == end && std::isfinite(value);
 }
 
-/// An apostrophe goes before what a spreadsheet would run as a formula, and before an apostrophe,
-/// so that a reader can always take one off.
-std::string text_cell(std::string_view text) {
-  const size_t first = text.find_first_not_of(' ');
-  const bool guarded = first != std::string_view::npos && !spells_number(text) &&
-                       std::string_view("=+-@\t\r\n'").find(text[first]) != std::string_view::npos;
-  const bool enclosed = text.find_first_of(",;\"\t\r\n") != std::string_view::npos;
-  std::string cell = enclosed ? "\"" : "";
-  if (guarded) cell += '\'';
-  for (char byte : text) cell.append(byte == '"' ? 2 : 1, byte);
-  return enclosed ? cell + '"' : cell;
-}
-
 /// A comma, then the shortest text that reads back as `value`; nothing for NaN.
 char* put_number_cell(char* out, double value) {
   *out++ = ',';
@@ -100,6 +87,17 @@ void add_prediction_rows(std::string& text, const Result& result, const std::str
 }
 
 }  // namespace
+
+std::string text_cell(std::string_view text) {
+  const size_t first = text.find_first_not_of(' ');
+  const bool guarded = first != std::string_view::npos && !spells_number(text) &&
+                       std::string_view("=+-@\t\r\n'").find(text[first]) != std::string_view::npos;
+  const bool enclosed = text.find_first_of(",;\"\t\r\n") != std::string_view::npos;
+  std::string cell = enclosed ? "\"" : "";
+  if (guarded) cell += '\'';
+  for (char byte : text) cell.append(byte == '"' ? 2 : 1, byte);
+  return enclosed ? cell + '"' : cell;
+}
 
 void stream_draws(const Result& result, const std::function<void(std::string_view)>& sink) {
   ColumnPlaces places;

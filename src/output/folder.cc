@@ -64,7 +64,8 @@ void require_own_files(const fs::path& folder) {
   for (const auto& [name, own] : {std::pair{"draws.csv", kDrawsOpening},
                                   {"predictions.csv", kPredictionsOpening},
                                   {"report.html", kReportOpening},
-                                  {"compare.html", kReportOpening}}) {
+                                  {"compare.html", kReportOpening},
+                                  {"asymptotics.html", kReportOpening}}) {
     const auto opening = opening_of(folder / name);
     if (opening && !opening->starts_with(own)) refuse_file(folder / name, kForeign);
   }

@@ -22,6 +22,10 @@ inline constexpr std::string_view kReportOpening =
 /// The format of a summary.json that begins with `opening`; none if retrodict did not write it.
 std::optional<int> summary_format(std::string_view opening);
 
+/// A CSV cell. An apostrophe goes before what a spreadsheet would run as a formula, and before an
+/// apostrophe, so that a reader can always take one off.
+std::string text_cell(std::string_view text);
+
 /// Hands draws.csv to `sink` piece by piece, so that a large one is never held whole.
 void stream_draws(const Result& result, const std::function<void(std::string_view)>& sink);
 

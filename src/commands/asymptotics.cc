@@ -1,0 +1,311 @@
+#include "commands/asymptotics.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "belief/audit.h"
+#include "commands/repeated_target.h"
+#include "core/linalg.h"
+#include "core/parallel.h"
+#include "methods/heavy_modes.h"
+#include "methods/optimize/optimisers.h"
+#include "methods/optimize/standard_errors.h"
+
+namespace retrodict::impl {
+namespace {
+
+using GrowthRoute = Asymptotics::Route;
+using GrowthKind = Asymptotics::Route::Kind;
+
+constexpr size_t kGrowth = 4;  // of the information, from one step to the next
+
+/// Synthetic data that grow along one route. Each step's data include those of the step before.
+class GrowingData {
+ public:
+  /// `load` gives the target for other observations.
+  using Loader = std::function<TargetPtr(const std::map<std::string, Vector>&)>;
+  GrowingData(GrowthKind kind, const Candidate& candidate, const Vector& truth, Loader load,
+              Random random)
+      : kind_(kind),
+        candidate_(candidate),
+        truth_(truth),
+        load_(std::move(load)),
+        random_(random) {}
+
+  /// The posterior once the data hold `size` times the information of one experiment.
+  TargetPtr grow_to(size_t size) {
+    if (kind_ == GrowthKind::observations) {
+      while (experiments_.size() < size) {
+        std::map<std::string, Vector> data;
+        for (const Observed& one : draw()) data[one.name] = with_gaps(one, one.replicate.values());
+        experiments_.push_back(load_(data));
+      }
+      return repeated_target(experiments_, 1);
+    }
+    // With a known Gaussian noise, the mean of N experiments is all that matters. Its noise is γ
+    // = 1/√N times one experiment's, and so its log-likelihood is N times as steep.
+    const bool repeats = kind_ == GrowthKind::repeats;
+    if (repeats || size_ == 0) latest_ = draw();
+    std::map<std::string, Vector> data;
+    for (const Observed& one : latest_) {
+      const Vector noise = one.replicate.values() - one.centre.values();
+      Vector& total = noise_sums_.try_emplace(one.name, noise.size()).first->second;
+      total = repeats ? total + std::sqrt(size - size_) * noise : std::sqrt(size) * noise;
+      data[one.name] = with_gaps(one, one.centre.values() + (1.0 / size) * total);
+    }
+    size_ = size;
+    return repeated_target({load_(data)}, size);
+  }
+
+ private:
+  std::vector<Observed> draw() {
+    std::vector<Observed> observed = synthetic_observations(candidate_, truth_, 1, random_);
+    if (observed.empty()) throw InputError("the model fails at the parameters taken as the truth");
+    return observed;
+  }
+  static Vector with_gaps(const Observed& like, Vector values) {
+    for (size_t r = 0; r < values.size(); ++r)
+      values[r] = std::isnan(like.data[r]) ? kNaN : values[r];
+    return values;
+  }
+
+  GrowthKind kind_;
+  const Candidate& candidate_;
+  const Vector& truth_;
+  Loader load_;
+  Random random_;
+  std::vector<TargetPtr> experiments_;
+  std::vector<Observed> latest_;
+  std::map<std::string, Vector> noise_sums_;
+  size_t size_ = 0;
+};
+
+struct GaussianGap {
+  double distance = 1;  ///< also where no Gaussian exists, as when θ̂ lies on a bound
+  size_t modes = 0;
+  bool measured = true;
+};
+
+void rethrow_stop(const Inference& inference, const Budget& budget) {
+  for (const Warning& warning : inference.warnings) {
+    if (warning.code != "budget-spent" && warning.code != "interrupted") continue;
+    budget.require(0);
+    throw Stopped(Stopped::Reason::evaluations);
+  }
+}
+
+/// The total variation, in the user's own parameters, between a posterior and its limiting
+/// Gaussian; or its Laplace fit, where the information is singular and there is no such limit.
+GaussianGap gaussian_gap(const TargetPtr& posterior, bool singular, const Context& context) {
+  constexpr double kLeastShare = 0.002;
+  const Inference best = singular ? run_map(posterior, context) : run_mle(posterior, context);
+  rethrow_stop(best, context.budget);
+  Approximation limit{posterior->variant({.own_parameters = true})};
+  limit.search = find_modes(limit.target, {.thrifty = context.thrifty, .recentre = false},
+                            context.budget, context.random.child("modes"));
+  GaussianGap gap;
+  for (const Component& mode : heavy_modes(*limit.search, 1000).components) {
+    gap.modes += mode.weight > kLeastShare ? 1 : 0;
+  }
+  if (best.optima.empty() || best.optima.front().covariance.empty()) return gap;
+  const std::optional<Matrix> factor = cholesky(best.optima.front().covariance);
+  if (!factor) return gap;
+  limit.set_mixture({{1, best.optima.front().values, *factor}}, context);
+  const Inference audited = audit_approximation(std::move(limit), context);
+  rethrow_stop(audited, context.budget);
+  gap.distance = std::fmin(audited.audit->distance, 1);
+  // Any doubt about the tails matters little beside a distance that is large anyway.
+  gap.measured = gap.distance > 0.2 ||
+                 std::ranges::count(audited.warnings, "audit-inconclusive", &Warning::code) == 0;
+  return gap;
+}
+
+/// The slope of log distance against log N over the last steps.
+double closing_rate(const std::vector<Asymptotics::Step>& steps) {
+  if (steps.size() < 3) return kNaN;
+  return std::log(steps.back().distance.value / steps[steps.size() - 3].distance.value) /
+         (2 * std::log(kGrowth));
+}
+
+class LimitStudy {
+ public:
+  LimitStudy(const Description& description, const RunOptions& options, const Scenario& scenario)
+      : description_(description),
+        setup_(scenario_setup(options)),
+        problem_(load_problem(description, setup_)),
+        index_(scenario_candidate(problem_, scenario)),
+        target_(candidate().target()),
+        context_{.budget = *setup_.budget,
+                 .random = Random(*options.seed).child("asymptotics"),
+                 .thrifty = *options.thrifty},
+        found_{.title = problem_.title,
+               .candidate = candidate().name,
+               .seed = *options.seed,
+               .names = target_->traits().names,
+               .truth = given_parameters(*target_, scenario)} {}
+
+  Asymptotics run(const std::vector<std::string>& route_names) {
+    refuse_what_cannot_grow();
+    const std::vector<GrowthKind> kinds = chosen_routes(route_names);
+    try {
+      complete_truth();
+      check_information();
+      found_.distance_now = gaussian_gap(target_, singular(), context_).distance;
+      for (const GrowthKind kind : kinds) follow(found_.routes.emplace_back(kind), kinds.size());
+    } catch (const Stopped& stop) {
+      found_.warnings.push_back(stopped_warning(stop));
+    }
+    if (!all_measured_) {
+      found_.warnings.push_back({"audit-inconclusive",
+                                 "some distances could not be measured to their usual accuracy",
+                                 true});
+    }
+    found_.evaluations = setup_.budget->spent();
+    return found_;
+  }
+
+ private:
+  const Candidate& candidate() const { return *problem_.candidates[index_]; }
+  bool singular() const { return !found_.undetermined.empty(); }
+
+  void refuse_what_cannot_grow() const {
+    if (target_->dimension() == 0) throw InputError("this candidate has no random parameter");
+    const Entry& own = description_.root.section("candidates").section(candidate().family);
+    for (const Entry* table : {&description_.root, &own}) {
+      if (const Entry* term = table->section("likelihood").find("log_density")) {
+        term->key_place.fail("asymptotics draws new data, and a log_density does not say how");
+      }
+    }
+  }
+
+  std::vector<GrowthKind> chosen_routes(const std::vector<std::string>& names) const {
+    const TargetTraits& traits = target_->traits();
+    std::vector<GrowthKind> kinds;
+    for (const std::string& name : names) {
+      Entry entry = Entry::of_text(name);
+      entry.place = Place::in_text("--route", name);
+      const auto kind = static_cast<GrowthKind>(entry.choice(growth_route_names()));
+      if (std::ranges::count(kinds, kind) == 0) kinds.push_back(kind);
+    }
+    if (kinds.empty() && traits.fixed_noise) kinds = {GrowthKind::noise, GrowthKind::repeats};
+    if (kinds.empty()) kinds = {GrowthKind::observations};
+    for (const GrowthKind kind : kinds) {
+      if (kind != GrowthKind::observations && !traits.fixed_noise) {
+        throw InputError(
+            "the routes noise and repeats need Gaussian noise of a known size; use "
+            "--route observations");
+      }
+      if (kind == GrowthKind::observations && traits.costly) {
+        throw InputError(
+            "the route observations runs the model once for each experiment, which is "
+            "too much for a simulator; with Gaussian noise of a known size, the routes "
+            "noise and repeats can serve");
+      }
+    }
+    return kinds;
+  }
+
+  /// What the user does not give is taken from the heaviest mode of the real posterior.
+  void complete_truth() {
+    if (!all_finite(found_.truth)) {
+      const Search search = find_modes(target_, {.thrifty = context_.thrifty}, context_.budget,
+                                       context_.random.child("truth"));
+      if (search.modes.empty()) {
+        throw InputError("the posterior has no mode to take as the truth; give one with --at");
+      }
+      const Matrix mode =
+          search.target->to_parameters(Matrix::repeat(search.modes[0].point)).points;
+      for (size_t i = 0; i < found_.truth.size(); ++i) {
+        if (std::isnan(found_.truth[i])) found_.truth[i] = mode(i, 0);
+      }
+    }
+    if (complete_from_prior(*target_, found_.truth, context_.random).empty()) {
+      throw InputError(
+          "--at: a value lies outside its prior's range, or on its edge, and no "
+          "amount of data makes the posterior Gaussian there");
+    }
+  }
+
+  void check_information() {
+    Indices all(found_.truth.size());
+    std::iota(all.begin(), all.end(), 0);
+    Vector steps = found_.truth;
+    for (double& step : steps) step = 1e-5 * (step == 0 ? 1 : std::abs(step));
+    const Uncertainty uncertainty = uncertainty_at(
+        *target_->variant({.own_parameters = true, .with_prior = false}), found_.truth, all, steps);
+    for (const Vector& direction : uncertainty.level_directions) {
+      found_.undetermined.push_back(level_direction_text(direction, found_.truth, found_.names));
+    }
+  }
+
+  /// Adds steps until the posterior is as good as Gaussian, averaging over several data sets.
+  void follow(GrowthRoute& route, size_t route_count) {
+    constexpr double kCloseEnough = 0.01;
+    const bool separate = route.kind == GrowthKind::observations;
+    const size_t most_steps = !separate ? 11 : target_->traits().nanoseconds < 1000 ? 5 : 4;
+    const size_t replicates = context_.thrifty ? 2 : 6;
+    const Random random = context_.random.child(static_cast<size_t>(route.kind));
+    const auto load = [this](const std::map<std::string, Vector>& observations) {
+      ProblemSetup setup = setup_;
+      setup.observations = observations;
+      return load_problem(description_, setup).candidates[index_]->target();
+    };
+    std::vector<GrowingData> data;
+    data.reserve(replicates);
+    for (size_t r = 0; r < replicates; ++r) {
+      data.emplace_back(route.kind, candidate(), found_.truth, load, random.child(r));
+    }
+    for (size_t step = 0, size = 1; step < most_steps; ++step, size *= kGrowth) {
+      Vector distances;
+      size_t fewest_modes = std::numeric_limits<size_t>::max();
+      for (size_t r = 0; r < replicates; ++r) {
+        context_.budget.report(growth_route_names()[static_cast<size_t>(route.kind)],
+                               (found_.routes.size() - 1 + 1.0 * step / most_steps) / route_count);
+        const GaussianGap gap = gaussian_gap(data[r].grow_to(size), singular(),
+                                             {.budget = context_.budget,
+                                              .random = random.child(r).child(step),
+                                              .thrifty = context_.thrifty || separate});
+        distances.push_back(gap.distance);
+        fewest_modes = std::min(fewest_modes, gap.modes);
+        all_measured_ = all_measured_ && gap.measured;
+      }
+      const double mean = sum(distances) / replicates;
+      const double error =
+          norm(distances - Vector(replicates, mean)) / std::sqrt(replicates * (replicates - 1.0));
+      route.steps.push_back({size, {mean, error}, fewest_modes});
+      route.rate = closing_rate(route.steps);
+      if (mean < kCloseEnough && step >= 3) return;
+    }
+  }
+
+  const Description& description_;
+  ProblemSetup setup_;
+  Problem problem_;
+  size_t index_;
+  TargetPtr target_;
+  Context context_;
+  Asymptotics found_;
+  bool all_measured_ = true;
+};
+
+}  // namespace
+
+Asymptotics study_asymptotics(const Description& description, const RunOptions& options,
+                              const Scenario& scenario, const std::vector<std::string>& routes) {
+  RunOptions complete = complete_options(description, options);
+  if (complete.on_progress) {
+    // The searches and audits inside a step report their own progress, which would jump about.
+    complete.on_progress = [outer = complete.on_progress](const Progress& progress) {
+      if (std::ranges::count(growth_route_names(), progress.stage) > 0) outer(progress);
+    };
+  }
+  Asymptotics found;
+  with_threads(*complete.threads,
+               [&] { found = LimitStudy(description, complete, scenario).run(routes); });
+  return found;
+}
+
+}  // namespace retrodict::impl
