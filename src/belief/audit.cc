@@ -8,6 +8,7 @@
 
 #include "core/linalg.h"
 #include "core/vector_math.h"
+#include "density/fit_flow.h"
 #include "density/fit_mixture.h"
 #include "diagnostics/weights.h"
 #include "methods/blend.h"
@@ -115,18 +116,29 @@ class Auditor {
   void adapt() {
     constexpr size_t kMostRounds = 8;
     constexpr size_t kMostComponents = 16;
-    constexpr double kGoodEfficiency = 0.3;
+    constexpr double kGoodEfficiency = 0.4;
+    Estimate last_evidence;
     proposal_ = blend(0.6);
     draw(batch_);
     for (size_t round = 0; round < kMostRounds && left() >= 3 * batch_; ++round) {
       const WeightSummary summary(draws_);
       if (summary.ess == 0) return;
-      if (summary.efficiency() > kGoodEfficiency && !summary.heavy_tailed()) return;
+      // An evidence that is still rising means that each proposal reaches mass that the last
+      // missed.
+      const Estimate& now = summary.log_evidence;
+      const bool rising = now.value - last_evidence.value > 2 * now.error;
+      if (summary.efficiency() > kGoodEfficiency && !summary.heavy_tailed() && !rising) return;
       const Vector weights = flattened_weights(draws_.log_weights(), 0.15 * draws_.size());
       Random random = random_.child("refit").child(round);
       const Mixture fitted =
           fit_mixture(draws_.points, weights, effective_size(weights), kMostComponents, random);
-      proposal_ = blend(0.2).add(1.5, std::make_shared<Mixture>(fitted.components(), 0.4));
+      proposal_ = blend(0.2).add(1, std::make_shared<Mixture>(fitted.components(), 0.4));
+      if (target_.dimension() <= kMostFlowDimensions) {
+        // A mixture ends where the draws do; a quadratic map follows a ridge beyond them.
+        const Flow curved = fit_flow(draws_.points, weights, {}, {.steps = 0}, random);
+        proposal_.add(1, std::make_shared<Flow>(curved.with_tails(0.5)));
+      }
+      last_evidence = summary.log_evidence;
       WeighedDraws earlier = std::exchange(draws_, {});
       try {
         draw(batch_);

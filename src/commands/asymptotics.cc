@@ -134,7 +134,7 @@ class LimitStudy {
  public:
   LimitStudy(const Description& description, const RunOptions& options, const Scenario& scenario)
       : description_(description),
-        setup_(scenario_setup(options)),
+        setup_(problem_setup(options)),
         problem_(load_problem(description, setup_)),
         index_(scenario_candidate(problem_, scenario)),
         target_(candidate().target()),

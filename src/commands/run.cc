@@ -99,6 +99,14 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
 
 }  // namespace
 
+ProblemSetup problem_setup(const RunOptions& options) {
+  return {.budget = std::make_shared<Budget>(
+              Budget::Limits{*options.max_evaluations, options.max_seconds.value_or(kInfinity),
+                             options.interrupted, options.on_progress}),
+          .results = options.results,
+          .workers = *options.threads};
+}
+
 Run run_problem(const Description& description, const RunOptions& given) {
   const RunOptions options = complete_options(description, given);
   // Stored answers are found by the bits of their inputs, which must then not vary by processor.
@@ -107,20 +115,18 @@ Run run_problem(const Description& description, const RunOptions& given) {
       (!description.make_model || description.model_is_stored)) {
     pinned.emplace(InstructionSet::baseline);
   }
-  const auto budget = std::make_shared<Budget>(
-      Budget::Limits{*options.max_evaluations, options.max_seconds.value_or(kInfinity),
-                     options.interrupted, options.on_progress});
+  const ProblemSetup setup = problem_setup(options);
   Run run{.result = {.method = *options.method, .seed = *options.seed}};
   if (const std::shared_ptr<const Source> source = description.root.place.source) {
     run.result.problem_name = source->name;
     run.result.problem_text = source->text;
   }
   with_threads(*options.threads, [&] {
-    run.problem = load_problem(description, {budget, options.results, *options.threads});
+    run.problem = load_problem(description, setup);
     run.result.title = run.problem.title;
-    run_loaded(description, options, *budget, run);
+    run_loaded(description, options, *setup.budget, run);
   });
-  run.result.seconds = budget->seconds();
+  run.result.seconds = setup.budget->seconds();
   return run;
 }
 

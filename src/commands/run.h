@@ -21,6 +21,9 @@ struct RunOptions {
 /// depends on the method, and max_seconds may stay unset.
 RunOptions complete_options(const Description& description, RunOptions options);
 
+/// A new budget and the simulator's settings, from completed options.
+ProblemSetup problem_setup(const RunOptions& options);
+
 /// A finished run. The problem's candidates are in the result's order, with their tuned values.
 struct Run {
   Problem problem;

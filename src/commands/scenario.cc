@@ -10,14 +10,6 @@
 
 namespace retrodict::impl {
 
-ProblemSetup scenario_setup(const RunOptions& options) {
-  return {.budget = std::make_shared<Budget>(
-              Budget::Limits{*options.max_evaluations, options.max_seconds.value_or(kInfinity),
-                             options.interrupted, options.on_progress}),
-          .results = options.results,
-          .workers = *options.threads};
-}
-
 size_t scenario_candidate(const Problem& problem, const Scenario& scenario) {
   if (scenario.candidate.empty()) return 0;
   std::vector<std::string> names;

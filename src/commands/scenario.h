@@ -11,9 +11,6 @@ struct Scenario {
   std::vector<std::string> at;  ///< NAME=VALUE for a parameter, with the value in TOML
 };
 
-/// A new budget and the simulator's settings, from completed options.
-ProblemSetup scenario_setup(const RunOptions& options);
-
 /// The candidate's position. Throws InputError for a name that the problem lacks.
 size_t scenario_candidate(const Problem& problem, const Scenario& scenario);
 

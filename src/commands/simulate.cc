@@ -57,7 +57,7 @@ std::vector<Column> columns_beside(const Problem& problem, const std::string& ob
 Simulation simulate_problem(const Description& description, const RunOptions& options,
                             const Scenario& scenario, size_t count) {
   const RunOptions complete = complete_options(description, options);
-  const Problem problem = load_problem(description, scenario_setup(complete));
+  const Problem problem = load_problem(description, problem_setup(complete));
   const Candidate& candidate = *problem.candidates[scenario_candidate(problem, scenario)];
   const TargetTraits& traits = candidate.target()->traits();
   const Vector given = given_parameters(*candidate.target(), scenario);

@@ -4,6 +4,9 @@
 
 namespace retrodict::impl {
 
+/// Beyond this a flow is too slow to fit.
+inline constexpr size_t kMostFlowDimensions = 200;
+
 struct FlowSettings {
   std::vector<Component> modes;  ///< where there are several: a rough Gaussian for each
   size_t steps = 400;  ///< of Adam; with none, the flow is its quadratic map alone, and very cheap

@@ -14,6 +14,45 @@
 
 namespace retrodict::impl {
 
+namespace {
+
+/// The mixture over the parameters themselves, where the map to them is affine as far as `probes`
+/// can tell; otherwise as it is.
+Fit fit_in_parameters(const Target& target, const Mixture& mixture, const Matrix& probes) {
+  const Component& first = mixture.components().front();
+  const auto image = [&](const Matrix& points) { return target.to_parameters(points).points; };
+  const Vector origin = image(Matrix::repeat(first.mean)).values();
+  const Matrix axes = shifted(image(shifted(first.factor, first.mean)), -1.0 * origin);
+  const auto linear = [&](const Matrix& steps) { return axes * solve_lower(first.factor, steps); };
+  const auto affine = [&](const Matrix& points) {
+    return shifted(linear(shifted(points, -1.0 * first.mean)), origin);
+  };
+  const Matrix some = probes.columns(0, 8);
+  const Matrix misses = affine(some) - image(some);
+  for (size_t i = 0; i < misses.rows(); ++i) {
+    if (norm(misses.row(i)) < 1e-7 * norm(axes.row(i))) continue;
+    return describe_fit(mixture.components(), "the unconstrained coordinates");
+  }
+  std::vector<Component> components = mixture.components();
+  for (Component& component : components) {
+    component.mean = affine(Matrix::repeat(component.mean)).values();
+    component.factor = linear(component.factor);
+  }
+  return describe_fit(components, "the parameters");
+}
+
+}  // namespace
+
+Fit describe_fit(const std::vector<Component>& components, std::string coordinates) {
+  Fit fit{std::move(coordinates)};
+  for (const Component& component : components) {
+    fit.weights.push_back(component.weight);
+    fit.means.push_back(component.mean);
+    fit.covariances.push_back(component.factor * transpose(component.factor));
+  }
+  return fit;
+}
+
 Matrix matched_draws(const Mixture& mixture, size_t count, Random random) {
   Vector weights;
   for (const Component& component : mixture.components()) weights.push_back(component.weight);
@@ -33,15 +72,7 @@ void Approximation::set_mixture(const std::vector<Component>& components, const 
   density = mixture;
   widened = std::make_shared<Mixture>(components, 1.0);
   points = matched_draws(*mixture, reported_points(context), context.random.child("points"));
-  Fit& fit = notes.fit.emplace();
-  fit.coordinates = target->to_parameters(points).points == points
-                        ? "the parameters"
-                        : "the parameters, mapped onto the whole real line";
-  for (const Component& component : mixture->components()) {
-    fit.weights.push_back(component.weight);
-    fit.means.push_back(component.mean);
-    fit.covariances.push_back(component.factor * transpose(component.factor));
-  }
+  notes.fit = fit_in_parameters(*target, *mixture, points);
 }
 
 void Approximation::set_particles(Matrix particles, double ess, const Context& context) {

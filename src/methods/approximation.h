@@ -28,6 +28,8 @@ struct Approximation {
 /// The method's options, having refused any key but these and the audit's.
 const Entry& method_options(const Context& context, std::vector<std::string> keys);
 
+Fit describe_fit(const std::vector<Component>& components, std::string coordinates);
+
 /// Draws in which each Gaussian component has its exact share, mean and covariance.
 Matrix matched_draws(const Mixture& mixture, size_t count, Random random);
 

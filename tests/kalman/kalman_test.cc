@@ -13,10 +13,6 @@ namespace {
 
 const std::vector<Approximator> kKalmanMethods{fit_uki, fit_gmki, fit_eki, fit_es_mda, fit_aldi};
 
-Moments parameter_moments(const Approximation& answer) {
-  return weighted_moments(answer.target->to_parameters(answer.points).points, {});
-}
-
 std::string refusal_by(Approximator method, const MethodRun& run) {
   try {
     run.fit(method);
@@ -94,7 +90,8 @@ TEST(Kalman, AnUnknownNoiseScaleIsInferred) {
     const double sd = std::sqrt(shape) / rate;
     EXPECT_NEAR(moments.mean[0], 31.0 / 12, 0.05);
     EXPECT_NEAR(moments.mean[1], shape / rate, 0.35 * sd);
-    EXPECT_NEAR(std::sqrt(moments.covariance(1, 1)), sd, 0.25 * sd);
+    EXPECT_NEAR(std::sqrt(moments.covariance(1, 1)), sd, 0.25 * sd)
+        << (method == fit_aldi) << (method == fit_gmki);
   }
 }
 

@@ -72,6 +72,10 @@ double upper_share(const Matrix& points) {
   return count / points.cols();
 }
 
+Moments parameter_moments(const Approximation& answer) {
+  return weighted_moments(answer.target->to_parameters(answer.points).points, {});
+}
+
 bool has_warning(const Inference& inference, const std::string& code) {
   return std::ranges::count(inference.warnings, code, &Warning::code) > 0;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "belief/audit.h"
+#include "diagnostics/weights.h"
 
 namespace retrodict::impl {
 
@@ -41,6 +42,7 @@ double upper_share(const Matrix& points);
 extern const char* const kRidgeProblem;
 inline constexpr double kRidgeLogEvidence = -6.49543;
 
+Moments parameter_moments(const Approximation& answer);
 bool has_warning(const Inference& inference, const std::string& code);
 
 }  // namespace retrodict::impl

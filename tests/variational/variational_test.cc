@@ -16,7 +16,7 @@ TEST(Laplace, IsExactForALinearProblem) {
   const LinearOracle oracle;
   const Approximation answer = MethodRun(oracle.problem).fit(fit_laplace);
   EXPECT_LT(oracle.error(*answer.notes.fit), 1e-4);
-  const Moments moments = weighted_moments(answer.points, {});
+  const Moments moments = parameter_moments(answer);
   EXPECT_LT(oracle.error(moments.mean, moments.covariance), 1e-4);
 }
 
@@ -94,7 +94,7 @@ TEST(Stein, BothKernelsReachTheLinearPosterior) {
   for (const auto& [kernel, allowed] : {std::pair{"affine", 0.03}, std::pair{"plain", 0.25}}) {
     const Approximation answer =
         MethodRun(oracle.problem, std::string("kernel = '") + kernel + "'").fit(fit_svgd);
-    const Moments moments = weighted_moments(answer.points, {});
+    const Moments moments = parameter_moments(answer);
     EXPECT_LT(oracle.error(moments.mean, moments.covariance), allowed) << kernel;
     const Vector& discrepancy = answer.notes.traces.front().values;
     EXPECT_LT(discrepancy.back(), 0.01 * discrepancy.front()) << kernel;

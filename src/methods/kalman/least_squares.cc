@@ -136,7 +136,7 @@ void LeastSquares::conclude(Approximation& answer, std::vector<Component> compon
     return;
   }
   answer.set_mixture(components, context);
-  answer.notes.fit->coordinates = "the prior's normal scores";
+  answer.notes.fit = describe_fit(components, "the prior's normal scores");
   answer.points = target_->from_normal(answer.points);
   answer.density = std::make_shared<ScoreDensity>(target_, answer.density);
   answer.widened = std::make_shared<ScoreDensity>(target_, answer.widened);

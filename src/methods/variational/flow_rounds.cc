@@ -46,11 +46,10 @@ class RoundPool {
 }  // namespace
 
 Approximation fit_normalising_flow(const TargetPtr& target, const Context& context) {
-  constexpr size_t kMostParameters = 200;
   constexpr size_t kPatience = 3;
   const Entry& options = method_options(context, {"draws", "iterations", "layers", "steps"});
   const size_t d = target->dimension();
-  if (d > kMostParameters) {
+  if (d > kMostFlowDimensions) {
     throw InputError("flow takes at most 200 parameters; use --method vi or nuts");
   }
   const size_t batch =

@@ -68,14 +68,16 @@ Approximation fit_svgd(const TargetPtr& target, const Context& context) {
   const size_t iterations =
       options.count_or("iterations", context.thrifty ? 200 : 1000, 1, 10'000'000);
   const bool affine = options.choice_or_first("kernel", {"affine", "plain"}) == 0;
-  const double settled_below = context.thrifty ? 0.02 : 0.005;
+  const size_t patience = context.thrifty ? 15 : 40;
 
   Random random = context.random.child("particles");
   Matrix particles = target->from_normal(matched_normals(d, count, random));
   Matrix last_velocity;
   double h = kInfinity;
+  double least_discrepancy = kInfinity;
+  size_t last_gain = 0;
   Approximation answer{target};
-  const auto step = [&](size_t) {
+  const auto step = [&](size_t iteration) {
     const Evaluation found = evaluate_survivors(particles, random, [&](const Matrix& points) {
       return target->evaluate(points, Target::Extra::gradient);
     });
@@ -96,7 +98,11 @@ Approximation fit_svgd(const TargetPtr& target, const Context& context) {
     h = std::min(h, kLongestMove * std::sqrt(d) / fastest);
     particles = particles + h * velocity;
     last_velocity = velocity;
-    return affine ? field.discrepancy < settled_below : h * fastest < 0.1 * settled_below;
+    if (field.discrepancy < 0.9 * least_discrepancy) {
+      least_discrepancy = field.discrepancy;
+      last_gain = iteration;
+    }
+    return iteration >= last_gain + patience;
   };
   if (iterate(context, iterations, answer.notes, step)) {
     answer.set_particles(particles, count, context);
