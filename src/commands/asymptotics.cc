@@ -41,7 +41,7 @@ class GrowingData {
       while (experiments_.size() < size) {
         std::map<std::string, Vector> data;
         for (const Observed& one : draw()) data[one.name] = with_gaps(one, one.replicate.values());
-        experiments_.push_back(load_(data));
+        experiments_.emplace_back(load_(data));
       }
       return repeated_target(experiments_, 1);
     }
@@ -57,7 +57,7 @@ class GrowingData {
       data[one.name] = with_gaps(one, one.centre.values() + (1.0 / size) * total);
     }
     size_ = size;
-    return repeated_target({load_(data)}, size);
+    return repeated_target({Experiment(load_(data))}, size);
   }
 
  private:
@@ -77,7 +77,7 @@ class GrowingData {
   const Vector& truth_;
   Loader load_;
   Random random_;
-  std::vector<TargetPtr> experiments_;
+  std::vector<Experiment> experiments_;
   std::vector<Observed> latest_;
   std::map<std::string, Vector> noise_sums_;
   size_t size_ = 0;
@@ -246,7 +246,7 @@ class LimitStudy {
     constexpr double kCloseEnough = 0.01;
     const bool separate = route.kind == GrowthKind::observations;
     const size_t most_steps = !separate ? 11 : target_->traits().nanoseconds < 1000 ? 5 : 4;
-    const size_t replicates = context_.thrifty ? 2 : 6;
+    const size_t replicates = context_.thrifty ? 2 : 4;
     const Random random = context_.random.child(static_cast<size_t>(route.kind));
     const auto load = [this](const std::map<std::string, Vector>& observations) {
       ProblemSetup setup = setup_;

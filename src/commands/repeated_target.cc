@@ -9,14 +9,16 @@ namespace {
 
 class RepeatedTarget : public Target {
  public:
-  RepeatedTarget(std::vector<TargetPtr> experiments, double power, std::optional<Variant> variant)
+  RepeatedTarget(std::vector<Experiment> experiments, double power, std::optional<Variant> variant)
       : experiments_(std::move(experiments)),
         power_(power),
-        first_(variant ? experiments_.front()->variant(*variant) : experiments_.front()),
+        first_(variant ? experiments_.front().target->variant(*variant)
+                       : experiments_.front().target),
         traits_(first_->traits()) {
-    const Variant bare{.own_parameters = variant && variant->own_parameters, .with_prior = false};
+    const bool own = variant && variant->own_parameters;
     for (size_t i = power == 1 ? 1 : 0; i < experiments_.size(); ++i) {
-      others_.emplace_back(experiments_[i]->variant(bare), i == 0 ? power - 1 : power);
+      others_.emplace_back(own ? experiments_[i].own_likelihood : experiments_[i].likelihood,
+                           i == 0 ? power - 1 : power);
     }
     traits_.gaussian_noise = traits_.fixed_noise = false;
     traits_.residual_count = 0;
@@ -70,7 +72,7 @@ class RepeatedTarget : public Target {
   TargetPtr recentred(const Vector& /*point*/) const override { return nullptr; }
 
  private:
-  std::vector<TargetPtr> experiments_;
+  std::vector<Experiment> experiments_;
   double power_;
   TargetPtr first_;                                   ///< with the prior
   std::vector<std::pair<TargetPtr, double>> others_;  ///< the rest of the likelihood, with weights
@@ -79,8 +81,8 @@ class RepeatedTarget : public Target {
 
 }  // namespace
 
-TargetPtr repeated_target(std::vector<TargetPtr> experiments, double power) {
-  if (experiments.size() == 1 && power == 1) return experiments.front();
+TargetPtr repeated_target(std::vector<Experiment> experiments, double power) {
+  if (experiments.size() == 1 && power == 1) return experiments.front().target;
   return std::make_shared<RepeatedTarget>(std::move(experiments), power, std::nullopt);
 }
 

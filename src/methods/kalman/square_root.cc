@@ -53,7 +53,7 @@ Approximation fit_eki(const TargetPtr& target, const Context& context) {
   const size_t count = options.count_or("members", usual, d + 1, std::max(usual, 5000UL));
   const size_t iterations = options.count_or("iterations", 100, 1, 1'000'000);
   const double h = options.number_or("step", 0.5, 0.001, 0.999);
-  const bool adjustment = options.choice_or_first("variant", {"transform", "adjustment"}) == 1;
+  const bool adjustment = options.choice_or_first("variant", {"adjustment", "transform"}) == 0;
   const double settled_below = context.thrifty ? 3e-3 : 1e-5;
 
   Random random = context.random.child("members");
