@@ -74,6 +74,48 @@ def membrane(noise: random.Random) -> None:
     write("poisson/measurements.csv", "z_hat", [(noise.gauss(z, 0.05),) for z in deflection])
 
 
+def outbreak(noise: random.Random) -> None:
+    susceptible, infectious, rows = 200_000 - 40.0, 40.0, []
+    for tick in range(1, 7801):  # hundredths of a day
+        contacts = 1 if tick <= 3000 else 0.55
+        infections = contacts * 2.4 / 6 * susceptible * infectious / 200_000
+        susceptible -= 0.01 * infections
+        infectious += 0.01 * (infections - infectious / 6)
+        if tick % 300 == 0:
+            mean, beds = 0.02 * infectious * noise.gammavariate(100, 1 / 100), 0
+            while (mean := mean - noise.expovariate(1)) > 0:  # a Poisson count
+                beds += 1
+            rows.append((tick / 100, beds))
+    write("epidemic/beds.csv", "day,beds", rows)
+
+
+def courses(noise: random.Random) -> None:
+    half_life = {1: 6, 2: 10}
+    given = [(1, t, 200) for t in range(0, 48, 8)] + [(2, 0, 400), (2, 12, 250), (2, 36, 250)]
+    rows = []
+    for patient, hours in half_life.items():
+        for t in (1, 4, 8, 13, 20, 24, 37, 44, 56):
+            left = [mg * 0.5 ** ((t - at) / hours) for p, at, mg in given if p == patient and at < t]
+            rows.append((patient, t, sum(left) / 20 * noise.lognormvariate(0, 0.1)))
+    write("doses/given.csv", "patient,hours,mg", given)
+    write("doses/levels.csv", "patient,hours,level", rows)
+
+
+def pond(noise: random.Random) -> None:
+    rain = [round(noise.expovariate(1 / 8), 1) * (noise.random() < 0.35) for _ in range(31)]
+    water = [60.0]
+    for tick in range(30_000):  # thousandths of a day
+        day, part = divmod(tick, 1000)
+        falling = rain[day] + (rain[day + 1] - rain[day]) * part / 1000
+        water.append(water[-1] + 0.001 * (6 * falling - water[-1] / 4))
+    depths = [(day, noise.gauss(water[1000 * day], 3)) for day in range(2, 31, 4)]
+    flows = [(day, water[1000 * day] / 4 * noise.lognormvariate(0, 0.1)) for day in range(1, 30, 3)]
+    write("forcing/rain.csv", "day,mm", enumerate(rain))
+    write("forcing/depth.csv", "day,depth", depths)
+    write("forcing/weir.csv", "day,outflow", flows)
+
+
 if __name__ == "__main__":
-    for make in (residue, activation, transect, blurred, pendulum, fin, membrane):
+    formulas = (residue, activation, transect, blurred)
+    for make in (*formulas, outbreak, courses, pond, pendulum, fin, membrane):
         make(random.Random(make.__name__))

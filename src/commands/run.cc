@@ -9,6 +9,7 @@
 #include "commands/assemble.h"
 #include "commands/conflict.h"
 #include "commands/methods.h"
+#include "commands/solver_check.h"
 #include "core/instruction_set.h"
 #include "core/parallel.h"
 
@@ -89,6 +90,7 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
                         .threads = *options.threads,
                         .options = description.root.section("run").section(result.method)};
   Findings findings = infer(problem, result.method, context);
+  check_solver_tolerance(description, problem, context, findings);
   result.evaluations = budget.evaluations();
   result.warnings = problem.warnings;
   assemble_result(problem, std::move(findings), context, result);

@@ -14,6 +14,7 @@ inline constexpr std::size_t kMaxNesting = 200;  ///< of brackets, and of names 
 inline constexpr std::size_t kMaxFormulaBytes = 100'000;
 inline constexpr std::size_t kMaxElements = 20'000'000;  ///< of one vector or matrix
 inline constexpr std::size_t kMaxParameters = 5'000;
+inline constexpr std::size_t kMaxStates = 5'000;  ///< elements of an ODE's states
 inline constexpr std::size_t kMaxCandidates = 1'000;
 
 }  // namespace retrodict::impl

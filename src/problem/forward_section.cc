@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/limits.h"
+#include "problem/ode_section.h"
 #include "problem/workshop.h"
 
 namespace retrodict::impl {
@@ -85,12 +86,14 @@ const std::vector<Entry>& forward_outputs(const Entry& root) {
   return root.at("simulator").at("outputs").table();
 }
 
-std::unique_ptr<ForwardSection> make_forward_section(Workshop& workshop, Scope& scope) {
+std::unique_ptr<ForwardSection> make_forward_section(Workshop& workshop, Scope& scope,
+                                                     const std::vector<Column>& new_inputs) {
   const Entry& root = workshop.description.root;
   if (const Entry* table = root.find("simulator")) {
     return std::make_unique<SimulatorSection>(*table, workshop, scope);
   }
-  return nullptr;
+  const Entry* table = root.find("ode");
+  return table != nullptr ? make_ode_section(*table, workshop, scope, new_inputs) : nullptr;
 }
 
 }  // namespace retrodict::impl

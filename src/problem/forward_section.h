@@ -36,6 +36,7 @@ class ForwardSection {
 const std::vector<Entry>& forward_outputs(const Entry& root);
 
 /// Null where the problem has neither section. It does not use the scope until it is first asked.
-std::unique_ptr<ForwardSection> make_forward_section(Workshop& workshop, Scope& scope);
+std::unique_ptr<ForwardSection> make_forward_section(Workshop& workshop, Scope& scope,
+                                                     const std::vector<Column>& new_inputs = {});
 
 }  // namespace retrodict::impl

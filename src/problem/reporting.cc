@@ -95,7 +95,7 @@ class NewRows {
       datum.shape = {length = datum.size()};
       tables_.insert(*datum.table);
     }
-    section = make_forward_section(*model.workshop, scope);
+    section = make_forward_section(*model.workshop, scope, inputs);
   }
 
   bool covers(const std::string& table) const { return tables_.contains(table); }

@@ -22,14 +22,12 @@ enum class Solver { automatic, explicit_only, rosenbrock, cvodes };
 class Equations {
  public:
   Equations(size_t parameters, const Indices& state_sizes, Solver solver)
-      : parameters_(graph.input(parameters)) {
+      : parameters_(graph.input(parameters)), idle_(solver == Solver::cvodes ? 40 : 0) {
     definition.time = t;
     for (const size_t size : state_sizes) definition.states.push_back(graph.input(size));
-    definition.reported.resize(std::reduce(state_sizes.begin(), state_sizes.end()));
-    std::iota(definition.reported.begin(), definition.reported.end(), 0);
     definition.settings.solver =
         static_cast<OdeSettings::Solver>(std::min(static_cast<int>(solver), 2));
-    if (solver == Solver::cvodes) definition.states.push_back(graph.input(40));
+    if (idle_ > 0) definition.states.push_back(graph.input(idle_));
   }
   Node p(size_t k) const { return slice(parameters_, k, 1); }
   Node y(size_t k = 0) const { return definition.states[k]; }
@@ -44,7 +42,15 @@ class Equations {
     if (!ode.model) ode = make_ode(definition);
     return ode.model->run(inputs(points), jacobians, budget_);
   }
-  Vector at(const Vector& point) { return run(Matrix::repeat(point)).outputs.values(); }
+  Vector at(const Vector& point) {
+    const Vector all = run(Matrix::repeat(point)).outputs.values();
+    const size_t each = all.size() / times();
+    Vector kept;
+    for (size_t k = 0; k < all.size(); ++k) {
+      if (k % each < each - idle_) kept.push_back(all[k]);
+    }
+    return kept;
+  }
   Matrix inputs(const Matrix& points) { return Tape({parameters_}, {ode.inputs})({&points})[0]; }
 
   /// Both ways to the derivatives, against differences of the outputs.
@@ -78,7 +84,14 @@ class Equations {
   Ode ode;
 
  private:
+  size_t times() const {
+    size_t count = 0;
+    for (const OdeGroup& group : definition.groups) count += group.times.size();
+    return count;
+  }
+
   Node parameters_;
+  size_t idle_;
   Budget budget_;
 };
 

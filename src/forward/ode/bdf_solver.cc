@@ -159,16 +159,16 @@ class BdfSolver::Session {
 
   void report() {
     const SolveGroup& group = *solve_.group;
-    const size_t count = system_.reported.size(), first = output_++ * count;
+    const size_t count = system_.states, first = output_++ * count;
     get(kNoIndex);
     for (size_t k = 0; k < count; ++k) {
-      batch_.outputs(group.first_output + first + k, solve_.point) = scratch_[system_.reported[k]];
+      batch_.outputs(group.first_output + first + k, solve_.point) = scratch_[k];
     }
     for (size_t direction = 0; direction < directions(); ++direction) {
       const size_t row = group.first_sensitivity + direction * system_.outputs_of(group) + first;
       get(direction);
       for (size_t k = 0; k < count; ++k) {
-        batch_.sensitivities(row + k, solve_.point) = scratch_[order_.size() + system_.reported[k]];
+        batch_.sensitivities(row + k, solve_.point) = scratch_[order_.size() + k];
       }
     }
   }

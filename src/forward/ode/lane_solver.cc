@@ -173,16 +173,15 @@ class LaneSolver {
   template <class Value>
   void report(Lane& lane, Value value_of) {
     const SolveGroup& group = *lane.solve.group;
-    const size_t count = system_.reported.size(), first = lane.output++ * count;
+    const size_t count = system_.states, first = lane.output++ * count;
     for (size_t k = 0; k < count && gives_values(lane); ++k) {
-      batch_.outputs(group.first_output + first + k, lane.solve.point) =
-          value_of(elements_[system_.reported[k]]);
+      batch_.outputs(group.first_output + first + k, lane.solve.point) = value_of(elements_[k]);
     }
     if (lane.direction == kNoIndex) return;
     const size_t row = group.first_sensitivity + lane.direction * system_.outputs_of(group);
     for (size_t k = 0; k < count; ++k) {
       batch_.sensitivities(row + first + k, lane.solve.point) =
-          value_of(elements_[system_.states + system_.reported[k]]);
+          value_of(elements_[system_.states + k]);
     }
   }
 

@@ -58,7 +58,6 @@ class SystemBuilder {
     moving_.push_back(definition.time);
     for (const Node state : definition.states) system_.state_sizes.push_back(state.size());
     system_.states = element_count(definition.states);
-    system_.reported = definition.reported;
     system_.settings = definition.settings;
   }
 

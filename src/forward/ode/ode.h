@@ -38,12 +38,11 @@ struct OdeDefinition {
   Node time;                 ///< an input of the graph
   std::vector<Node> states;  ///< likewise
   std::vector<OdeGroup> groups;
-  Indices reported;  ///< the elements of the states that the model gives
   OdeSettings settings;
 };
 
 struct Ode {
-  /// Its outputs run through the groups, then each one's times, then the reported elements.
+  /// Its outputs run through the groups, then each one's times, then the states' elements.
   std::shared_ptr<ForwardModel> model;
   Node inputs;  ///< what the model needs from the parameters; never empty
 };

@@ -70,11 +70,10 @@ struct OdeSystem {
   std::vector<SolveGroup> groups;
   Indices state_sizes;
   size_t states = 0;  ///< elements in all
-  Indices reported;
   size_t inputs = 0, outputs = 0, sensitivities = 0;
   OdeSettings settings;
 
-  size_t outputs_of(const SolveGroup& group) const { return group.times.size() * reported.size(); }
+  size_t outputs_of(const SolveGroup& group) const { return group.times.size() * states; }
 };
 
 std::shared_ptr<ForwardModel> ode_model(OdeSystem system);

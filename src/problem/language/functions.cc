@@ -35,6 +35,9 @@ Function operation(std::string name, Op op, size_t count = 1) {
 }
 
 Node whole_of(const Value& value, const Place& place) {
+  if (value.column_per_row)
+    place.fail(
+        "outside a rate, a vector state can only be indexed, summed, averaged or multiplied by @");
   refuse_gaps(value);
   if (value.on_new_rows)
     place.fail("this mixes the rows of the data, so it has no value at new inputs");
@@ -58,6 +61,15 @@ Function extreme(std::string name, Op op) {
             }
             return Value{x};
           }};
+}
+
+/// A vector state is summed at each row of the data, as it is at each moment in a rate.
+Value summed(const Value& x, bool averaged, const Place& place) {
+  const size_t count = x.column_per_row ? x.shape[0] : x.size();
+  const double divisor = averaged ? static_cast<double>(count) : 1;
+  if (!x.column_per_row) return {sum(whole_of(x, place)) / divisor};
+  Graph& graph = x.node.graph();
+  return combine("@", {graph.constant(Vector(count, 1 / divisor)), {count}}, x, place, graph);
 }
 
 Value running_sum(const Arguments& x, const Place& place) {
@@ -162,11 +174,9 @@ const std::vector<Function>& functions() {
         extreme("min", Op::min),
         extreme("max", Op::max),
         {"sum", 1, 1,
-         [](const Arguments& x, const Place& place) { return Value{sum(whole_of(x[0], place))}; }},
+         [](const Arguments& x, const Place& place) { return summed(x[0], false, place); }},
         {"mean", 1, 1,
-         [](const Arguments& x, const Place& place) {
-           return Value{sum(whole_of(x[0], place)) / static_cast<double>(x[0].size())};
-         }},
+         [](const Arguments& x, const Place& place) { return summed(x[0], true, place); }},
         {"cumsum", 1, 1, running_sum},
         {"diag", 1, 1, diag},
         {"transpose", 1, 1, transposed},

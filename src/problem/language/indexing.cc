@@ -82,6 +82,12 @@ Value pick_elements(const Value& from, const std::vector<Value>& indices, const 
     result.node = gather(source, positions_by_label(*from.labels, first, place, graph));
   } else if (from.shape.size() == 1) {
     result.node = gather(source, positions_in(from.shape[0], first, place));
+  } else if (from.column_per_row && indices.size() == 1 && !first.uses.empty() &&
+             first.size() == from.shape[1]) {
+    const Node rows = cumsum(graph.constant(Vector(first.size(), 1.0))) - 1;
+    const Node elements = positions_in(from.shape[0], first, place);
+    result.node = gather(source, static_cast<double>(first.size()) * elements + rows);
+    result.uses.insert(result.uses.begin(), from.uses.begin(), from.uses.end());
   } else {
     const size_t width = from.shape[1];
     const Node cols = indices.size() == 2 ? positions_in(width, indices[1], place)
@@ -91,6 +97,7 @@ Value pick_elements(const Value& from, const std::vector<Value>& indices, const 
     if (indices.size() == 1) {
       result.shape.push_back(width);
       append(result.uses, from.uses);
+      result.column_per_row = from.column_per_row && result.shape.size() == 2;
       result.on_new_rows = result.on_new_rows || from.on_new_rows;
     }
   }

@@ -134,7 +134,9 @@ Value Scope::evaluate_call(const Expression& call) {
       operand.joint_place().fail(fmt::format("{} takes no named arguments", function.name));
     }
     const bool of_data = function.takes_whole(arguments.size(), count) && belongs_to_whole(operand);
-    arguments.push_back((of_data ? whole() : *this).evaluate(operand));
+    const bool of_knots =
+        rules_.knots != nullptr && function.name == "interp" && !arguments.empty();
+    arguments.push_back((of_knots ? *rules_.knots : of_data ? whole() : *this).evaluate(operand));
   }
   return function.evaluate(arguments, call.place);
 }
@@ -174,7 +176,10 @@ bool Scope::belongs_to_whole(const Expression& expression) const {
     waiting.pop_back();
     for (const Expression& operand : next.operands) waiting.push_back(&operand);
     if (next.kind != Kind::name || !seen.insert(next.word).second) continue;
-    if (names_.of_forward_model.contains(next.word)) return false;
+    const bool is_state =
+        names_.of_forward_model.contains(next.word.substr(next.word.rfind('.') + 1)) &&
+        names_.sources.find(next.word) == nullptr;
+    if (is_state || (rules_.has_time && next.word == "t")) return false;
     const auto formula = names_.formulas.find(next.word);
     if (formula == names_.formulas.end() || formula->second->kind != Entry::Kind::text) continue;
     waiting.push_back(

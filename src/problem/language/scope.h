@@ -27,7 +27,7 @@ struct Names {
   Lookup parameter;
   std::vector<std::string> others;  ///< parameters, states and outputs: for suggestions
   std::set<std::string> of_rivals;
-  std::set<std::string> of_forward_model;  ///< states and outputs, and an ODE's `t`
+  std::set<std::string> of_forward_model;  ///< states and outputs
   std::set<const Entry*> used;             ///< the formulas that some scope has needed
   std::set<std::string> read;              ///< the names that some formula has used
   size_t depth = 0;
@@ -44,6 +44,8 @@ class Scope {
     /// Where set, what is taken as a whole (`mean(x)`, `x[1]`, the knots of `interp`) comes from
     /// that scope, and so from the data's own rows.
     Scope* whole = nullptr;
+    Scope* knots = nullptr;  ///< where set, it gives `interp` its knots and values instead
+    bool has_time = false;   ///< `t` is an ODE's time, so what uses it is never taken from `whole`
   };
   Scope(Names& names, Rules rules) : names_(names), rules_(std::move(rules)) {}
 

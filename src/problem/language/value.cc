@@ -61,13 +61,15 @@ Value matrix_product(const Value& a, const Value& b, const Place& place) {
   const size_t cols = b.size() / inner;
   check_size(static_cast<double>(rows) * cols, place);
   for (const Value* operand : {&a, &b}) {
-    const bool mixes_rows = !operand->uses.empty() && operand->uses[0]->size() == inner;
+    const bool mixes_rows =
+        !operand->uses.empty() && operand->uses[0]->size() == inner && !operand->column_per_row;
     if (mixes_rows) refuse_gaps(*operand);
     if (operand->shape.size() == 1 && operand->on_new_rows) {
       place.fail("this product mixes the rows of the data, so it has no value at new inputs");
     }
     if (operand->shape.size() == 2) inherit_uses(result, *operand);
   }
+  result.column_per_row = b.column_per_row && a.shape.size() == 2;
   result.node = matmul(left, right, rows, inner, cols);
   return result;
 }
@@ -133,6 +135,7 @@ Value spread_together(const std::vector<Value>& operands, const Place& place) {
       result.shape = operand.shape;
     }
     inherit_uses(result, operand);
+    result.column_per_row = result.column_per_row || operand.column_per_row;
   }
   for (const Value& operand : operands) {
     if (result.on_new_rows && !operand.on_new_rows && operand.size() > 1) {

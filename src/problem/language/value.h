@@ -16,6 +16,7 @@ struct Value {
   Labels labels;                    ///< of a vector with one element for each group
   std::vector<const Datum*> uses;   ///< the columns that it varies with, row by row
   bool on_new_rows = false;         ///< it varies with the inputs of a prediction
+  bool column_per_row = false;      ///< a vector state: a matrix with a column for each row of data
   const Datum* datum = nullptr;     ///< where it is a column itself, and so can pick by label
   Node row;                         ///< where it stands for one row of that column: which, from 0
   std::optional<std::string> text;  ///< where it is a text in quotes

@@ -1,0 +1,280 @@
+#include "problem/ode_section.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <utility>
+
+#include "problem/ode_group.h"
+
+namespace retrodict::impl {
+namespace {
+
+OdeSettings read_settings(const Entry& table, double factor) {
+  OdeSettings settings;
+  settings.solver = static_cast<OdeSettings::Solver>(
+      table.choice_or_first("solver", {"auto", "explicit", "stiff"}));
+  settings.rtol = std::max(factor * table.number_or("rtol", settings.rtol, 1e-13, 0.1), 1e-14);
+  if (const Entry* atol = table.find("atol")) settings.atol = factor * atol->number(0, 1e300);
+  if (const Entry* steps = table.find("max_steps")) {
+    settings.max_steps = steps->count(1, 1'000'000'000) * (factor < 1 ? 4 : 1);
+  }
+  settings.max_step = table.number_or("max_step", kInfinity, 1e-300, kInfinity);
+  return settings;
+}
+
+/// The nodes that say what a solve is, apart from its times.
+std::vector<Node> signature(const OdeGroup& group, Graph& graph) {
+  std::vector<Node> nodes = group.initial;
+  append(nodes, group.rates);
+  nodes.push_back(graph.constant(group.start));
+  for (const OdeEvents& events : group.events) {
+    append(nodes, {events.at, events.add, graph.constant(static_cast<double>(events.element))});
+  }
+  return nodes;
+}
+
+class OdeSection : public ForwardSection {
+ public:
+  OdeSection(const Entry& table, Workshop& workshop, Scope& scope, const NewInputs& inputs)
+      : scope_(scope), context_{table, workshop, scope.whole()} {
+    table.allow_only({"time", "start", "by", "solver", "rtol", "atol", "max_steps", "max_step",
+                      "states", "events"});
+    if (table.at("time").texts().empty()) table.at("time").place.fail("'time' must name a column");
+    if (table.at("states").table().empty()) table.key_place.fail("[ode.states] needs a state");
+    definition_.settings = read_settings(table, workshop.setup.solver_tolerance_factor);
+    for (const Column& input : inputs) {
+      Datum& datum = context_.new_inputs[input.name] = {.name = input.name,
+                                                        .column = input,
+                                                        .table = "",
+                                                        .place = Place::in_text("[predict]", "")};
+      datum.shape = {datum.size()};
+    }
+  }
+
+  std::optional<Value> output(const std::string& name, const Place& place) override {
+    if (name == "t" && t_is_free()) return scope_.evaluate(time_entry(0));
+    const size_t dot = name.rfind('.');
+    const std::string state = name.substr(dot + 1);
+    const bool is_column =
+        dot != std::string::npos && context_.workshop.sources.find(name) != nullptr;
+    if (!scope_.names().of_forward_model.contains(state) || is_column) return std::nullopt;
+    if (!outputs_) prepare(place);
+    if (dot == std::string::npos) return state_along(tracks_.front(), state);
+    const auto track = std::ranges::find(tracks_, name.substr(0, dot), &Track::table);
+    if (track == tracks_.end()) {
+      place.fail(
+          fmt::format("the ODE is not solved at the times of '{0}'; list them in [ode], as "
+                      "in time = [\"{1}\", \"{0}.{1}\"]",
+                      name.substr(0, dot), tracks_.front().entry->string));
+    }
+    return state_along(*track, state);
+  }
+
+  bool used() const override { return static_cast<bool>(outputs_); }
+
+  ForwardPart finish() override {
+    Ode ode = make_ode(definition_);
+    std::vector<Node> identity;
+    for (const OdeGroup& group : definition_.groups) {
+      append(identity, signature(group, scope_.graph()));
+    }
+    return {std::move(ode.model), ode.inputs, outputs_, std::move(identity)};
+  }
+
+ private:
+  /// The rows of one table, at whose times the states are wanted.
+  struct Track {
+    const Entry* entry = nullptr;
+    std::string table;
+    Value times;
+    const Datum* groups = nullptr;
+    Indices solves;            ///< for each row
+    std::exception_ptr fault;  ///< why a prediction has no times for this table
+  };
+
+  const Entry& time_entry(size_t index) const {
+    const Entry& list = context_.table.at("time");
+    return list.children.empty() ? list : list.children[index];
+  }
+
+  /// Then a formula that serves in a rate can serve outside it too.
+  bool t_is_free() const {
+    const Names& names = scope_.names();
+    return !names.formulas.contains("t") && std::ranges::count(names.others, "t") == 0 &&
+           names.sources.find("t") == nullptr && time_entry(0).string != "t";
+  }
+
+  void prepare(const Place& place) {
+    if (fault_) std::rethrow_exception(fault_);
+    if (std::exchange(preparing_, true)) {
+      place.fail("the ODE's times, sizes and priors cannot depend on its states");
+    }
+    try {
+      read_tracks();
+      for (Track& track : tracks_) {
+        if (!track.fault) assign_solves(track);
+      }
+      lay_out_outputs(place);
+    } catch (const InputError&) {
+      fault_ = std::current_exception();  // a caller may go on to ask for another state
+      throw;
+    }
+  }
+
+  void read_tracks() {
+    const Entry& list = context_.table.at("time");
+    const Entry* by = context_.table.find("by");
+    if (by != nullptr) {
+      const Datum* column = context_.whole.lookup(by->text(), by->place).datum;
+      if (column == nullptr || !column->table)
+        by->place.fail("'by' must name a column of the data");
+      context_.by = column->column.name;
+    }
+    for (size_t k = 0; k < list.texts().size(); ++k) {
+      const Entry& entry = time_entry(k);
+      const Value times = context_.whole.evaluate(entry);
+      if (!times.numbers(entry.place).is_constant() || times.shape.size() > 1) {
+        entry.place.fail("'time' must name a column of the data");
+      }
+      Track track{&entry, times.uses.empty() ? "" : *times.uses[0]->table};
+      if (times.datum != nullptr) context_.time_columns.insert(times.datum);
+      if (times.datum != nullptr && k == 0) context_.date_origin = times.datum->column.date_origin;
+      const double shift = context_.date_shift(times.datum);
+      for (const double time : times.node.values())
+        context_.earliest = std::fmin(context_.earliest, time + shift);
+      if (!std::isfinite(context_.earliest)) entry.place.fail("the times must be finite numbers");
+      if (std::ranges::count(tracks_, track.table, &Track::table) > 0) {
+        entry.place.fail("a table can have only one column of times");
+      }
+      const Datum* groups = context_.groups_of(track.table);
+      if (by != nullptr &&
+          (groups == nullptr || (groups->size() != 1 && groups->size() != times.size()))) {
+        entry.place.fail(fmt::format(
+            "these times need a column '{}' beside them, of the same length", context_.by));
+      }
+      try {
+        track.times = scope_.evaluate(entry);
+        track.times.node = track.times.numbers(entry.place) + shift;
+        if (groups != nullptr) track.groups = scope_.lookup(groups->name, by->place).datum;
+      } catch (const InputError&) {
+        track.fault = std::current_exception();
+      }
+      tracks_.push_back(std::move(track));
+    }
+  }
+
+  /// Rows share a solve if they are of one group and agree in every new input that it uses.
+  void assign_solves(Track& track) {
+    if (track.groups != nullptr) distinct_labels(*track.groups);  // refuses a gap
+    std::map<std::vector<std::string>, size_t> known;
+    const auto label_at = [&](size_t row) {
+      return track.groups != nullptr ? track.groups->label(row % track.groups->size()) : "";
+    };
+    const auto key_at = [&](size_t row) {
+      std::vector<std::string> key{label_at(row)};
+      for (const std::string& name : context_.used_inputs)
+        key.push_back(context_.new_inputs.at(name).label(row));
+      return key;
+    };
+    size_t rows = track.times.size();
+    for (const auto& [name, datum] : context_.new_inputs) rows = datum.size();
+    const Vector times = spread(track.times.node, rows).values();
+    for (size_t row = 0; row < rows; ++row) {
+      auto found = known.find(key_at(row));
+      if (found == known.end()) {
+        const size_t solve = add_solve({track.table, label_at(row), row});
+        found = known.emplace(key_at(row), solve).first;
+      }
+      track.solves.push_back(found->second);
+      OdeGroup& group = definition_.groups[found->second];
+      if (times[row] < group.start || std::isinf(times[row])) refuse_time(track, row, group.start);
+      group.times.push_back(std::isnan(times[row]) ? group.start : times[row]);
+    }
+    if (!context_.new_inputs.empty()) {
+      track.times.node = scope_.graph().constant(times);
+      track.times.shape = {rows};
+      track.times.on_new_rows = true;
+    }
+  }
+
+  [[noreturn]] static void refuse_time(const Track& track, size_t row, double start) {
+    const std::string message = fmt::format(
+        "a time must be finite, and not before the ODE's start, {}; set `start` in [ode]", start);
+    if (track.times.datum != nullptr) track.times.datum->fail_at(row, message);
+    track.entry->place.fail(message);
+  }
+
+  /// Groups and tables with the very same equations are solved once.
+  size_t add_solve(const SolveKey& key) {
+    OdeGroup group = read_ode_group(context_, key);
+    const auto [known, is_new] =
+        solves_.try_emplace(signature(group, scope_.graph()), solves_.size());
+    if (is_new) definition_.groups.push_back(std::move(group));
+    return known->second;
+  }
+
+  void lay_out_outputs(const Place& place) {
+    if (definition_.groups.empty()) std::rethrow_exception(tracks_.front().fault);
+    definition_.time = context_.time();
+    for (const Entry& state : context_.table.at("states").table()) {
+      first_elements_[state.key] = elements_;
+      elements_ += definition_.states.emplace_back(context_.states.at(state.key).node).size();
+    }
+    size_t size = 0;
+    for (OdeGroup& group : definition_.groups) {
+      std::ranges::sort(group.times);
+      group.times.erase(std::unique(group.times.begin(), group.times.end()), group.times.end());
+      first_outputs_.push_back(size);
+      size += group.times.size() * elements_;
+    }
+    check_size(static_cast<double>(size), place);
+    outputs_ = context_.workshop.input("[ode]", size);
+  }
+
+  /// A vector state has a row for each element and a column for each row of the table.
+  Value state_along(const Track& track, const std::string& name) const {
+    if (track.fault) std::rethrow_exception(track.fault);
+    const size_t size = context_.states.at(name).size(), rows = track.solves.size();
+    check_size(static_cast<double>(size) * rows, track.entry->place);
+    Indices positions(size * rows);
+    for (size_t row = 0; row < rows; ++row) {
+      const Vector& times = definition_.groups[track.solves[row]].times;
+      const size_t at =
+          std::ranges::lower_bound(times, track.times.node.values()[row]) - times.begin();
+      const size_t first =
+          first_outputs_[track.solves[row]] + at * elements_ + first_elements_.at(name);
+      for (size_t e = 0; e < size; ++e) positions[e * rows + row] = first + e;
+    }
+    Value value{.node = gather(outputs_, positions),
+                .shape = size > 1 ? Indices{size, rows} : track.times.shape,
+                .uses = track.times.uses,
+                .on_new_rows = track.times.on_new_rows,
+                .column_per_row = size > 1};
+    if (track.groups != nullptr && track.groups->size() == rows) value.uses.push_back(track.groups);
+    return value;
+  }
+
+  Scope& scope_;
+  OdeContext context_;
+  OdeDefinition definition_;
+  std::vector<Track> tracks_;
+  std::map<std::vector<Node>, size_t> solves_;
+  std::map<std::string, size_t> first_elements_;
+  Indices first_outputs_;
+  size_t elements_ = 0;
+  Node outputs_;
+  bool preparing_ = false;
+  std::exception_ptr fault_;
+};
+
+}  // namespace
+
+std::unique_ptr<ForwardSection> make_ode_section(const Entry& table, Workshop& workshop,
+                                                 Scope& scope, const NewInputs& inputs) {
+  return std::make_unique<OdeSection>(table, workshop, scope, inputs);
+}
+
+}  // namespace retrodict::impl

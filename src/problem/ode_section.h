@@ -1,0 +1,12 @@
+#pragma once
+
+#include "problem/forward_section.h"
+#include "problem/problem.h"
+
+namespace retrodict::impl {
+
+/// [ode], solved at the times that `scope` sees. `inputs` are those of its prediction, if any.
+std::unique_ptr<ForwardSection> make_ode_section(const Entry& table, Workshop& workshop,
+                                                 Scope& scope, const NewInputs& inputs);
+
+}  // namespace retrodict::impl
