@@ -26,7 +26,7 @@ def read_runs(file: Path) -> list[Record]:
     truths = {
         Path(case["problem"]).stem: case["evidence"]
         for case in json.loads((REFERENCE / "cases.json").read_text())
-        if "evidence" in case and not case.get("args")
+        if "evidence" in case and "--set" not in case.get("args", [])
     }
     records = map(json.loads, file.read_text().splitlines())
     runs = list({(r["contestant"], r["problem"], r["seed"]): r for r in records}.values())
@@ -114,11 +114,12 @@ def plot(runs: list[Record], file: Path) -> None:
     marks = {}
     for panel, problem in zip(panels, EVIDENCE_PROBLEMS, strict=True):
         panel.set(title=problem, xscale="log", yscale="log", xlabel="model runs")
-        panel.axhline(0.01, color="0.8", zorder=0)
         for index, name in enumerate(EVIDENCE_CONTESTANTS):
             if done := finished(heat(runs, name, problem)):
                 point = median_of("evaluations")(done), true_error(done)
                 marks[name] = panel.scatter(*point, color=f"C{index}", marker="osv^DP"[index])
+    for panel in panels:
+        panel.axhline(0.01, color="0.8", zorder=0)
     panels[0].set_ylabel("rms error of the log evidence")
     picture.legend(marks.values(), marks.keys(), loc="outside right center", frameon=False)
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "race"}):
