@@ -13,6 +13,11 @@ constexpr double kMostShareLeftOut = 0.002;
 
 }  // namespace
 
+Search search_before_sampling(const TargetPtr& target, const Context& context, bool recentre) {
+  return find_modes(target, {.thrifty = context.thrifty, .effort = 4, .recentre = recentre},
+                    context.budget, context.random.child("search"));
+}
+
 HeavyModes heavy_modes(const Search& search, size_t most) {
   HeavyModes heavy;
   if (search.modes.empty()) {

@@ -6,6 +6,11 @@
 
 namespace retrodict::impl {
 
+/// A search with more starts than usual: a sampler has no other way to find a mode, and goes on to
+/// spend far more. Throws Stopped.
+Search search_before_sampling(const TargetPtr& target, const Context& context,
+                              bool recentre = true);
+
 /// What a sampler takes from the search for modes.
 struct HeavyModes {
   /// The Laplace fits that hold any mass, the heaviest first, weighted by their shares of it.

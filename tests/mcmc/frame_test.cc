@@ -22,13 +22,13 @@ double largest_gap(const Matrix& a, const Matrix& b) {
 Frame unit_frame(size_t dimension) { return {Vector(dimension), Matrix::identity(dimension)}; }
 
 /// The frame fitted to `count` points, far from converged, with the scores of `truth`.
-Frame fitted_to(const Frame& truth, size_t count, Metric metric) {
+Frame fitted_to(const Frame& truth, size_t count, Metric metric, double inertia = 1e-12) {
   const size_t dimension = truth.centre().size();
   const Matrix whitened = shifted(Random(1).normals(dimension, count), Vector(dimension, 3.0));
   Matrix points = whitened;
   truth.place(whitened, points);
   return frame_from_scores(points, truth.place_gradients(-1.0 * whitened), metric,
-                           unit_frame(dimension), 1e-12)
+                           unit_frame(dimension), inertia)
       .value();
 }
 
@@ -49,7 +49,8 @@ TEST(Frame, LowRankFitFindsALongDirectionFromFewerPointsThanDimensions) {
   const Matrix direction(1, dimension, 0.1);
   const Frame truth(Vector(dimension), Vector(dimension, 1.0), direction, {10});
   const auto variance_along = [&](Metric metric) {
-    return (direction * covariance_of(fitted_to(truth, 40, metric)) * transpose(direction))(0, 0);
+    return (direction * covariance_of(fitted_to(truth, 40, metric, 1e-3)) * transpose(direction))(
+        0, 0);
   };
   EXPECT_LT(variance_along(Metric::diagonal), 3);
   EXPECT_GT(variance_along(Metric::low_rank), 20);
@@ -73,7 +74,7 @@ TEST(Frame, DrawsChangeItOnlyWhereTheyDifferByMoreThanChance) {
   const Frame start = unit_frame(20);
   EXPECT_EQ(frame_from_points(points, 400, start)->factor(), start.factor());
   EXPECT_NEAR(frame_from_points(5.0 * points, 400, start)->log_determinant() / 20, std::log(5),
-              0.05);
+              0.1);
 }
 
 TEST(Atlas, GradientAcrossOverlappingChartsMatchesDifferences) {

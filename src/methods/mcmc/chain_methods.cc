@@ -1,6 +1,7 @@
 #include "methods/mcmc/chain_methods.h"
 
 #include "core/linalg.h"
+#include "methods/heavy_modes.h"
 #include "methods/mcmc/run_chains.h"
 
 namespace retrodict::impl {
@@ -47,9 +48,7 @@ ChainPlan nuts_plan(size_t dimension, const Context& context) {
 
 Inference search_and_run(const TargetPtr& target, const ChainPlan& plan, const Context& context) {
   try {
-    const SearchOptions options{.thrifty = context.thrifty, .recentre = !plan.fixed_frame};
-    return run_chains(find_modes(target, options, context.budget, context.random.child("search")),
-                      plan, context);
+    return run_chains(search_before_sampling(target, context, !plan.fixed_frame), plan, context);
   } catch (const Stopped& stop) {
     return {.route = plan.route, .warnings = {stopped_warning(stop)}};
   }
@@ -75,7 +74,8 @@ Inference run_pcn(const TargetPtr& target, const Context& context) {
   const bool plain = context.options.choice_or_first("reference", {"laplace", "prior"}) == 1;
   return search_and_run(target,
                         {.route = "pcn",
-                         .kernel = make_metropolis_kernel(Proposal::crank_nicolson),
+                         .kernel = make_metropolis_kernel(plain ? Proposal::crank_nicolson
+                                                                : Proposal::guarded_crank_nicolson),
                          .step = {0.5, 1, wanted_acceptance(context, 0.35)},
                          .chains = chain_count(context),
                          .pace = 3,

@@ -19,6 +19,7 @@ class StepSize {
 
   double value() const { return value_; }
   double acceptance() const { return acceptance_; }
+  bool tuning() const { return tuning_; }
   void aim_at(double acceptance) { acceptance_ = acceptance; }
 
   void start_tuning() {
@@ -109,7 +110,10 @@ class ChainKernel {
 enum class Proposal {
   random_walk,     ///< z + εξ
   crank_nicolson,  ///< √(1 − ε²) z + εξ
-  langevin         ///< z + ½ε² ∇log p + εξ
+  /// The same, with random-walk steps among them in so far as the posterior is not Gaussian. They
+  /// reach the tails and bends that Crank-Nicolson steps would neither enter nor leave.
+  guarded_crank_nicolson,
+  langevin  ///< z + ½ε² ∇log p + εξ
 };
 std::unique_ptr<ChainKernel> make_metropolis_kernel(Proposal proposal);
 

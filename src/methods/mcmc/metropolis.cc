@@ -8,6 +8,7 @@ namespace {
 /// The proposal N(keep · z + drift · ∇log p, spread² I).
 struct GaussianStep {
   double keep = 1, drift = 0, spread = 1;
+  bool guard = false;  ///< a random-walk step among Crank-Nicolson ones
 
   double mean(const Walker& from, size_t i) const {
     return keep * from.position[i] + (drift > 0 ? drift * from.gradient[i] : 0);
@@ -44,7 +45,7 @@ class MetropolisKernel : public ChainKernel {
       for (size_t c = 0; c < trials.size(); ++c) {
         const double chance = acceptance(state.walkers[c], trials[c], steps[c]);
         if (state.noise.uniform() < chance) std::swap(state.walkers[c], trials[c]);
-        state.complete_transition(c, chance);
+        state.complete_transition(c, acceptance_to_book(state, steps[c], chance));
       }
     }
   }
@@ -53,10 +54,22 @@ class MetropolisKernel : public ChainKernel {
   GaussianStep choose_step(ChainState& state) const {
     double size = state.step.value();
     if (proposal_ == Proposal::random_walk) return {.spread = size};
+    if (proposal_ == Proposal::guarded_crank_nicolson &&
+        state.noise.uniform() < std::min(2 * rejection_, 0.6)) {
+      const double dimension = state.walkers[0].position.size();
+      return {.spread = 2.38 / std::sqrt(dimension) * state.noise.uniform(), .guard = true};
+    }
     // The other two stick in a tail that is unlike the frame's, so a quarter of steps are shorter.
     size *= std::min(1.0, 4 * state.noise.uniform());
     if (proposal_ == Proposal::langevin) return {.drift = size * size / 2, .spread = size};
     return {.keep = std::sqrt(1 - size * size), .spread = size};
+  }
+
+  /// A guard's acceptance says nothing of the step size, so the others' mean stands in for it.
+  double acceptance_to_book(const ChainState& state, const GaussianStep& step, double chance) {
+    if (step.guard) return 1 - rejection_;
+    if (state.step.tuning()) rejection_ += (1 - chance - rejection_) / 100;
+    return chance;
   }
 
   static void propose(const Walker& from, const GaussianStep& step, Noise& noise, Vector& to) {
@@ -71,6 +84,7 @@ class MetropolisKernel : public ChainKernel {
   }
 
   Proposal proposal_;
+  double rejection_ = 0;  ///< a running mean, frozen with the step size
 };
 
 }  // namespace

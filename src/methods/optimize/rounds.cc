@@ -50,7 +50,7 @@ double step_cost(const Landscape& landscape) {
 size_t first_starts(const Landscape& landscape, const SearchOptions& options) {
   if (options.starts > 0) return options.starts;
   if (options.thrifty) return landscape.gradient_cost() > 20 ? 4 : 8;
-  const double wanted = std::min(12.0 + 2 * landscape.dimension(), 32.0);
+  const double wanted = options.effort * std::min(12.0 + 2 * landscape.dimension(), 32.0);
   return static_cast<size_t>(std::clamp(4e6 / step_cost(landscape), 8.0, wanted));
 }
 

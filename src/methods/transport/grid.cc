@@ -72,8 +72,7 @@ Inference run_grid(const TargetPtr& target, const Context& context) {
   }
   Inference inference{.route = "grid"};
   try {
-    const Search search = find_modes(target, {.thrifty = context.thrifty}, context.budget,
-                                     context.random.child("search"));
+    const Search search = search_before_sampling(target, context);
     const HeavyModes modes = heavy_modes(search, 64);
     inference.warnings = modes.warnings;
     if (!modes.components.empty())

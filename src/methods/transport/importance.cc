@@ -61,8 +61,7 @@ class ImportanceRun {
  private:
   /// Starts from the modes, and refits to its own draws while that helps. False if there are none.
   bool adapt_source() {
-    const Search search = find_modes(target_, {.thrifty = context_.thrifty}, context_.budget,
-                                     context_.random.child("search"));
+    const Search search = search_before_sampling(target_, context_);
     const HeavyModes modes = heavy_modes(search, 64);
     inference_.warnings = modes.warnings;
     if (modes.components.empty()) return false;

@@ -86,8 +86,7 @@ class SmcRun {
     inference_.traces.push_back(std::move(temperatures));
 
     // Tempering loses a mode that is narrow, however heavy; the search does not depend on width.
-    const Search search = find_modes(target_, {.thrifty = context_.thrifty, .recentre = false},
-                                     context_.budget, context_.random.child("search"));
+    const Search search = search_before_sampling(target_, context_, false);
     const std::vector<Component> modes = heavy_modes(search, 32).components;
     for (size_t round = 0; round < 2 && !(path_.stages.empty() && modes.empty()); ++round) {
       context_.budget.report("tempering", 0.2 + 0.1 * round);

@@ -87,6 +87,17 @@ class Sweeper {
   Vector log_fit_;
 };
 
+/// Moves about a fit that is too narrow never refill the tails, and the particles then fall behind
+/// the temperature. The margin shrinks with the dimension, to keep the acceptance.
+Mixture widened_fit(const Matrix& points, const Vector& weights, Random& random) {
+  std::vector<Component> components =
+      fit_mixture(points, weights, effective_size(weights), kStageComponents, random).components();
+  for (Component& component : components) {
+    component.factor = (1 + 0.3 / std::sqrt(points.rows())) * std::move(component.factor);
+  }
+  return Mixture(std::move(components));
+}
+
 /// Tries both kinds of sweep, then repeats whichever last moved the particles further. `step` is
 /// tuned, and carries over to the next temperature.
 Vector choose_sweeps(Sweeper sweeper, double& step, Random& random) {
@@ -121,9 +132,7 @@ TemperingPath explore_path(const ParticleSource& source, size_t particles, Rando
     temperature = rise == rest ? 1 : temperature + rise;
 
     const Vector weights = powered_weights(log_ratio, rise);
-    TemperingStage stage{temperature,
-                         fit_mixture(path.particles.points, weights, effective_size(weights),
-                                     kStageComponents, random)};
+    TemperingStage stage{temperature, widened_fit(path.particles.points, weights, random)};
     path.particles = path.particles.select(resample(weights, particles, random));
     stage.steps = choose_sweeps(Sweeper(source, stage, path.particles), step, random);
     path.stages.push_back(std::move(stage));
