@@ -95,8 +95,11 @@ std::optional<Estimate> Bridge::log_evidence() const {
     const double before = std::exchange(evidence, mean_of(above) / mean_of(below));
     if (!(std::abs(evidence / before - 1) > 1e-7)) break;
   }
-  const double variance = relative_variance(above) / above.size() +
-                          relative_variance(below) / mean_effective_size(below, chains);
+  const double ess = mean_effective_size(below, chains);
+  // A region that holds about 1 / ess of the mass can go unvisited, and so leave no scatter.
+  const double unseen = 1.5 / ess;
+  const double variance =
+      relative_variance(above) / above.size() + relative_variance(below) / ess + unseen * unseen;
   if (!(evidence > 0) || !std::isfinite(variance + shift)) return std::nullopt;
   return Estimate{shift + std::log(evidence), std::sqrt(variance)};
 }

@@ -110,8 +110,9 @@ class ChainKernel {
 enum class Proposal {
   random_walk,     ///< z + εξ
   crank_nicolson,  ///< √(1 − ε²) z + εξ
-  /// The same, with random-walk steps among them in so far as the posterior is not Gaussian. They
-  /// reach the tails and bends that Crank-Nicolson steps would neither enter nor leave.
+  /// The same, with random-walk steps and wide independent draws in so far as the posterior is not
+  /// Gaussian. They reach the tails and bends that Crank-Nicolson steps would neither enter nor
+  /// leave.
   guarded_crank_nicolson,
   langevin  ///< z + ½ε² ∇log p + εξ
 };

@@ -8,7 +8,7 @@ namespace {
 /// The proposal N(keep · z + drift · ∇log p, spread² I).
 struct GaussianStep {
   double keep = 1, drift = 0, spread = 1;
-  bool guard = false;  ///< a random-walk step among Crank-Nicolson ones
+  bool guard = false;  ///< not a Crank-Nicolson step
 
   double mean(const Walker& from, size_t i) const {
     return keep * from.position[i] + (drift > 0 ? drift * from.gradient[i] : 0);
@@ -55,9 +55,11 @@ class MetropolisKernel : public ChainKernel {
     double size = state.step.value();
     if (proposal_ == Proposal::random_walk) return {.spread = size};
     if (proposal_ == Proposal::guarded_crank_nicolson &&
-        state.noise.uniform() < std::min(2 * rejection_, 0.6)) {
-      const double dimension = state.walkers[0].position.size();
-      return {.spread = 2.38 / std::sqrt(dimension) * state.noise.uniform(), .guard = true};
+        state.noise.uniform() < std::min(4 * rejection_, 0.6)) {
+      const double reach =
+          2.38 / std::sqrt(state.walkers[0].position.size()) * state.noise.uniform();
+      if (state.noise.uniform() < 0.6) return {.spread = reach, .guard = true};
+      return {.keep = 0, .spread = 1 + reach, .guard = true};
     }
     // The other two stick in a tail that is unlike the frame's, so a quarter of steps are shorter.
     size *= std::min(1.0, 4 * state.noise.uniform());
