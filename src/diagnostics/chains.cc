@@ -1,10 +1,12 @@
 #include "diagnostics/chains.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <boost/math/special_functions/erf.hpp>
-#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "core/linalg.h"
 
@@ -12,6 +14,7 @@ namespace retrodict::impl {
 namespace {
 
 constexpr size_t kShortestChain = 4;
+constexpr unsigned kDigitBits = 11;
 
 /// Each chain's first and last half as a row of its own. An odd chain loses its middle draw.
 Matrix split_chains(std::span<const double> values, size_t chains) {
@@ -79,16 +82,39 @@ class ChainVariance {
 
 struct RankedDraw {
   double value;
-  size_t position;
+  std::uint32_t position, key;
 };
 using RankedDraws = std::vector<RankedDraw>;
 
+/// A key that never falls as the value rises: the top bits of its distance from `middle`.
+std::uint32_t coarse_key(double value, double middle) {
+  const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(value - middle) + 0.0F);
+  return (bits >> 31 != 0 ? ~bits : bits | 1U << 31) >> (32 - 2 * kDigitBits);
+}
+
+/// Two radix passes on coarse keys leave only short runs to be sorted by comparison. That is
+/// several times quicker than any comparison sort, which was most of the cost of diagnosis.
 RankedDraws in_rising_order(std::span<const double> values) {
+  const double middle = std::isfinite(values[0]) ? values[0] : 0;
   RankedDraws ranked(values.size());
-  for (size_t i = 0; i < values.size(); ++i) ranked[i] = {values[i], i};
-  boost::sort::pdqsort_branchless(
-      ranked.begin(), ranked.end(),
-      [](const RankedDraw& a, const RankedDraw& b) { return a.value < b.value; });
+  for (size_t i = 0; i < values.size(); ++i) {
+    ranked[i] = {values[i], static_cast<std::uint32_t>(i), coarse_key(values[i], middle)};
+  }
+  RankedDraws dealt(values.size());
+  for (const unsigned shift : {0U, kDigitBits}) {
+    const auto digit = [&](const RankedDraw& draw) {
+      return draw.key >> shift & ((1U << kDigitBits) - 1);
+    };
+    std::array<std::uint32_t, 1U << kDigitBits> starts{};
+    for (const RankedDraw& draw : ranked) ++starts[digit(draw)];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
+    for (const RankedDraw& draw : ranked) dealt[starts[digit(draw)]++] = draw;
+    ranked.swap(dealt);
+  }
+  for (auto first = ranked.begin(), last = first; first != ranked.end(); first = last) {
+    while (last != ranked.end() && last->key == first->key) ++last;
+    if (last - first > 1) std::ranges::sort(first, last, {}, &RankedDraw::value);
+  }
   return ranked;
 }
 
@@ -99,7 +125,7 @@ RankedDraws folded(const RankedDraws& ranked) {
   RankedDraws distances(ranked.size());
   size_t below = middle;
   size_t above = middle;
-  const auto distance = [&](size_t i) {
+  const auto distance = [&](size_t i) {  // an infinite median is at no distance from itself
     return ranked[i].value == median ? 0 : std::abs(ranked[i].value - median);
   };
   for (RankedDraw& next : distances) {

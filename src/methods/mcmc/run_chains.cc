@@ -93,7 +93,7 @@ class ChainRun {
 
   void sample() {
     const ChainPlan& plan = chains_.plan();
-    const size_t first_round = plan.pace * std::max<size_t>(100, 1.25 * context_.ess / plan.chains);
+    const size_t first_round = plan.pace * std::max<size_t>(100, 2 * context_.ess / plan.chains);
     for (size_t more = first_round, round = 0;; ++round) {
       const size_t spent = context_.budget.spent();
       chains_.advance(more);
