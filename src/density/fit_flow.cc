@@ -184,7 +184,13 @@ Flow train_flow(Flow flow, const FlowExamples& examples, const FlowSettings& set
       best = flow;
     }
   }
-  return best;
+  // Affine layers cannot skew a coordinate that depends on no other. A few components can.
+  if (best.base().components().size() > 1) return best;
+  constexpr size_t kMostComponents = 4;
+  const Flow shaped =
+      best.with_base(fit_mixture(best.to_base(training.points), training.weights,
+                                 effective_size(training.weights), kMostComponents, random));
+  return held_out_loss(shaped) < least_loss ? shaped : best;
 }
 
 }  // namespace

@@ -59,6 +59,12 @@ void set_log_weights(std::vector<Component>& components, const Vector& log_weigh
 /// means and factors in units of their own standard deviations.
 double mixture_change(const std::vector<Component>& before, const std::vector<Component>& after);
 
+/// Whether a change is small enough to stop at. A linear problem meets `wanted` within 30 steps;
+/// one that has not by then gains nothing from more digits.
+inline bool has_settled(double change, double wanted, size_t iteration) {
+  return change < wanted || (iteration >= 30 && change < 1e-3);
+}
+
 /// A heavy-tailed mixture with a component at each mode that may matter. Light modes get more
 /// than their Laplace mass, which can be far too low.
 Mixture mixture_at_modes(const Search& search);

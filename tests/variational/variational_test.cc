@@ -93,7 +93,8 @@ TEST(Stein, BothKernelsReachTheLinearPosterior) {
   const LinearOracle oracle;
   for (const auto& [kernel, allowed] : {std::pair{"affine", 0.03}, std::pair{"plain", 0.25}}) {
     const Approximation answer =
-        MethodRun(oracle.problem, std::string("kernel = '") + kernel + "'").fit(fit_svgd);
+        MethodRun(oracle.problem, std::string("start = 'prior'\nkernel = '") + kernel + "'")
+            .fit(fit_svgd);
     const Moments moments = parameter_moments(answer);
     EXPECT_LT(oracle.error(moments.mean, moments.covariance), allowed) << kernel;
     const Vector& discrepancy = answer.notes.traces.front().values;

@@ -59,7 +59,7 @@ Approximation fit_eki(const TargetPtr& target, const Context& context) {
   Random random = context.random.child("members");
   Matrix members = shifted(matched_normals(d, count, random), problem.start());
   Approximation answer{target};
-  const auto step = [&](size_t) {
+  const auto step = [&](size_t iteration) {
     Matrix inflated = shifted(deviations(members, 1 / std::sqrt(1 - h)), column_mean(members));
     const Evaluation found = evaluate_survivors(
         inflated, random, [&](const Matrix& points) { return problem.evaluate(points); });
@@ -68,7 +68,7 @@ Approximation fit_eki(const TargetPtr& target, const Context& context) {
     rows.append_rows(inflated);
     const Component before = gaussian_of(members);
     members = square_root_update(inflated, rows, h, adjustment);
-    return mixture_change({before}, {gaussian_of(members)}) < settled_below;
+    return has_settled(mixture_change({before}, {gaussian_of(members)}), settled_below, iteration);
   };
   if (iterate(context, iterations, answer.notes, step)) {
     problem.conclude(answer, {gaussian_of(members)}, context);

@@ -89,7 +89,8 @@ Approximation invert_unscented(const TargetPtr& target, const LeastSquares& prob
     mixture = std::move(next);
     if (least_potential == kInfinity) return false;
     record(answer.notes, "negative log posterior", least_potential);
-    return change < settings.settled_below && iteration + 1 >= settings.least_iterations;
+    return has_settled(change, settings.settled_below, iteration) &&
+           iteration + 1 >= settings.least_iterations;
   };
   if (iterate(context, settings.iterations, answer.notes, step)) {
     problem.conclude(answer, mixture, context);

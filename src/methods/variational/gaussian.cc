@@ -67,7 +67,8 @@ std::pair<Vector, Matrix> flow_step(const GaussianState& at, Metric metric, doub
           at.root * change.map([&](double value) { return std::sqrt(guarded(-0.5 * h * value)); })};
 }
 
-/// The prior's own spread, narrowed until the model works at every point.
+/// A fifth of the prior's spread, since the gradients in its tails can throw the mean anywhere;
+/// narrower still until the model works at every point.
 GaussianState first_gaussian(const Target& target, const Matrix& normals, Random random) {
   constexpr size_t kAttempts = 40;
   constexpr size_t kNarrowings = 4;
@@ -75,7 +76,7 @@ GaussianState first_gaussian(const Target& target, const Matrix& normals, Random
   const Matrix spread = Matrix::diagonal(traits.scale);
   Vector mean = traits.start.value_or(traits.centre);
   for (size_t attempt = 0; attempt < kAttempts; ++attempt) {
-    const double width = std::pow(0.2, attempt % kNarrowings);
+    const double width = std::pow(0.2, 1 + attempt % kNarrowings);
     GaussianState state = measure_gaussian(target, mean, width * spread, normals);
     if (state.objective < kInfinity) return state;
     if ((attempt + 1) % kNarrowings == 0) {
@@ -83,6 +84,15 @@ GaussianState first_gaussian(const Target& target, const Matrix& normals, Random
     }
   }
   throw NoFoothold();
+}
+
+/// The step from `from` to `to`, cut so that no coordinate moves by more than `reach` scales.
+Vector within_reach(const Vector& from, Vector to, const Vector& scales, double reach) {
+  double longest = reach;
+  for (size_t i = 0; i < to.size(); ++i) {
+    longest = std::max(longest, std::abs(to[i] - from[i]) / scales[i]);
+  }
+  return longest == reach ? to : from + (reach / longest) * (to - from);
 }
 
 /// The size of the natural gradient: the way still to go, in standard deviations.
@@ -108,6 +118,7 @@ Approximation fit_vi(const TargetPtr& target, const Context& context) {
   const Matrix normals = matched_normals(d, count + count % 2, random);
   GaussianState state;
   double h = std::min(longest, 1.0);
+  double reach = 0.5;
   Approximation answer{target};
   const auto step = [&](size_t iteration) {
     bool stalled = false;
@@ -115,10 +126,12 @@ Approximation fit_vi(const TargetPtr& target, const Context& context) {
       state = first_gaussian(*target, normals, context.random.child("start"));
     } else {
       auto [mean, root] = flow_step(state, metric, h);
+      mean = within_reach(state.mean, std::move(mean), target->traits().scale, reach);
       GaussianState trial = measure_gaussian(*target, std::move(mean), std::move(root), normals);
       stalled = std::abs(trial.objective - state.objective) < 1e-14 * std::abs(state.objective);
       const bool better = trial.objective < state.objective;
       if (better) state = std::move(trial);
+      reach *= better ? 1.5 : 1;
       h = better ? std::min(1.5 * h, longest) : 0.3 * h;
     }
     record(answer.notes, "objective", state.objective);

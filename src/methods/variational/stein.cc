@@ -7,6 +7,7 @@
 #include "core/linalg.h"
 #include "core/vector_math.h"
 #include "methods/ensemble.h"
+#include "methods/heavy_modes.h"
 #include "methods/variational/variational.h"
 
 namespace retrodict::impl {
@@ -61,7 +62,7 @@ SteinField stein_field(const Matrix& points, const Matrix& scores, bool affine) 
 
 Approximation fit_svgd(const TargetPtr& target, const Context& context) {
   constexpr double kLongestMove = 0.5;  // of any particle, in the ensemble's standard deviations
-  const Entry& options = method_options(context, {"iterations", "kernel", "particles"});
+  const Entry& options = method_options(context, {"iterations", "kernel", "particles", "start"});
   const size_t d = target->dimension();
   const size_t usual = context.thrifty ? std::max(20UL, 2 * d) : std::max(200UL, 4 * d);
   const size_t count = options.count_or("particles", usual, d + 2, std::max(usual, 5000UL));
@@ -71,18 +72,27 @@ Approximation fit_svgd(const TargetPtr& target, const Context& context) {
   const size_t patience = context.thrifty ? 15 : 40;
 
   Random random = context.random.child("particles");
-  Matrix particles = target->from_normal(matched_normals(d, count, random));
+  Approximation answer{target};
+  Matrix particles;
+  if (options.choice_or_first("start", {"modes", "prior"}) == 1) {
+    particles = target->from_normal(matched_normals(d, count, random));
+  } else {
+    if (!search_first(answer, context)) return answer;
+    particles =
+        matched_draws(Mixture(heavy_modes(*answer.search, count).components), count, random);
+    answer.search.reset();  // the particles grew from it, so the audit makes its own
+  }
   Matrix last_velocity;
+  Matrix best = particles;  // the step is always near its limit, so the last state may be a jolted one
   double h = kInfinity;
   double least_discrepancy = kInfinity;
   size_t last_gain = 0;
-  Approximation answer{target};
   const auto step = [&](size_t iteration) {
     const Evaluation found = evaluate_survivors(particles, random, [&](const Matrix& points) {
-      return target->evaluate(points, Target::Extra::gradient);
+      return answer.target->evaluate(points, Target::Extra::gradient);
     });
     const Matrix spread = lower_factor(deviations(particles, 1 / std::sqrt(count)));
-    const Matrix frame = affine ? spread : Matrix::diagonal(target->traits().scale);
+    const Matrix frame = affine ? spread : Matrix::diagonal(answer.target->traits().scale);
     const SteinField field = stein_field(solve_lower(frame, deviations(particles)),
                                          transpose(frame) * found.gradient, affine);
     record(answer.notes, "objective", field.discrepancy);
@@ -96,16 +106,17 @@ Approximation fit_svgd(const TargetPtr& target, const Context& context) {
     const double fastest = std::sqrt(largest(squared_lengths(whitened)));
     if (!(fastest > 0 && fastest < kInfinity)) return true;
     h = std::min(h, kLongestMove * std::sqrt(d) / fastest);
-    particles = particles + h * velocity;
-    last_velocity = velocity;
     if (field.discrepancy < 0.9 * least_discrepancy) {
       least_discrepancy = field.discrepancy;
       last_gain = iteration;
+      best = particles;
     }
+    particles = particles + h * velocity;
+    last_velocity = velocity;
     return iteration >= last_gain + patience;
   };
   if (iterate(context, iterations, answer.notes, step)) {
-    answer.set_particles(particles, count, context);
+    answer.set_particles(best, count, context);
   }
   return answer;
 }
