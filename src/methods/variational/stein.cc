@@ -83,8 +83,7 @@ Approximation fit_svgd(const TargetPtr& target, const Context& context) {
     answer.search.reset();  // the particles grew from it, so the audit makes its own
   }
   Matrix last_velocity;
-  Matrix best =
-      particles;  // the step is always near its limit, so the last state may be a jolted one
+  Matrix best = particles;  // the step is always near its limit, so the last state may be a jolted one
   double h = kInfinity;
   double least_discrepancy = kInfinity;
   size_t last_gain = 0;
@@ -114,9 +113,7 @@ Approximation fit_svgd(const TargetPtr& target, const Context& context) {
     }
     particles = particles + h * velocity;
     last_velocity = velocity;
-    // Independent draws would give about √(d / count). Far below that, the particles only clump.
-    return iteration >= last_gain + patience ||
-           (affine && least_discrepancy < 0.2 * std::sqrt(1.0 * d / count));
+    return iteration >= last_gain + patience;
   };
   if (iterate(context, iterations, answer.notes, step)) {
     answer.set_particles(best, count, context);
