@@ -98,6 +98,13 @@ TEST_F(Templates, FailedFolderIsKept) {
   EXPECT_EQ(read("results/runs/failed-1/deck"), "x = 4.0");
 }
 
+TEST_F(Templates, CopiedOutputOfAnOldRunIsNotRead) {
+  std::filesystem::create_directory(setup.folder / "case");
+  write("case/out", "5");
+  const auto idle = script("true", R"("templates": [], "files": "case/", "read": {"g": "case/out"})");
+  EXPECT_TRUE(mentions(failure_of(*idle), "did not write"));
+}
+
 TEST_F(Templates, EditedTemplateOrScriptIsAnotherSimulator) {
   const auto first_output = [&](const std::string& deck, const std::string& body) {
     write("deck", deck);

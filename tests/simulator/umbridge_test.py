@@ -48,17 +48,19 @@ class UmBridge(ScratchProblem):
             self.assert_same_numbers(self.solve(fault, *QUICK), command)
 
     def test_derivatives_come_from_the_server(self):
-        optima = {}
         for model in ("plain", "gradient", "jacobian"):
             self.use(model)
-            optima[model] = self.solve(model, "--method", "mle")["candidates"]["prior"]["optimum"]
-            self.assertAlmostEqual(optima[model]["a"]["value"], 0.5, places=4)
-            self.assertAlmostEqual(optima[model]["b"]["value"], 0.2625, places=4)
-        chains = {}
+            optimum = self.solve(model, "--method", "mle")["candidates"]["prior"]["optimum"]
+            for name, exact in (("a", 0.5), ("b", 0.2625)):
+                self.assertLess(abs(optimum[name]["value"] - exact), 0.01 * optimum[name]["se"])
+        fits = {}
+        for model in ("plain", "gradient", "jacobian"):
+            self.use(model, "[run.vi]\naudit = false\niterations = 5")
+            fits[model] = self.solve(f"vi-{model}", "--method", "vi")
         for model in ("gradient", "jacobian"):
-            self.use(model)
-            chains[model] = self.solve(model, "--method", "mala", "--max-evaluations", "150")
-            self.assertGreater(chains[model]["evaluations"]["gradient"], 50)
+            self.assertGreater(fits[model]["evaluations"]["gradient"], 0)
+            for name, moments in fits["plain"]["posterior"].items():
+                self.assertAlmostEqual(fits[model]["posterior"][name]["sd"], moments["sd"], delta=1e-3)
 
     def test_mistakes_are_explained(self):
         self.use("plan")

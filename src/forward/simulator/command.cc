@@ -91,7 +91,9 @@ CommandSpec::CommandSpec(const SimulatorSetup& given) : setup(given) {
 std::string CommandSpec::as_seen_from_run(const std::string& word) const {
   const size_t start = file_name_start(word);
   const std::string name = word.substr(start);
-  const bool is_output = std::ranges::find(sources, name, &OutputSource::file) != sources.end();
+  const Entry* ignored = setup.table.find("ignore_files");
+  const bool is_output = std::ranges::count(sources, name, &OutputSource::file) > 0 ||
+                         (ignored && std::ranges::count(ignored->texts(), name) > 0);
   const bool is_on_path = &word == words.data() && word.find('/') == std::string::npos;
   if (!folders || is_output || is_on_path || folders->provides(name) ||
       !is_plain_file(setup.folder / name)) {
@@ -108,6 +110,9 @@ void CommandSpec::check_file_keys() const {
         .place.fail(
             "a persistent command speaks JSON only: it takes no templates, placeholders "
             "or 'read'");
+  }
+  if (folders && folders->fills(words[0])) {
+    table.at("command").place.fail("to run a template, name its interpreter first, as in [\"sh\", ...]");
   }
   if (!input_file.empty() && !(folders && folders->provides(input_file))) {
     table.at("stdin").place.fail("'stdin' must name a file that 'templates' or 'files' provides");
@@ -168,7 +173,11 @@ class OneShotWorker final : public Worker {
   /// Nothing where an outside signal ended a run that may be tried again.
   std::optional<Reply> attempt(const Vector& inputs, bool is_last, const Watch& watch) {
     const auto folder = spec_.folders ? spec_.folders->prepare(inputs) : nullptr;
-    if (folder) launch_.folder = folder->path();
+    if (folder) {
+      launch_.folder = folder->path();
+      // A copied folder may hold the output of an old run, which must not pass for this one's.
+      for (const OutputSource& source : spec_.sources) fs::remove(launch_.folder / source.file);
+    }
     std::ranges::transform(spec_.arguments, launch_.words.begin(),
                            [&](const Pattern& word) { return word.fill(inputs); });
     const std::string request = spec_.input_file.empty()

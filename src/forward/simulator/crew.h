@@ -12,6 +12,7 @@ class Crew {
  public:
   /// `proven`: the simulator is known to have answered before.
   Crew(Solver& solver, const Abilities& abilities, bool proven);
+  ~Crew();
 
   /// Takes the replies to consecutive requests from `first` on, on the thread that got them.
   using Delivery = std::function<void(size_t first, std::vector<Reply>)>;

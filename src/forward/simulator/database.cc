@@ -29,7 +29,10 @@ Database::Database(const std::filesystem::path& file)
 
 void Database::check(int status) const {
   if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
-  const std::string cause = fmt::format("{}: {}", name_, sqlite3_errmsg(connection_.get()));
+  std::string cause = fmt::format("{}: {}", name_, sqlite3_errmsg(connection_.get()));
+  if (const int error = sqlite3_system_errno(connection_.get()); error != 0) {
+    cause += fmt::format(" ({})", std::generic_category().message(error));
+  }
   if (status == SQLITE_NOTADB || status == SQLITE_CORRUPT) {
     throw InputError(cause + "; move it away, or choose another results folder");
   }

@@ -97,10 +97,14 @@ void RunFolders::keep_failed(const Folder& folder) const {
 
 bool RunFolders::provides(const fs::path& name) const {
   const fs::path normal = name.lexically_normal();
-  return std::ranges::find(templates_, normal, &Template::name) != templates_.end() ||
+  return fills(name) ||
          std::ranges::any_of(copies_, [&](const fs::path& file) {
            return stays_inside(normal.lexically_relative(name_in_run(file)));
          });
+}
+
+bool RunFolders::fills(const fs::path& name) const {
+  return std::ranges::count(templates_, name.lexically_normal(), &Template::name) > 0;
 }
 
 bool RunFolders::uses(size_t row) const {

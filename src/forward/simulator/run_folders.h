@@ -31,6 +31,8 @@ class RunFolders {
 
   /// Whether each folder starts with a file of this name.
   bool provides(const std::filesystem::path& name) const;
+  /// Whether that file is a filled template.
+  bool fills(const std::filesystem::path& name) const;
   bool uses(size_t row) const;
 
  private:
