@@ -34,7 +34,9 @@ def activation(noise: random.Random) -> None:
 
 
 def transect(noise: random.Random) -> None:
-    rows = [(x, noise.gauss(math.sin(x / 7) + 0.5 * math.cos(x / 13), 0.15)) for x in range(0, 60, 5)]
+    rows = [
+        (x, noise.gauss(math.sin(x / 7) + 0.5 * math.cos(x / 13), 0.15)) for x in range(0, 60, 5)
+    ]
     write("smooth-field/transect.csv", "metres,reading", rows)
 
 

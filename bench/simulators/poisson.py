@@ -66,7 +66,9 @@ def report(data: Path, method: str, budget: int, seed: int, threads: int) -> Non
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--methods", nargs="*", default="metropolis pcn nuts uki auto".split())
+    parser.add_argument(
+        "--methods", nargs="*", default=["metropolis", "pcn", "nuts", "uki", "auto"]
+    )
     parser.add_argument("--budgets", nargs="+", type=int, default=[10_000, 100_000])
     parser.add_argument("--seeds", nargs="+", type=int, default=[1])
     parser.add_argument("--threads", type=int, default=2)

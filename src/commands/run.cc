@@ -92,6 +92,8 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
   Findings findings = infer(problem, result.method, context);
   check_solver_tolerance(description, problem, context, findings);
   result.evaluations = budget.evaluations();
+  // Stored adjoints were recorded like new ones.
+  result.evaluations.gradient = std::min(result.evaluations.gradient, result.evaluations.model);
   result.warnings = problem.warnings;
   assemble_result(problem, std::move(findings), context, result);
   append(result.warnings, problem.model_warnings());

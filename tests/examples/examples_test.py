@@ -39,7 +39,9 @@ class Examples(unittest.TestCase):
     def setUpClass(cls):
         root = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         for folder in ("examples", "include"):
-            shutil.copytree(SOURCE / folder, root / folder, ignore=shutil.ignore_patterns("*.results"))
+            shutil.copytree(
+                SOURCE / folder, root / folder, ignore=shutil.ignore_patterns("*.results")
+            )
         cls.examples = root / "examples"
         for makefile in cls.examples.glob("*/Makefile"):
             subprocess.run(["make", "-s", "-C", makefile.parent], check=True)

@@ -4,7 +4,7 @@ import unittest
 
 from scratch import BUILD, QUICK, ScratchProblem
 
-MPIRUN = "mpirun --allow-run-as-root --oversubscribe --mca btl self,vader -n".split()
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "-n"]
 
 
 @unittest.skipUnless((BUILD / "lib/retrodict/mpi.so").exists(), "built without MPI")

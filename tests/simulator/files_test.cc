@@ -101,7 +101,8 @@ TEST_F(Templates, FailedFolderIsKept) {
 TEST_F(Templates, CopiedOutputOfAnOldRunIsNotRead) {
   std::filesystem::create_directory(setup.folder / "case");
   write("case/out", "5");
-  const auto idle = script("true", R"("templates": [], "files": "case/", "read": {"g": "case/out"})");
+  const auto idle =
+      script("true", R"("templates": [], "files": "case/", "read": {"g": "case/out"})");
   EXPECT_TRUE(mentions(failure_of(*idle), "did not write"));
 }
 

@@ -10,10 +10,8 @@ from contextlib import closing
 
 from scratch import QUICK, ScratchProblem, wait_until
 
-METHODS = (
-    "mle map laplace grid importance smc flow metropolis pcn mala nuts "
-    "uki eki es-mda aldi gmki vi gmvi svgd"
-).split()
+METHODS = """mle map laplace grid importance smc flow metropolis pcn mala nuts
+    uki eki es-mda aldi gmki vi gmvi svgd"""
 
 
 class Resume(ScratchProblem):
@@ -45,7 +43,7 @@ class Resume(ScratchProblem):
         self.assert_no_model_is_left()
 
     def test_every_method_carries_on_to_the_same_numbers(self):
-        for method in METHODS:
+        for method in METHODS.split():
             with self.subTest(method):
                 options = ("--method", method, "--max-evaluations", "1500", *QUICK)
                 whole = self.solve(method, *options, "--threads", "1")

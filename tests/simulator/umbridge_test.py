@@ -60,7 +60,9 @@ class UmBridge(ScratchProblem):
         for model in ("gradient", "jacobian"):
             self.assertGreater(fits[model]["evaluations"]["gradient"], 0)
             for name, moments in fits["plain"]["posterior"].items():
-                self.assertAlmostEqual(fits[model]["posterior"][name]["sd"], moments["sd"], delta=1e-3)
+                self.assertAlmostEqual(
+                    fits[model]["posterior"][name]["sd"], moments["sd"], delta=1e-3
+                )
 
     def test_mistakes_are_explained(self):
         self.use("plan")

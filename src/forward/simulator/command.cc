@@ -112,7 +112,8 @@ void CommandSpec::check_file_keys() const {
             "or 'read'");
   }
   if (folders && folders->fills(words[0])) {
-    table.at("command").place.fail("to run a template, name its interpreter first, as in [\"sh\", ...]");
+    table.at("command").place.fail(
+        "to run a template, name its interpreter first, as in [\"sh\", ...]");
   }
   if (!input_file.empty() && !(folders && folders->provides(input_file))) {
     table.at("stdin").place.fail("'stdin' must name a file that 'templates' or 'files' provides");

@@ -71,7 +71,8 @@ Crew::Crew(Solver& solver, const Abilities& abilities, bool proven)
 /// Side by side, since a program may take a while to exit.
 Crew::~Crew() {
   std::vector<std::jthread> farewells;
-  for (size_t i = 1; i < workers_.size(); ++i) farewells.emplace_back([this, i] { workers_[i].reset(); });
+  for (size_t i = 1; i < workers_.size(); ++i)
+    farewells.emplace_back([this, i] { workers_[i].reset(); });
 }
 
 bool Crew::may_start() const {

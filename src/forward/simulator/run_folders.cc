@@ -97,8 +97,7 @@ void RunFolders::keep_failed(const Folder& folder) const {
 
 bool RunFolders::provides(const fs::path& name) const {
   const fs::path normal = name.lexically_normal();
-  return fills(name) ||
-         std::ranges::any_of(copies_, [&](const fs::path& file) {
+  return fills(name) || std::ranges::any_of(copies_, [&](const fs::path& file) {
            return stays_inside(normal.lexically_relative(name_in_run(file)));
          });
 }
