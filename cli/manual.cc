@@ -16,12 +16,16 @@ std::string roff(std::string_view text) {
   return escaped;
 }
 
-/// A help footer is made of headings, each with indented lines below it.
+/// A help footer is made of paragraphs, and of headings with indented lines below them.
 std::string footer_roff(std::string_view footer, bool as_sections) {
   std::string page;
   while (!footer.empty()) {
     const std::string_view block = footer.substr(0, footer.find("\n\n"));
     footer.remove_prefix(std::min(block.size() + 2, footer.size()));
+    if (block.find(":\n ") == std::string_view::npos) {
+      page += fmt::format(".PP\n{}\n", roff(block));
+      continue;
+    }
     std::string heading(block.substr(0, block.find(":\n")));
     const std::string lines = roff(block.substr(heading.size() + 2));
     if (as_sections) std::ranges::transform(heading, heading.begin(), ::toupper);

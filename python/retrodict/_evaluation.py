@@ -1,6 +1,5 @@
 """Batches of points through a Python function, here or on an executor."""
 
-import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass
@@ -18,8 +17,9 @@ Ports = list[tuple[str, int, bool]]
 Answer = tuple[Array, Array, list[tuple[int, str]]]
 """Outputs and Jacobians, a row for each point, and the points that failed, with their causes."""
 
-_MOST_TASKS = 256  # on an executor at once: its own size cannot be asked
-_POLL_SECONDS = 0.05
+_USUAL_WORKERS = 64  # of an executor that does not tell
+_TASKS_PER_WORKER = 4  # so that runs of unequal length even out
+_POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class Evaluator:
         self._simulator = simulator
         self._stop = stop
         self._inputs, self._by_name = input_names(simulator)
-        self._tasks = (threads or os.cpu_count() or 1) if simulator.vectorized else _MOST_TASKS
+        self._workers = getattr(executor, "_max_workers", None) or threads or _USUAL_WORKERS
 
     def native(self) -> _core.Simulator:
         simulator = self._simulator
@@ -134,7 +134,7 @@ class Evaluator:
         native.thread_safe = self.executor is not None
         native.costly = bool(simulator.costly)
         native.identity = stored_identity(simulator)
-        native.workers = self._tasks
+        native.workers = self._workers
         if not simulator.vectorized:
             native.batch_size = 1
         native.set_batch(self, self._stop)
@@ -162,7 +162,8 @@ class Evaluator:
     ) -> Answer | None:
         # The store has already shared out a costly model's points.
         shared_out = self._simulator.costly or self._simulator.identity
-        shares = np.array_split(points, 1 if shared_out else min(len(points), self._tasks))
+        tasks = self._workers * (1 if self._simulator.vectorized else _TASKS_PER_WORKER)
+        shares = np.array_split(points, 1 if shared_out else min(len(points), tasks))
         futures: list[Future[Answer | None]] = []
         answers: list[Answer] = []
         try:

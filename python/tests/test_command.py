@@ -12,7 +12,7 @@ import pytest
 
 import retrodict
 
-COMMAND = [sys.executable, "-m", "retrodict"]
+COMMAND = [str(Path(sys.executable).with_name("retrodict"))]
 
 
 def command(*arguments, **options):
@@ -27,6 +27,18 @@ def test_it_gives_the_numbers_of_the_package():
     assert printed == retrodict.load("puromycin.results").summary
     ours = retrodict.run("puromycin.toml", seed=10, max_evaluations=10**6).summary
     assert {**printed, "seconds": 0} == {**ours, "seconds": 0}
+
+
+def test_the_package_runs_as_a_module():
+    printed = subprocess.check_output([sys.executable, "-m", "retrodict", "--version"], text=True)
+    assert printed.split() == ["retrodict", retrodict.__version__]
+
+
+def test_init_takes_the_keys_that_settle_a_doubt():
+    Path("d.csv").write_text("x;y\n1;1,234\n2;2,100\n3;2,900\n4;4,200\nTotal;10,434\n")
+    assert "totals" in command("init", "d.csv").stderr
+    assert command("init", "d.csv", "--totals", "--decimal", ",").returncode == 0
+    assert "4 rows" in command("check", "d.toml").stdout
 
 
 def test_from_a_data_file_to_a_report():

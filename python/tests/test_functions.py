@@ -93,11 +93,12 @@ def test_a_wrong_answer_is_named(function, words):
 
 
 def assert_spreads(executor, **kind):
+    options = {"executor": executor, "threads": 2}
     remote = functools.partial(line_elsewhere, parent=os.getpid())
-    spread = retrodict.run(problem(Simulator(remote, MU, **kind)), executor=executor, **QUICK)
+    spread = retrodict.run(problem(Simulator(remote, MU, **kind)), **options, **QUICK)
     assert numbers(spread) == numbers(retrodict.run(problem(Simulator(line, MU, **kind)), **QUICK))
     with pytest.raises(ZeroDivisionError):
-        retrodict.run(problem(Simulator(broken, MU, **kind)), executor=executor)
+        retrodict.run(problem(Simulator(broken, MU, **kind)), **options)
 
 
 @pytest.mark.parametrize("kind", [{}, {"vectorized": True}, {"costly": True}])

@@ -54,7 +54,7 @@ def test_a_saved_result_loads_as_it_was():
 
 def test_to_pandas_is_draws_csv():
     result = retrodict.run("puromycin.toml", out="out")
-    saved = pd.read_csv("out/draws.csv", float_precision="round_trip")
+    saved = pd.read_csv("out/draws.csv")
     pd.testing.assert_frame_equal(result.to_pandas(), saved)
 
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "core/limits.h"
 #include "data/cell.h"
@@ -39,6 +40,20 @@ Table read_table(const std::filesystem::path& file, const Entry& options) {
   for (const Sheet::Row& row : layout.rows) table.lines.push_back(row.line);
   name_columns(table, options.section("columns"));
   return table;
+}
+
+std::optional<std::string> find_similar_labels(const Column& column) {
+  std::unordered_map<std::string, std::string_view> first_spellings;
+  for (const std::string& label : column.texts) {
+    std::string plain = fold_case(label);
+    std::erase(plain, ' ');
+    if (plain.ends_with('.')) plain.pop_back();
+    const std::string_view first = first_spellings.emplace(plain, label).first->second;
+    if (first == label) continue;
+    return fmt::format("column '{}' holds both {} and {}, which count as different labels",
+                       column.name, quote_cell(first), quote_cell(label));
+  }
+  return std::nullopt;
 }
 
 Matrix read_matrix(const std::filesystem::path& file, const Entry& options) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "core/entry.h"
@@ -38,6 +39,10 @@ Table read_table(const std::filesystem::path& file, const Entry& options);
 
 /// The column of that name; failing that, the only one whose name differs in letter case alone.
 const Column* find_column(const Table& table, std::string_view name);
+
+/// A sentence on two labels of a text column that differ only as a slip of the hand would make
+/// them, such as "treated" and "Treated.", if it has any.
+std::optional<std::string> find_similar_labels(const Column& column);
 
 /// Reads numbers with no header.
 Matrix read_matrix(const std::filesystem::path& file, const Entry& options);

@@ -44,7 +44,7 @@ Datum read_constant(const Entry& entry, const std::filesystem::path& folder) {
 
 /// The rows at which `where` holds. A row at which it cannot be told, for a gap, is left out.
 Indices chosen_rows(const Entry& where, const std::vector<Datum>& columns, const Sources& constants,
-                    size_t& length) {
+                    size_t& length, std::vector<Warning>& warnings) {
   Graph graph;
   Names names{graph, constants};
   for (const Datum& datum : columns) names.others.push_back(datum.column.name);
@@ -61,6 +61,11 @@ Indices chosen_rows(const Entry& where, const std::vector<Datum>& columns, const
   const Value test = scope.evaluate(where);
   const Vector& holds = test.numbers(where.place).values();
   if (test.uses.empty()) where.place.fail("'where' must test a column of this table");
+  for (const Datum* tested : test.uses) {
+    if (const auto slip = find_similar_labels(tested->column)) {
+      warnings.push_back({"similar-labels", *slip});
+    }
+  }
   length = holds.size();
   Indices rows;
   for (size_t row = 0; row < length; ++row) {
@@ -76,9 +81,10 @@ Indices chosen_rows(const Entry& where, const std::vector<Datum>& columns, const
                                fmt::join(seen, ", ")));
 }
 
-void keep_rows(const Entry& where, std::vector<Datum>& columns, const Sources& constants) {
+void keep_rows(const Entry& where, std::vector<Datum>& columns, const Sources& constants,
+               std::vector<Warning>& warnings) {
   size_t length = 0;
-  const Indices rows = chosen_rows(where, columns, constants, length);
+  const Indices rows = chosen_rows(where, columns, constants, length, warnings);
   std::shared_ptr<const Indices> lines;
   for (Datum& datum : columns) {
     if (datum.shape != Indices{length}) continue;
@@ -178,7 +184,7 @@ std::vector<Datum> Sources::read_rows(const Entry& section, const std::string& t
     if (!table.empty()) datum.name = table + "." + datum.name;
   }
   if (const Entry* where = section.find("where"); where != nullptr && !is_inline_data(*where)) {
-    keep_rows(*where, columns, *this);
+    keep_rows(*where, columns, *this, warnings);
   }
   return columns;
 }

@@ -152,6 +152,11 @@ TEST(Table, TurnsDatesIntoDaysSinceTheEarliest) {
   expect_message("t,y\n2023-02-28,1\n2023-02-30,2\n", {":3:", "'2023-02-30'", "date"});
 }
 
+TEST(Table, FindsLabelsThatDifferByASlip) {
+  EXPECT_TRUE(find_similar_labels({.texts = {"treated", "untreated", "Treated."}}));
+  EXPECT_FALSE(find_similar_labels({.texts = {"1.5 mg", "15 mg", "1.5 mg"}}));
+}
+
 TEST(Table, ReadsTruthValues) { EXPECT_EQ(digest("x,ok\n1,TRUE\n2,false\n"), "x=1 2;ok=1 0"); }
 
 TEST(Table, NamesWhatIsAmbiguousAndTheKeyThatSettlesIt) {
