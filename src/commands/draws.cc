@@ -1,31 +1,12 @@
 #include "commands/draws.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numbers>
+
+#include "distributions/strata.h"
 
 namespace retrodict::impl {
-namespace {
-
-/// The standard normal's quantiles at (i + ½) / count, each by Newton's method from the last.
-Vector normal_scores(size_t count) {
-  Vector scores(count);
-  double z = 0;
-  for (size_t i = count / 2; i-- > 0;) {
-    for (double step = 1; std::abs(step) > 1e-5; z -= step) {
-      const double excess = std::erfc(-z / std::numbers::sqrt2) / 2 - (i + 0.5) / count;
-      step = excess * std::exp((z * z + kLogTwoPi) / 2);
-    }
-    scores[i] = z;
-    scores[count - 1 - i] = -z;
-  }
-  return scores;
-}
-
-}  // namespace
-
 Matrix prior_draws(const Target& target, size_t count, Random random) {
-  const Vector scores = normal_scores(count);
+  const Vector scores = normal_strata(Vector(count, 0.5));
   Matrix normals(target.dimension(), count);
   if (normals.empty()) return normals;
   for (size_t row = 0; row < normals.rows(); ++row) {

@@ -9,7 +9,7 @@
 namespace retrodict::impl {
 
 Exhibits gather_exhibits(const Run& run) {
-  constexpr size_t kPriorDraws = 400, kMostPriorValues = 200'000;
+  constexpr size_t kPriorDraws = 256, kMostPriorValues = 200'000;
   const Result& result = run.result;
   const Random random = Random(result.seed).child("exhibits");
   Exhibits exhibits{std::vector<Matrix>(result.candidates.size()), result.selected.value_or(0)};
@@ -22,7 +22,7 @@ Exhibits gather_exhibits(const Run& run) {
     if (result.candidates[index].draws.values.empty() || values > kMostPriorValues) continue;
     const TargetPtr target = run.problem.candidates[index]->target();
     if (!target->traits().proper) continue;
-    const size_t count = target->dimension() > 50 ? kPriorDraws / 4 : kPriorDraws;
+    const size_t count = target->dimension() > 50 ? kPriorDraws / 2 : kPriorDraws;
     exhibits.priors[index] = prior_draws(*target, count, random.child(index));
     values += exhibits.priors[index].values().size();
   }

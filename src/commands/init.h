@@ -8,7 +8,7 @@
 namespace retrodict::impl {
 
 /// Writes a commented problem file for the columns of `data`, which runs as it is, and returns
-/// where: at `problem`, or beside the data if that is empty. `options` holds any of [data]'s text
+/// where: at `problem`, or beside the data if that is empty. `options` holds any of [data]'s
 /// options, such as `encoding`. Throws InputError rather than replace a file.
 std::filesystem::path init_problem(const std::filesystem::path& data,
                                    std::filesystem::path problem = {}, const Entry& options = {});

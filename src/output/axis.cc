@@ -63,9 +63,9 @@ Ticks decade_ticks(const Axis& axis, std::initializer_list<int> digits, int stri
       const double value = digit * std::pow(10.0, decade);
       if (value < axis.low * (1 - 1e-9) || value > axis.high * (1 + 1e-9)) continue;
       ticks.values.push_back(value);
-      ticks.texts.push_back(plain        ? number_text(value, 1)
-                            : digit == 1 ? power_text(decade)
-                                         : fmt::format("{}×{}", digit, power_text(decade)));
+      ticks.texts.push_back(plain || decade == 0 ? number_text(value, 1)
+                            : digit == 1         ? power_text(decade)
+                                                 : fmt::format("{}×{}", digit, power_text(decade)));
     }
   }
   return ticks;

@@ -32,7 +32,7 @@ void draw_beliefs(Canvas& canvas, const Box& box, const Result& result, const In
       panel.band(std::array{0.0, length}, std::array{low, low}, std::array{high, high}, pen);
     };
     bar(candidate.prior_belief, y + 0.14, y + 0.36, wash(kMuted, 0.45));
-    bar(belief, y - 0.34, y + 0.1, wash(colour_of(row)));
+    bar(belief, y - 0.34, y + 0.1, wash(candidate_colour(row, order.size())));
     if (panel.x(2 * error) - box.left > 0.7) {
       panel.segment(belief - 2 * error, y - 0.12, belief + 2 * error, y - 0.12, {kInk, 1.4});
     }
@@ -53,7 +53,7 @@ void draw_factors(Canvas& canvas, const Box& box, const Result& result, const In
   for (size_t row = 0; row < order.size(); ++row) {
     const auto [value, error] = result.candidates[order[row]].log_bayes_factor;
     const double y = -1.0 * row;
-    const std::string_view colour = colour_of(row);
+    const std::string_view colour = candidate_colour(row, order.size());
     panel.segment(1, y, factor(value), y, {.stroke = colour, .width = 1.2, .opacity = 0.5});
     if (value < kLeastLogFactor) {
       const double px = panel.x(factor(value)), py = panel.y(y);

@@ -11,6 +11,7 @@ namespace retrodict::impl {
 namespace {
 
 constexpr size_t kMostCornerSides = 8;
+constexpr double kCornerOverhang = 3;
 
 struct CornerSide {
   std::span<const double> draws;
@@ -51,7 +52,7 @@ void draw_diagonal(Canvas& canvas, const Box& box, const CornerSide& side, bool 
   Panel panel(canvas, box, side.axis, heights);
   panel.band(density.x, Vector(density.x.size()), density.y, wash(kPalette[0], 0.25));
   panel.line(density.x, density.y, {kPalette[0], 1.4});
-  panel.x_axis(last);
+  panel.x_axis(last, kCornerOverhang);
 }
 
 void draw_pair(Panel& panel, const CornerSide& x, const CornerSide& y, size_t dots) {
@@ -98,7 +99,7 @@ Figures corner_figures(const Result& result) {
       }
       Panel panel(canvas, box, sides[column].axis, sides[row].axis);
       draw_pair(panel, sides[column], sides[row], 1500 / count);
-      panel.x_axis(row + 1 == count);
+      panel.x_axis(row + 1 == count, kCornerOverhang);
       panel.y_axis(column == 0);
     }
   }

@@ -106,7 +106,7 @@ double draw_series_panels(Canvas& canvas, double top, double width, const FitExh
     Panel panel(canvas, box, axes.x, axes.y);
     draw_series(panel, fit.series[i], fit.layout);
     panel.title(fit.series[i].label);
-    panel.x_axis(count > 1 && i + columns >= count);
+    panel.x_axis(count > 1 && i + columns >= count, kGap / 2 - 2);
     panel.y_axis(i % columns == 0);
   }
   return box.bottom() + (count > 1 ? kAxisHeight : 0);
@@ -139,8 +139,8 @@ Figure fit_figure(size_t number, const FitExhibit& fit, const std::string& under
   draw_residuals(canvas, residuals, fit, axes);
 
   std::string caption =
-      fmt::format("{}: the data, and the model {}{}. Below, the data less the model.", fit.observed,
-                  optimum ? "at the optimum" : "at its posterior median", under);
+      fmt::format("The observations of {}, and the model {}{}. Below, the data less the model.",
+                  fit.observed, optimum ? "at the optimum" : "at its posterior median", under);
   if (axes.points < fit.observations) {
     caption += fmt::format(" {} of the {} observations are drawn.", count_text(axes.points),
                            count_text(fit.observations));

@@ -14,7 +14,9 @@ namespace {
 /// One quantity under one candidate.
 struct Marginal {
   size_t row = 0;
+  std::string_view colour;
   const Quantity* summary = nullptr;
+  const Quantity* audited = nullptr;
   std::span<const double> posterior, prior;
   Sketch posterior_sketch, prior_sketch;
 };
@@ -37,7 +39,10 @@ MarginalSet marginals_of(const Quantity& averaged, const Result& result, const E
     if (order[row] < exhibits.priors.size() && place < exhibits.priors[order[row]].rows()) {
       prior = exhibits.priors[order[row]].row(place);
     }
-    set.marginals.push_back({row, &*found, posterior, prior, Sketch(posterior), Sketch(prior)});
+    const auto& audited = candidate.audit_posterior;
+    set.marginals.push_back({row, candidate_colour(row, order.size()), &*found,
+                             place < audited.size() ? &audited[place] : nullptr, posterior, prior,
+                             Sketch(posterior), Sketch(prior)});
   }
   return set;
 }
@@ -54,6 +59,7 @@ Axis marginal_axis(const MarginalSet& set) {
   for (const Marginal& marginal : set.marginals) {
     const auto [low, high] = marginal.posterior_sketch.bulk(axis);
     axis.cover(axis.restore(low)).cover(axis.restore(high)).cover(marginal.summary->q50);
+    if (marginal.audited) axis.cover(marginal.audited->q05).cover(marginal.audited->q95);
     priors.cover(marginal.prior_sketch.quantile(0.03)).cover(marginal.prior_sketch.quantile(0.97));
   }
   if (priors.low < priors.high && axis.low < axis.high) {
@@ -86,11 +92,12 @@ void draw_marginal(Panel& panel, const Marginal& marginal, const Axis& axis, dou
   for (Polyline* density : {&posterior, &prior}) {
     for (double& value : density->y) value = base + height * value / peak;
   }
-  const std::string_view colour = colour_of(marginal.row);
+  const std::string_view colour = marginal.colour;
   panel.band(posterior.x, Vector(posterior.x.size(), base), posterior.y, wash(colour, 0.25));
   panel.line(posterior.x, posterior.y, {colour, 1.4});
   panel.line(prior.x, prior.y, dashes(kInk, 1));
   draw_interval(panel, *marginal.summary, base, colour);
+  if (marginal.audited) draw_interval(panel, *marginal.audited, base + 0.25 * height, kMuted);
 }
 
 void draw_marginal_set(Canvas& canvas, const Box& box, const MarginalSet& set, size_t candidates) {
@@ -147,10 +154,13 @@ Figures marginal_figures(const Result& result, const Exhibits& exhibits) {
   const double height = several ? names.size() * std::clamp(260.0 / names.size(), 30.0, 60.0)
                                 : std::min(0.55 * width, 200.0);
   Canvas canvas("prior-and-posterior", figure_width);
-  const double top = canvas.legend({{"prior", dashes(kInk, 1)},
-                                    {"posterior", wash(kPalette[0], 0.3), LegendKey::Mark::patch},
-                                    {"90% interval and median", {kPalette[0], 2.4}}},
-                                   left);
+  std::vector<LegendKey> keys{{"prior", dashes(kInk, 1)},
+                              {"posterior", wash(kPalette[0], 0.3), LegendKey::Mark::patch},
+                              {"90% interval and median", {kPalette[0], 2.4}}};
+  if (!result.candidates[order.front()].audit_posterior.empty()) {
+    keys.push_back({"as corrected by the audit", {kMuted, 2.4}});
+  }
+  const double top = canvas.legend(keys, left);
   Box box;
   for (size_t i = 0; i < sets.size(); ++i) {
     const size_t row = i / columns;

@@ -66,7 +66,7 @@ Figures trace_figures(const Result& result) {
   }
   std::vector<Chart> charts;
   for (const Trace& trace : candidate.traces) {
-    if (trace.values.size() < 2 || charts.size() == kMostTraceCharts) continue;
+    if (trace.values.size() < 5 || charts.size() == kMostTraceCharts) continue;
     Chart::Line line = thinned_line("", trace.values, 500);
     line.dots = line.x.size() <= 30;
     charts.push_back(

@@ -14,6 +14,10 @@ std::vector<QuantityGroup> groups_of(const std::vector<Quantity>& quantities) {
   return groups;
 }
 
+std::string_view candidate_colour(size_t rank, size_t candidates) {
+  return candidates <= kPalette.size() || rank == 0 ? kPalette[rank] : kPalette.back();
+}
+
 std::string under_candidate(const Result& result, size_t candidate) {
   return result.candidates.size() > 1 ? " under “" + result.candidates[candidate].name + "”" : "";
 }

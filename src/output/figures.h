@@ -30,6 +30,9 @@ struct QuantityGroup {
 };
 std::vector<QuantityGroup> groups_of(const std::vector<Quantity>& quantities);
 
+/// By rank in belief. Where there are too many to tell apart, only the leader stands out.
+std::string_view candidate_colour(size_t rank, size_t candidates);
+
 /// " under “vague”", or nothing where there is only one candidate.
 std::string under_candidate(const Result& result, size_t candidate);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <map>
 
 #include "output/findings.h"
 #include "output/text.h"
@@ -27,9 +28,11 @@ double shown_scale(const Quantity& quantity) {
   return interval > 0 && !(quantity.sd < interval) ? interval : quantity.sd;
 }
 
-Cells summary_cells(const Quantity& quantity) {
+/// A vector's elements of like spread keep to the same decimals.
+Cells summary_cells(const Quantity& quantity, double least_of_vector = kNaN) {
+  double spread = shown_scale(quantity);
+  if (spread < 5 * least_of_vector) spread = std::min(spread, least_of_vector);
   // What varies only by rounding is a constant.
-  const double spread = shown_scale(quantity);
   const double scale = spread > 1e-13 * std::abs(quantity.mean) ? spread : 0;
   Cells cells;
   for (double value : {quantity.mean, scale > 0 || std::isnan(spread) ? quantity.sd : 0,
@@ -111,9 +114,14 @@ TextTable quantity_table(const std::vector<Quantity>& quantities, size_t most) {
   const bool chains =
       std::ranges::any_of(quantities, [](const Quantity& one) { return !std::isnan(one.rhat); });
   if (chains) append(table.header, {"R-hat", "ESS"});
+  std::map<std::string_view, double> least;
+  for (const Quantity& quantity : quantities) {
+    double& scale = least.try_emplace(stem_of(quantity.name), kInfinity).first->second;
+    scale = std::min(scale, shown_scale(quantity));
+  }
   for (const Quantity& quantity : quantities) {
     Cells cells{quantity.name};
-    append(cells, summary_cells(quantity));
+    append(cells, summary_cells(quantity, least[stem_of(quantity.name)]));
     cells.push_back(number_text(quantity.mcse, 1));
     if (!std::isnan(quantity.rhat)) {
       append(cells, {fmt::format("{:.3f}", quantity.rhat), size_text(quantity.ess)});

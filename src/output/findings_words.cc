@@ -11,6 +11,7 @@ namespace retrodict::impl {
 namespace {
 
 constexpr size_t kNamedEstimates = 3;
+constexpr double kWeakFactor = 3.2;
 
 std::string in_quotes(const std::string& name) { return "“" + shortened(name, 60) + "”"; }
 
@@ -22,12 +23,12 @@ std::string assignments(const NamedValues& values, size_t most) {
 
 /// Jeffreys' grades, for a Bayes factor of at least 1.
 const char* strength_of(double log_factor) {
-  if (log_factor < std::log(3.2)) return "weak";
+  if (log_factor < std::log(kWeakFactor)) return "weak";
   if (log_factor < std::log(10.0)) return "substantial";
   return log_factor < std::log(100.0) ? "strong" : "decisive";
 }
 
-std::string against_runner_up(const CandidateResult& rival) {
+std::string against_rival(const CandidateResult& rival) {
   const double log_factor = -rival.log_bayes_factor.value;
   const std::string name = in_quotes(rival.name);
   if (std::isnan(log_factor)) return "";
@@ -39,7 +40,7 @@ std::string against_runner_up(const CandidateResult& rival) {
         exponential_text(-log_factor), name, exponential_text(log_factor));
   }
   return fmt::format(
-      "The data are {0} times as probable under it as under the runner-up, {1}: {2} evidence. The "
+      "The data are {0} times as probable under it as under the next best, {1}: {2} evidence. The "
       "choice flips if your prior odds on {1} against it exceed {0} to 1.",
       exponential_text(log_factor), name, strength_of(log_factor));
 }
@@ -55,12 +56,21 @@ Answer ranking_answer(const Result& result) {
                         percent_text(best.posterior_belief.value))};
   }
   const Indices order = by_belief(result);
-  const CandidateResult& rival = result.candidates[order[order[0] == *result.selected ? 1 : 0]];
-  return {fmt::format("{} {}: belief in it goes from {} to {}.",
-                      rival.log_bayes_factor.value > 0 ? "The best choice is" : "The data favour",
-                      in_quotes(best.name), percent_text(best.prior_belief),
-                      percent_text(best.posterior_belief.value)),
-          against_runner_up(rival)};
+  const CandidateResult& runner_up = result.candidates[order[order[0] == *result.selected]];
+  // Unequal prior beliefs can choose a candidate that the data like less than another.
+  const CandidateResult* likeliest = &runner_up;
+  for (const CandidateResult& other : result.candidates) {
+    const bool likelier = other.log_bayes_factor.value > likeliest->log_bayes_factor.value;
+    if (likelier && &other != &best) likeliest = &other;
+  }
+  const double lead = -likeliest->log_bayes_factor.value;
+  const char* opening = lead >= std::log(kWeakFactor) ? "The data favour"
+                        : lead > 0 && best.prior_belief <= runner_up.prior_belief
+                            ? "The data slightly favour"
+                            : "The best choice is";
+  return {fmt::format("{} {}: belief in it goes from {} to {}.", opening, in_quotes(best.name),
+                      percent_text(best.prior_belief), percent_text(best.posterior_belief.value)),
+          against_rival(*likeliest)};
 }
 
 Answer estimate_answer(const CandidateResult& only) {

@@ -23,7 +23,7 @@ Panel::Panel(Canvas& canvas, const Box& box, Axis x, Axis y)
       y_scale_(box.height / (y_.straighten(y_.high) - y_start_)),
       clip_(canvas.add_clip(box)) {}
 
-void Panel::x_axis(bool labelled) {
+void Panel::x_axis(bool labelled, double overhang) {
   const Ticks ticks = ticks_of(x_, box_.width, true);
   const double base = box_.bottom();
   const double room = x_.categories.empty() ? box_.width : x_scale_ - 5;
@@ -32,8 +32,10 @@ void Panel::x_axis(bool labelled) {
   for (size_t i = 0; i < ticks.values.size(); ++i) {
     const double at = x(ticks.values[i]);
     path.move(at, base).line(at, base + kTickLength);
-    if (labelled)
-      canvas_.write(at, base + 14, ticks.texts[i], {.size = kTickFontSize, .room = room});
+    const double half = std::min(room, text_width(ticks.texts[i], kTickFontSize)) / 2;
+    if (!labelled || at - half < box_.left - overhang || at + half > box_.right() + overhang)
+      continue;
+    canvas_.write(at, base + 14, ticks.texts[i], {.size = kTickFontSize, .room = room});
   }
   canvas_.draw(path, kAxisPen);
   if (labelled) {

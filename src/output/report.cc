@@ -82,12 +82,35 @@ TextTable sensitivity_table(const Result& result) {
   for (const auto& [negated, index] : shifts) {
     const Quantity& averaged = result.posterior[index];
     const auto& [all, plausible, candidates] = spreads[averaged.name];
-    const double gap = std::max(plausible.high - plausible.low, 0.0) / averaged.sd;
+    const double gap =
+        plausible.low < plausible.high ? (plausible.high - plausible.low) / averaged.sd : kNaN;
     table.rows.push_back({averaged.name, number_text_at(all.low, averaged.sd),
-                          number_text_at(all.high, averaged.sd), number_text_at(-negated, 1),
-                          number_text_at(gap, 1)});
+                          number_text_at(all.high, averaged.sd), number_text_at(-negated, 0.1),
+                          number_text_at(gap, 0.1)});
   }
   return table;
+}
+
+TextTable candidates_table(const Result& result) {
+  TextTable all{.text_columns = {0, 1}};
+  if (result.candidates.size() < 2) return all;
+  Indices order = by_belief(result);
+  order.resize(std::min(order.size(), kMostCandidatesDrawn));
+  for (size_t index : order) {
+    TextTable own = quantity_table(result.candidates[index].posterior, kPageRows / 3);
+    own.header.insert(own.header.begin(), "candidate");
+    if (own.header.size() > all.header.size()) all.header = own.header;
+    for (size_t row = 0; row < own.rows.size(); ++row) {
+      all.rows.push_back({row == 0 ? result.candidates[index].name : ""});
+      append(all.rows.back(), own.rows[row]);
+    }
+  }
+  return all;
+}
+
+/// Without its folders, which mean nothing to whoever is sent the report.
+std::string file_name_of(const Result& result) {
+  return std::filesystem::path(result.problem_name).filename();
 }
 
 void report_estimates(Page& page, const Result& result, const Exhibits& exhibits) {
@@ -107,14 +130,7 @@ void report_estimates(Page& page, const Result& result, const Exhibits& exhibits
   page.section("The estimates");
   page.table("The posterior" + averaging_of(result) + ".",
              quantity_table(result.posterior, kPageRows));
-  if (result.candidates.size() > 1) {
-    Indices order = by_belief(result);
-    order.resize(std::min(order.size(), kMostCandidatesDrawn));
-    for (size_t index : order) {
-      page.folded_table("The posterior" + under_candidate(result, index),
-                        quantity_table(result.candidates[index].posterior, kPageRows));
-    }
-  }
+  page.folded_table("The posterior under each candidate", candidates_table(result));
   page.figures(marginal_figures(result, exhibits));
   page.table(
       "How far the choice of prior moves each estimate: the gap between the candidates' medians, "
@@ -149,7 +165,7 @@ void report_diagnostics(Page& page, const Result& result) {
              quantity_table(best.audit_posterior, kPageRows));
   TextTable diagnostics{{"", "value"}};
   for (const auto& [name, value] : best.diagnostics) {
-    diagnostics.rows.push_back({name, number_text(value, value == std::round(value) ? 9 : 3)});
+    diagnostics.rows.push_back({name, number_text(value, value == std::round(value) ? 9 : 4)});
   }
   page.table("The method's own diagnostics" + under + ".", diagnostics);
   page.figures(trace_figures(result));
@@ -165,7 +181,7 @@ void report_source(Page& page, const Result& result) {
   constexpr size_t kLongestListing = 200'000;
   page.section("The problem");
   page.paragraph(fmt::format("{} was run by retrodict {} with seed {}.",
-                             result.problem_name.empty() ? "It" : result.problem_name,
+                             result.problem_name.empty() ? "It" : file_name_of(result),
                              RETRODICT_VERSION, result.seed));
   std::string text = result.problem_text.substr(0, kLongestListing);
   if (text.size() < result.problem_text.size()) text = text.substr(0, text.rfind('\n') + 1) + "…";
@@ -176,7 +192,7 @@ void report_source(Page& page, const Result& result) {
 }  // namespace
 
 std::string report_html(const Result& result, const Exhibits& exhibits) {
-  const std::string& title = result.title.empty() ? result.problem_name : result.title;
+  const std::string title = result.title.empty() ? file_name_of(result) : result.title;
   Page page(title.empty() ? "retrodict report" : title);
   report_answer(page, result);
   report_choice(page, result);

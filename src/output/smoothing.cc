@@ -81,7 +81,7 @@ struct Ruler {
   explicit Ruler(const Vector& values) {
     const Sketch sketch(values);
     const auto [low, high] = sketch.bulk({});
-    const double width = 1.1 * sketch.peak_width({}) * std::pow(values.size(), -1.0 / 6);
+    const double width = 1.4 * sketch.peak_width({}) * std::pow(values.size(), -1.0 / 6);
     step = (high - low + 4 * width) / (kCells - 3);
     start = low - 2 * width - step;
     blur = std::max(width / step, 0.7);
@@ -230,10 +230,11 @@ std::vector<std::vector<Polyline>> contours_of(std::span<const double> xs,
     field(0, i) = field(i, 0) = field(Ruler::kCells - 1, i) = field(i, Ruler::kCells - 1) = 0;
   }
 
-  const Sketch heights(pick(field.values(), cells));
+  Vector heights = pick(field.values(), cells);
   for (size_t m = 0; m < masses.size(); ++m) {
-    const double level = heights.quantile(1 - masses[m]);
-    if (level > 0) contours[m] = level_curves(field, level);
+    const auto level = heights.begin() + static_cast<long>((1 - masses[m]) * heights.size());
+    std::nth_element(heights.begin(), level, heights.end());
+    if (*level > 0) contours[m] = level_curves(field, *level);
     for (Polyline& curve : contours[m]) {
       for (size_t i = 0; i < curve.x.size(); ++i) {
         const double u = across.start + curve.x[i] * across.step;

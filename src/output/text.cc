@@ -134,7 +134,8 @@ std::string number_text_at(double value, double scale, int digits) {
 
 std::string estimate_text(const Estimate& estimate) {
   const auto [value, error] = estimate;
-  if (!std::isfinite(value) || !std::isfinite(error) || error <= 0) return number_text(value, 6);
+  if (!std::isfinite(value) || !std::isfinite(error) || error <= 1e-14 * std::abs(value))
+    return number_text(value, 6);
   const int digits = error / std::pow(10.0, decade_of(error)) < 3 ? 2 : 1;
   if (error < 1e-7 * std::abs(value)) {
     return fmt::format("{} ± {}", number_text(value, 8), number_text(error, 1));

@@ -56,7 +56,8 @@ class Candidate {
   virtual NamedRows quantities(const Matrix& parameters) const = 0;
   virtual std::vector<Observed> observe(const Matrix& parameters, Random& random) const = 0;
   /// Throws InputError where the model cannot be run at new inputs, as with a simulator, or where
-  /// it needs a column that `inputs` lacks.
+  /// it needs a column that `inputs` lacks. A point's replicates share their noise between rows,
+  /// so they are for summaries of one row at a time.
   virtual Prediction predict(const Matrix& parameters, const NewInputs& inputs,
                              Random& random) const = 0;
   /// The data columns that an observed name's distribution depends on, an ODE's time first.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "distributions/special.h"
+#include "distributions/strata.h"
 #include "formula/tape.h"
 #include "problem/language/distribution_call.h"
 
@@ -14,10 +15,18 @@ namespace {
 /// Nodes to be worked out together, from the parameters and from standard normal noise.
 class Report {
  public:
-  explicit Report(const Model& model) : model_(model) {}
+  enum class Noise {
+    independent,
+    shared  ///< by all rows, and stratified over the points: for summaries of one row at a time
+  };
+  explicit Report(const Model& model, Noise kind = Noise::independent)
+      : model_(model), kind_(kind) {}
 
   void add(Node node) { outputs_.push_back(node); }
-  Node noise(size_t size) { return noises_.emplace_back(model_.graph().input(size)); }
+  Node noise(size_t size) {
+    return spread(noises_.emplace_back(model_.graph().input(kind_ == Noise::shared ? 1 : size)),
+                  size);
+  }
   bool needs(const ForwardPart& forward) const {
     return std::ranges::any_of(outputs_,
                                [&](Node node) { return depends_on(node, {forward.outputs}); });
@@ -39,7 +48,8 @@ class Report {
     size_t size = 0;
     for (const Node part : noises_) size += part.size();
     const Node all_noise = model_.workshop->input("[noise]", size + 1);
-    const Matrix normals = random != nullptr ? random->normals(size + 1, count) : Matrix(1, count);
+    const Matrix normals =
+        random != nullptr ? draw_noise(size + 1, count, *random) : Matrix(1, count);
     for (const Node part : noises_)
       sources[part] = slice(all_noise, size -= part.size(), part.size());
     return Tape({point, answer, all_noise},
@@ -47,7 +57,18 @@ class Report {
   }
 
  private:
+  Matrix draw_noise(size_t rows, size_t count, Random& random) const {
+    if (kind_ == Noise::independent) return random.normals(rows, count);
+    const Vector strata = normal_strata(random.uniforms(count));
+    Matrix normals(rows, count);
+    for (size_t row = 0; row < rows; ++row) {
+      std::ranges::copy(pick(strata, random.permutation(count)), normals.row(row).begin());
+    }
+    return normals;
+  }
+
   const Model& model_;
+  Noise kind_;
   std::vector<Node> outputs_, noises_;
 };
 
@@ -192,7 +213,7 @@ Prediction report_prediction(Model& model, const Matrix& parameters, const NewIn
                              Random& random) {
   const std::scoped_lock lock(model.graph().mutex);
   NewRows rows(model, inputs);
-  Report report(model);
+  Report report(model, Report::Noise::shared);
   Prediction prediction;
   for (const Observation& observation : model.observations) {
     const std::vector<const Datum*>& columns = observation.data.uses;

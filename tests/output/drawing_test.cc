@@ -77,10 +77,10 @@ TEST(Contours, EncloseTheRightAreaEvenOnAThinRidge) {
     Vector ys = xs;
     for (double& y : ys) y += thickness * random.normal();
     const Axis axis{.low = -6, .high = 6};
-    // A standard normal holds half its mass in a disc of area 2π ln 2. The level comes from 256
-    // draws, which gives that area a standard error of 9%.
+    // A standard normal holds half its mass in a disc of area 2π ln 2. From 8,000 draws that area
+    // has a standard error of 1.6%, and the grid adds a little.
     const double exact = 2 * std::numbers::pi * std::numbers::ln2 * thickness;
-    EXPECT_NEAR(area_of(contours_of(xs, ys, axis, axis, {0.5})[0]) / exact, 1, 0.27);
+    EXPECT_NEAR(area_of(contours_of(xs, ys, axis, axis, {0.5})[0]) / exact, 1, 0.08);
   }
 }
 
