@@ -117,6 +117,7 @@ std::string noise_conflict(const Candidate& candidate, const Matrix& parameters,
 }  // namespace
 
 std::optional<Warning> conflict_warning(const Problem& problem, const Result& result) {
+  if (!result.reliable()) return std::nullopt;  // a wrong posterior would pass for a conflict
   const Random random = Random(result.seed).child("conflict");
   std::string leading;
   for (size_t index : by_belief(result)) {

@@ -19,28 +19,37 @@ struct CornerSide {
   Axis axis;
 };
 
-/// The random scalars, and then each vector that there is room for whole.
+/// The random scalars, then each vector that fits whole, then the start of one of middling length.
+Indices corner_rows(const CandidateResult& candidate) {
+  constexpr size_t kSidesToFill = 5, kLongestSampled = 30;
+  const size_t random = std::min(candidate.parameters.size(), candidate.draws.values.rows());
+  std::vector<QuantityGroup> groups = groups_of(candidate.posterior);
+  std::ranges::sort(groups, {}, [](const auto& group) { return std::pair(group.count, group.first); });
+  Indices rows;
+  for (const QuantityGroup& group : groups) {
+    if (group.first + group.count > random || group.count > kLongestSampled) continue;
+    const bool fits = rows.size() + group.count <= kMostCornerSides;
+    for (size_t i = 0; i < group.count && (fits || rows.size() < kSidesToFill); ++i) {
+      rows.push_back(group.first + i);
+    }
+  }
+  return rows;
+}
+
 std::vector<CornerSide> corner_sides(const CandidateResult& candidate) {
   constexpr size_t kMostDrawsUsed = 4000;
-  const Matrix& draws = candidate.draws.values;
-  const size_t random = std::min(candidate.parameters.size(), draws.rows());
   std::vector<CornerSide> sides;
-  for (bool scalars : {true, false}) {
-    for (const QuantityGroup& group : groups_of(candidate.posterior)) {
-      if ((group.count == 1) != scalars || group.first + group.count > random) continue;
-      if (sides.size() + group.count > kMostCornerSides) continue;
-      for (size_t row = group.first; row < group.first + group.count; ++row) {
-        const bool chains = !std::isnan(candidate.posterior[row].rhat);
-        const auto used =
-            draws.row(row).first(chains ? draws.cols() : std::min(draws.cols(), kMostDrawsUsed));
-        Sketch sketch(used);
-        if (!sketch.continuous()) continue;
-        Axis axis{candidate.posterior[row].name, suits_logarithm(sketch.values())};
-        const auto [low, high] = sketch.bulk(axis);
-        axis.cover(axis.restore(low)).cover(axis.restore(high)).pad(0.1);
-        sides.push_back({used, std::move(sketch), std::move(axis)});
-      }
-    }
+  for (size_t row : corner_rows(candidate)) {
+    std::span<const double> draws = candidate.draws.values.row(row);
+    // Independent draws come shuffled, but the first of several chains may be unlike the rest.
+    const bool shuffled = std::isnan(candidate.posterior[row].rhat);
+    if (shuffled) draws = draws.first(std::min(draws.size(), kMostDrawsUsed));
+    Sketch sketch(draws);
+    if (!sketch.continuous()) continue;
+    Axis axis{candidate.posterior[row].name, suits_logarithm(sketch.values())};
+    const auto [low, high] = sketch.bulk(axis);
+    axis.cover(axis.restore(low)).cover(axis.restore(high)).pad(0.1);
+    sides.push_back({draws, std::move(sketch), std::move(axis)});
   }
   return sides;
 }
@@ -88,7 +97,7 @@ Figures corner_figures(const Result& result) {
   if (count < 2) return {};
 
   constexpr double kGap = 12, kRight = 14;
-  const double pitch = std::min(200.0, (kFigureWidth - kAxisWidth - kRight) / count);
+  const double pitch = std::min(count == 2 ? 260.0 : 200.0, (kFigureWidth - kAxisWidth - kRight) / count);
   Canvas canvas("corner", kAxisWidth + count * pitch + kRight);
   for (size_t row = 0; row < count; ++row) {
     for (size_t column = 0; column <= row; ++column) {

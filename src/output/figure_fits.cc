@@ -97,7 +97,7 @@ double draw_series_panels(Canvas& canvas, double top, double width, const FitExh
   const size_t columns = count == 4 ? 2 : std::min<size_t>(count, count > 9 ? 4 : 3);
   constexpr double kGap = 20, kTitle = 28;
   const double pitch = (width + kGap) / columns;
-  const double height = count == 1 ? 300 : std::min(240.0, 0.75 * pitch);
+  const double height = count == 1 ? 0.48 * width : std::min(240.0, 0.75 * pitch);
   Box box;
   for (size_t i = 0; i < count; ++i) {
     const size_t row = i / columns;
@@ -130,7 +130,7 @@ std::vector<LegendKey> fit_keys(const FitExhibit& fit, bool optimum) {
 
 Figure fit_figure(size_t number, const FitExhibit& fit, const std::string& under, bool optimum) {
   const FitAxes axes(fit);
-  const double figure_width = fit.series.size() > 1 ? kFigureWidth : 720;
+  const double figure_width = fit.series.size() > 1 ? kFigureWidth : axes.points > 3 ? 720 : 540;
   const double width = figure_width - kAxisWidth - 22;
   Canvas canvas(fmt::format("fit-{}", number), figure_width);
   const double top = canvas.legend(fit_keys(fit, optimum), kAxisWidth);

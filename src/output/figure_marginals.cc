@@ -83,7 +83,7 @@ void draw_marginal(Panel& panel, const Marginal& marginal, const Axis& axis, dou
   Polyline posterior = density_of(marginal.posterior, marginal.posterior_sketch, axis);
   Polyline prior;
   if (!axis.logarithmic || marginal.prior_sketch.quantile(0) > 0) {
-    prior = density_of(marginal.prior, marginal.prior_sketch, axis);
+    prior = density_of(marginal.prior, marginal.prior_sketch, axis, 0.7);
   }
   double peak = 0;
   for (const Polyline* density : {&posterior, &prior}) {

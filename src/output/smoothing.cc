@@ -93,18 +93,43 @@ struct Ruler {
   }
 };
 
-/// The least-squares slope of y on x over the points within both axes' ranges.
-double slope_in_view(const Vector& x, const Vector& y, const Axis& x_axis, const Axis& y_axis) {
-  const double x0 = x_axis.straighten(x_axis.low), x1 = x_axis.straighten(x_axis.high);
-  const double y0 = y_axis.straighten(y_axis.low), y1 = y_axis.straighten(y_axis.high);
-  double count = 0, sum_u = 0, sum_v = 0, sum_uu = 0, sum_uv = 0;
-  for (size_t i = 0; i < x.size(); ++i) {
-    if (!(x[i] >= x0 && x[i] <= x1 && y[i] >= y0 && y[i] <= y1)) continue;
-    const double u = x[i] - x0, v = y[i] - y0;
-    count += 1, sum_u += u, sum_v += v, sum_uu += u * u, sum_uv += u * v;
+/// The least-squares line of y on x through the points in view, or the parabola if that fits far
+/// better.
+struct Trend {
+  double centre = 0, spread = 1;
+  double slope = 0, bend = 0;
+  double leftover = 1;  ///< the share of the line's squared residuals that remains
+
+  Trend(const Vector& x, const Vector& y, const Axis& x_axis, const Axis& y_axis) {
+    const double x0 = x_axis.straighten(x_axis.low), x1 = x_axis.straighten(x_axis.high);
+    const double y0 = y_axis.straighten(y_axis.low), y1 = y_axis.straighten(y_axis.high);
+    centre = (x0 + x1) / 2;
+    spread = x1 - x0;
+    // The means of u, u², u³ and u⁴, and of v, uv, u²v and v², on scales of order 1.
+    double count = 0, u1 = 0, u2 = 0, u3 = 0, u4 = 0, v1 = 0, uv = 0, uuv = 0, v2 = 0;
+    for (size_t i = 0; i < x.size(); ++i) {
+      if (!(x[i] >= x0 && x[i] <= x1 && y[i] >= y0 && y[i] <= y1)) continue;
+      const double u = (x[i] - centre) / spread, v = y[i] - y0, square = u * u;
+      count += 1, u1 += u, u2 += square, u3 += square * u, u4 += square * square;
+      v1 += v, uv += u * v, uuv += square * v, v2 += v * v;
+    }
+    for (double* sum : {&u1, &u2, &u3, &u4, &v1, &uv, &uuv, &v2}) *sum /= count;
+    const double variance = u2 - u1 * u1, tilt = (u3 - u1 * u2) / variance;
+    slope = (uv - u1 * v1) / variance;
+    // What u² adds, once it is made orthogonal to 1 and u.
+    const double shared = uuv - u2 * v1 - tilt * slope * variance;
+    const double own = u4 - u2 * u2 - tilt * tilt * variance;
+    const double share = 1 - shared * shared / own / (v2 - v1 * v1 - slope * slope * variance);
+    if (!(share > 0 && share < 0.7)) return;
+    leftover = share;
+    bend = shared / own;
+    slope -= bend * tilt;
   }
-  return (count * sum_uv - sum_u * sum_v) / (count * sum_uu - sum_u * sum_u);
-}
+  double at(double x) const {
+    const double u = (x - centre) / spread;
+    return (slope + bend * u) * u;
+  }
+};
 
 Vector straightened(std::span<const double> values, const Axis& axis) {
   Vector straight(values.begin(), values.end());
@@ -165,12 +190,12 @@ double Sketch::peak_width(const Axis& axis) const {
   return shortest / 0.8;  // the shortest third of so many normal draws spans about 0.8 sd
 }
 
-Polyline density_of(std::span<const double> draws, const Sketch& sketch, const Axis& axis) {
+Polyline density_of(std::span<const double> draws, const Sketch& sketch, const Axis& axis, double smoothing) {
   constexpr size_t kMostCells = 300, kFewestCells = 24;
   if (!sketch.continuous()) return {};
   const Vector values = straightened(draws, axis);
   const auto [least, most] = finite_range(values);
-  const double width = 1.2 * sketch.peak_width(axis) * std::pow(values.size(), -0.2);
+  const double width = smoothing * sketch.peak_width(axis) * std::pow(values.size(), -0.2);
   const double from = std::max(least, axis.straighten(axis.low) - 3 * width);
   const double to = std::min(most, axis.straighten(axis.high) + 3 * width);
   if (!(from < to) || !std::isfinite(width)) return {};
@@ -209,13 +234,19 @@ std::vector<std::vector<Polyline>> contours_of(std::span<const double> xs,
   std::vector<std::vector<Polyline>> contours(masses.size());
   const Vector x = straightened(xs, x_axis);
   Vector y = straightened(ys, y_axis);
+
+  // Smoothing y less its trend in x keeps a thin ridge thin, straight or curved.
+  const Trend trend(x, y, x_axis, y_axis);
+  if (Trend(y, x, y_axis, x_axis).leftover < trend.leftover) {
+    contours = contours_of(ys, xs, y_axis, x_axis, masses);
+    for (auto& curves : contours) {
+      for (Polyline& curve : curves) curve.x.swap(curve.y);
+    }
+    return contours;
+  }
   const auto [x_least, x_most] = finite_range(x);
   const auto [y_least, y_most] = finite_range(y);
-
-  // Smoothing y less its trend in x keeps a thin ridge thin.
-  const double slope = slope_in_view(x, y, x_axis, y_axis);
-  const double x_origin = x_axis.straighten(x_axis.low);
-  for (size_t i = 0; i < y.size(); ++i) y[i] -= slope * (x[i] - x_origin);
+  for (size_t i = 0; i < y.size(); ++i) y[i] -= trend.at(x[i]);
   const Ruler across(x), down(y);
   if (!std::isfinite(across.step + down.step)) return contours;
 
@@ -238,7 +269,7 @@ std::vector<std::vector<Polyline>> contours_of(std::span<const double> xs,
     for (Polyline& curve : contours[m]) {
       for (size_t i = 0; i < curve.x.size(); ++i) {
         const double u = across.start + curve.x[i] * across.step;
-        const double v = down.start + curve.y[i] * down.step + slope * (u - x_origin);
+        const double v = down.start + curve.y[i] * down.step + trend.at(u);
         curve.x[i] = x_axis.restore(std::clamp(u, x_least, x_most));
         curve.y[i] = y_axis.restore(std::clamp(v, y_least, y_most));
       }

@@ -70,17 +70,18 @@ TEST(Density, AHeavyTailDoesNotFlattenIt) {
               1 / std::numbers::pi, 0.03);
 }
 
-TEST(Contours, EncloseTheRightAreaEvenOnAThinRidge) {
+TEST(Contours, EncloseTheRightAreaEvenOnAThinCurvedRidge) {
   Random random(1);
   const Vector xs = random.normals(8000);
-  for (double thickness : {1.0, 1e-4}) {
+  for (const auto& [thickness, bend] : {std::pair{1.0, 0.0}, {1e-4, 0.0}, {0.02, 1.0}}) {
     Vector ys = xs;
-    for (double& y : ys) y += thickness * random.normal();
+    for (double& y : ys) y += bend * y * y + thickness * random.normal();
     const Axis axis{.low = -6, .high = 6};
     // A standard normal holds half its mass in a disc of area 2π ln 2. From 8,000 draws that area
     // has a standard error of 1.6%, and the grid adds a little.
     const double exact = 2 * std::numbers::pi * std::numbers::ln2 * thickness;
     EXPECT_NEAR(area_of(contours_of(xs, ys, axis, axis, {0.5})[0]) / exact, 1, 0.08);
+    EXPECT_NEAR(area_of(contours_of(ys, xs, axis, axis, {0.5})[0]) / exact, 1, 0.08);
   }
 }
 
