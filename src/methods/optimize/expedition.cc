@@ -129,6 +129,17 @@ bool Expedition::merge(const Climb& climb, bool ended) {
   return true;
 }
 
+/// The true curvature may show a gain that the climb's own model of it hid.
+void Expedition::take_newton_step(Peak& peak, const Matrix& factor, const Vector& gradient) {
+  const Vector slope = transpose(factor) * gradient;
+  if (0.5 * dot(slope, slope) < std::max(100 * rules_.tolerance, 1e-8)) return;
+  const Vector point = peak.point + factor * slope;
+  const double height = landscape_.heights(Matrix::repeat(point)).front();
+  if (height <= peak.log_density) return;
+  peak.point = point;
+  peak.log_density = height;
+}
+
 void Expedition::settle(const Climb& climb, bool may_measure) {
   const Stepper& stepper = *climb.stepper;
   Peak peak;
@@ -145,6 +156,7 @@ void Expedition::settle(const Climb& climb, bool may_measure) {
   const bool affordable = landscape_.traits().exact_gradient || stepper.precision_factor().empty();
   if (may_measure && matters && affordable && landscape_.dimension() <= kMostMeasuredDimensions) {
     shape = measured_shape(stepper, peak.converged, landscape_);
+    take_newton_step(peak, shape.factor, stepper.here().gradient);
     peak.log_mass = peak.log_density + log_volume(shape.factor);
   }
   if (!shape.escape.empty() && !climb.escaped) {

@@ -56,6 +56,7 @@ class Expedition {
   /// Counts the climb towards a known peak, if it has come to one.
   bool merge(const Climb& climb, bool ended);
   void settle(const Climb& climb, bool may_measure);
+  void take_newton_step(Peak& peak, const Matrix& factor, const Vector& gradient);
   void settle_best_unfinished();
 
   Landscape& landscape_;

@@ -179,9 +179,11 @@ class Optimiser {
     // Along a level ridge, each start ends at another point of the same optimum.
     const bool ridge = !best.uncertainty.level_directions.empty() || !best.ends.unbounded.empty();
     size_t rivals = 0;
-    for (size_t k = 1; k < peaks.size() && result_.optima.size() < kMostOptima; ++k) {
+    size_t examined = 1;
+    for (size_t k = 1; k < peaks.size() && examined < (context_.thrifty ? 4 : kMostOptima); ++k) {
       if (k < equals ? ridge : !peaks[k].converged) continue;
       const Examined other = examine(peaks[k]);
+      ++examined;
       if (!stands_apart(other)) continue;
       result_.optima.push_back(other.optimum);
       rivals += k < equals ? 1 : 0;

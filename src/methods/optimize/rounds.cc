@@ -76,7 +76,7 @@ class Rounds {
         add_scattered_starts(std::max<size_t>(started_ * 3 / 4, 4), random.child(round));
         expedition_.climb();
       }
-      survey.saturated = tally().lone == 0;
+      survey.saturated = tally().lone == 0 && !rugged();
     } catch (const Stopped& stop) {
       if (expedition_.peaks().empty() && best_seen_.point.empty()) throw;
       survey.stopped = stop;
@@ -147,9 +147,9 @@ class Rounds {
   /// The model runs after which no further round begins.
   size_t further_allowance() const {
     const size_t spent = landscape_.spent();
-    if (options_.thrifty) return 3 * spent;
+    if (options_.thrifty) return 6 * spent;
     const auto affordable = static_cast<size_t>(std::min(2e8 / step_cost(landscape_), 1e4));
-    return std::max(3 * spent, affordable);
+    return std::max(4 * spent, affordable);
   }
 
   struct Tally {
@@ -174,10 +174,19 @@ class Rounds {
     return tally;
   }
 
+  /// Most climbs have gone each its own way, so a few agreeing on the best peak prove little.
+  bool rugged() const {
+    const std::vector<Peak>& peaks = expedition_.peaks();
+    if (peaks.empty() || !peaks.front().converged || peaks.front().arrivals >= 4) return false;
+    const auto alone = std::ranges::count_if(
+        peaks, [](const Peak& peak) { return peak.converged && peak.arrivals == 1; });
+    return alone >= 3 && 5 * static_cast<size_t>(alone) > started_;
+  }
+
   bool wants_more(size_t first) const {
     if (expedition_.peaks().empty()) return started_ < 8 * first;
     const Tally found = tally();
-    if (found.lone > 0) return true;
+    if (found.lone > 0 || rugged()) return true;
     if (options_.thrifty || options_.starts > 0 || found.weighty < 2) return false;
     // After n starts have found k peaks, unseen basins are expected to cover k (k + 1) / n² of
     // the prior (Boender and Rinnooy Kan).

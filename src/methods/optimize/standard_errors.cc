@@ -26,6 +26,7 @@ std::optional<ScaledCurvature> scaled_curvature(Matrix root, Matrix rest, Vector
   const Matrix columns = transpose(root);
   for (size_t i = 0; i < units.size(); ++i) {
     const double size = dot(columns.row(i), columns.row(i)) + std::abs(rest(i, i));
+    if (!std::isfinite(size)) return std::nullopt;
     units[i] = size > 0 ? 1 / std::sqrt(size) : 1;
     gradient[i] *= units[i];
     for (size_t r = 0; r < root.rows(); ++r) root(r, i) *= units[i];
