@@ -54,7 +54,7 @@ TEST(Flow, GradientsMatchFiniteDifferences) {
   Flow flow = scrambled_flow(3);
   Random random(4);
   const Matrix points = flow.draw(9, random);
-  const Vector weights = random.normals(9);
+  Vector weights = random.normals(9);
   const std::vector<Vector> gradients =
       flow.gradient(points, [&](const Vector&) { return weights; });
   size_t checked = 0;
