@@ -7,7 +7,7 @@
 namespace retrodict::impl {
 
 /// A search with more starts than usual: a sampler has no other way to find a mode, and goes on to
-/// spend far more. Throws Stopped.
+/// spend far more. A broad base under a lone peak is added as a mode of its own. Throws Stopped.
 Search search_before_sampling(const TargetPtr& target, const Context& context,
                               bool recentre = true);
 

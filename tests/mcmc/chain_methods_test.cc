@@ -50,6 +50,8 @@ TEST_P(EachChainMethod, FlagsAnImproperPosterior) {
   EXPECT_FALSE(result_from(toml, {.method = GetParam(), .max_evaluations = 200'000}).reliable());
 }
 
+TEST(Nuts, WeighsABaseThatHasNoPeakOfItsOwn) { expect_recovers(spike_on_slab(), "nuts"); }
+
 TEST(Nuts, IsRightUnderEveryMetric) {
   for (const char* metric : {"dense", "low-rank", "diagonal"}) {
     expect_recovers(correlated_gaussian(), "nuts", fmt::format("run.nuts.metric = '{}'", metric));

@@ -77,6 +77,19 @@ KnownPosterior curved_ridge() {
       [](double x) { return gaussian_density(x - 0.5, 1) * gaussian_density(x * x, 4.09); });
 }
 
+KnownPosterior spike_on_slab() {
+  const double narrow = 1 / 401.0;  // the posterior variances
+  const double broad = 0.5;
+  const double spike = std::exp(15.0) * std::pow(narrow, 3);
+  const double slab = std::pow(broad, 3);
+  return {R"toml(
+    model.squares = "x^2 + sum(w^2)"
+    likelihood.log_density = "logaddexp(15 - 200 * squares, -squares / 2)"
+    prior = { x = "normal(0, 1)", w = { dist = "normal(0, 1)", size = 5 } }
+  )toml",
+          std::log(spike + slab), 0, std::sqrt((spike * narrow + slab * broad) / (spike + slab))};
+}
+
 void expect_recovers(const KnownPosterior& known, const std::string& method,
                      const std::string& more_toml) {
   SCOPED_TRACE(method + known.toml + more_toml);
@@ -85,7 +98,7 @@ void expect_recovers(const KnownPosterior& known, const std::string& method,
   const CandidateResult& found = result.candidates.front();
   EXPECT_LE(found.log_evidence.error, 0.02);
   EXPECT_NEAR(found.log_evidence.value, known.log_evidence, 4 * found.log_evidence.error + 1e-6);
-  EXPECT_FALSE(found.ess < 1900);  // a grid has none
+  EXPECT_FALSE(found.ess < 1900);                   // a grid has none
   const double error = known.sd / std::sqrt(2000);  // of a mean, and more than that of most sds
   EXPECT_NEAR(quantity(found.posterior, "x").mean, known.mean, 4 * error);
   EXPECT_NEAR(quantity(found.posterior, "x").sd, known.sd, 4 * error);

@@ -18,6 +18,8 @@ KnownPosterior unequal_modes();
 /// The density drops to zero at a place that the prior does not announce.
 KnownPosterior hidden_wall();
 KnownPosterior curved_ridge();
+/// A narrow peak on a broad base with the same centre, in six dimensions.
+KnownPosterior spike_on_slab();
 
 /// Expects an unflagged result whose evidence and moments lie within their errors.
 void expect_recovers(const KnownPosterior& known, const std::string& method,

@@ -142,7 +142,7 @@ class ChainRun {
     };
     Bridge bridge(target_, chains_.state().atlas.mixture(), context_.random.child("bridge"));
     bridge.add(draws_);
-    inference_.log_evidence = bridge.log_evidence();
+    take_evidence(bridge);
     inference_.route += " with bridge sampling";
     if (inference_.flagged()) return;
 
@@ -160,15 +160,24 @@ class ChainRun {
       extend(bridge, std::clamp(1.1 * wanted - held, 0.2 * held, 2.0 * held + draws_.size()));
       const size_t added = bridge.posterior_draws() - held;
       const double cost = static_cast<double>(context_.budget.spent() - spent) / added;
-      inference_.log_evidence = bridge.log_evidence();
+      take_evidence(bridge);
       context_.budget.report("bridge sampling", 0.5 + 0.5 / shortfall());
       wanted = bridge.posterior_draws() * shortfall();
-      if (held > 0 && (wanted - held - added) * cost > 1.5 * context_.budget.remaining()) {
+      const bool too_costly = (wanted - held - added) * cost > 1.5 * context_.budget.remaining();
+      if (held > 0 && shortfall() > 1 &&
+          (too_costly || mass_behind_divergences(tally_, false) > tolerance)) {
         inference_.warnings.push_back(out_of_reach_warning(
             inference_.log_evidence.value_or(Estimate()).error, mixing_.bulk_ess));
         break;
       }
     }
+  }
+
+  void take_evidence(const Bridge& bridge) {
+    auto& evidence = inference_.log_evidence = bridge.log_evidence();
+    const bool shortened = chains_.state().step.acceptance() > chains_.plan().step.acceptance();
+    if (evidence)
+      evidence->error = std::hypot(evidence->error, mass_behind_divergences(tally_, shortened));
   }
 
   void extend(Bridge& bridge, size_t draws) {

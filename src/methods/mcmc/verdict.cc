@@ -62,6 +62,12 @@ bool too_divergent(const ChainTally& tally) {
   return tally.divergences > kMostDivergentShare * tally.transitions;
 }
 
+// Chains near such a region seldom try to enter it: on bent ridges it held some ten times the
+// share of trajectories that diverged. Where longer steps did diverge, a count of none is luck.
+double mass_behind_divergences(const ChainTally& tally, bool steps_were_shortened) {
+  return 12.0 * (tally.divergences + (steps_were_shortened ? 3 : 0)) / tally.transitions;
+}
+
 std::optional<Warning> divergence_warning(const ChainTally& tally) {
   if (tally.divergences == 0) return std::nullopt;
   const bool flags = too_divergent(tally);

@@ -21,6 +21,8 @@ Warning mixing_warning(const Mixing& mixing, double ess);
 
 /// True where there are enough divergences to hide a share of the posterior that matters.
 bool too_divergent(const ChainTally& tally);
+/// A rough share of the posterior that lies where trajectories diverge, and so has no draws.
+double mass_behind_divergences(const ChainTally& tally, bool steps_were_shortened);
 std::optional<Warning> divergence_warning(const ChainTally& tally);
 
 /// Flags a mode that the search found heavy and that the chains have hardly entered.

@@ -77,10 +77,10 @@ class ImportanceRun {
       const double best = largest(efficiency.values);
       efficiency.values.push_back(share);
       draws = draws.select(weighing_above(draws.log_ratio, -kInfinity));
-      if (share > 0.85 || (round >= 2 && share > 0.3 && share < 1.05 * best) || draws.size() < 20)
+      if (share > 0.85 || (round >= 4 && share > 0.3 && share < 1.05 * best) || draws.size() < 20)
         break;
-      // A fit to the posterior's square root reaches into the tails that the next round must see.
-      const Vector flatter = 0.5 * (draws.log_ratio - draws.log_source);
+      // A fit to the posterior's fourth root reaches into the tails that the next round must see.
+      const Vector flatter = 0.25 * draws.log_ratio - 0.75 * draws.log_source;
       source_ = ParticleSource(*target_,
                                {{0.65, fit_to_weights(draws.points, draws.log_ratio, 12, random)},
                                 {0.2, fit_to_weights(draws.points, flatter, 8, random)},
