@@ -1,5 +1,5 @@
 # Each target first installs the Debian packages that it lacks (see scripts/need).
-.PHONY: all demo test lint sanitize race clean
+.PHONY: all demo test lint sanitize race fuzz clean
 
 all:
 	@scripts/need build
@@ -42,3 +42,10 @@ test-python: wheel
 
 test-packages: wheel deb
 	scripts/test-packages
+
+FUZZ_SECONDS ?= 60
+fuzz:
+	@scripts/need build fuzz
+	@cmake --preset fuzz --log-level=WARNING >/dev/null
+	@cmake --build build-fuzz --target fuzzers
+	fuzz/run $(FUZZ_SECONDS)

@@ -216,9 +216,7 @@ class FitMaker {
     const auto predicted = predict(rows, grid, rows.size() > 300 ? kBandDraws / 2 : kBandDraws);
     if (!predicted || !reproduces(*predicted, probes)) return false;
     for (size_t g = 0; g < groups.size(); ++g) {
-      Series& series = fit.series[g];
-      set_bands(series, *predicted, positions_from(g * points, points));
-      even_out(series.predictive, series.curve.q50, predicted->replicate.cols());
+      set_bands(fit.series[g], *predicted, positions_from(g * points, points));
     }
     return true;
   }
@@ -231,8 +229,7 @@ class FitMaker {
   /// The model at the observations alone.
   FitExhibit joined(std::string label, const Vector& x, const std::vector<RowGroup>& groups) {
     FitExhibit fit = scatter(std::move(label), x, groups);
-    if (source_.many.empty()) source_.many = source_.observe(kBandDraws, 150'000);
-    const Observed& draws = source_.many[index_];
+    const Observed& draws = many_draws();
     for (size_t g = 0; g < groups.size(); ++g) {
       Series& series = fit.series[g];
       Indices rows = groups[g].rows;
@@ -246,20 +243,39 @@ class FitMaker {
     return fit;
   }
 
-  /// Where no one input makes a curve: row by row, or else against the model's own value.
+  /// Where no one input makes a curve: by label, by row, or else against the model's own value.
   FitExhibit without_axis(const std::vector<const Column*>& shaping) {
+    if (shaping.size() == 1 && !shaping[0]->texts.empty()) {
+      const std::vector<RowGroup> groups = group_rows(shaping, rows_);
+      if (groups.size() <= kMostSeries) return by_label(*shaping[0], groups);
+    }
     const bool separate = observed_.data.size() <= kMostSeparateRows;
     if (!separate && !shaping.empty()) return joined("model", fitted_, {{"", rows_}});
     Vector numbers(observed_.data.size());
     std::iota(numbers.begin(), numbers.end(), 1.0);
     FitExhibit fit = joined("observation", numbers, {{"", rows_}});
-    if (!separate) return fit;
-    fit.layout = FitExhibit::Layout::rows;
-    if (shaping.size() == 1 && numbers.size() <= kMostSeries && !shaping[0]->texts.empty()) {
-      fit.input = shaping[0]->name;
-      fit.row_labels = shaping[0]->texts;
-    }
+    if (separate) fit.layout = FitExhibit::Layout::rows;
     return fit;
+  }
+
+  FitExhibit by_label(const Column& column, const std::vector<RowGroup>& groups) {
+    Vector x(observed_.data.size());
+    Indices firsts;
+    for (const RowGroup& group : groups) {
+      firsts.push_back(group.rows.front());
+      for (size_t row : group.rows) x[row] = firsts.size();
+    }
+    FitExhibit fit = scatter(axis_label(column), x, {{"", rows_}});
+    fit.layout = FitExhibit::Layout::rows;
+    fit.row_labels = pick(column.texts, firsts);
+    fit.series[0].curve_x = pick(x, firsts);
+    set_bands(fit.series[0], many_draws(), firsts);
+    return fit;
+  }
+
+  const Observed& many_draws() {
+    if (source_.many.empty()) source_.many = source_.observe(kBandDraws, 150'000);
+    return source_.many[index_];
   }
 
   FitSource& source_;

@@ -34,7 +34,7 @@ struct Series {
 struct FitExhibit {
   enum class Layout {
     curve,  ///< neighbours along x are joined
-    rows    ///< x counts a few separate observations
+    rows    ///< x counts a few separate observations, or labels
   };
   std::string observed;  ///< its header in the data file, units and all
   std::string input;     ///< what x is

@@ -24,7 +24,8 @@ Indices corner_rows(const CandidateResult& candidate) {
   constexpr size_t kSidesToFill = 5, kLongestSampled = 30;
   const size_t random = std::min(candidate.parameters.size(), candidate.draws.values.rows());
   std::vector<QuantityGroup> groups = groups_of(candidate.posterior);
-  std::ranges::sort(groups, {}, [](const auto& group) { return std::pair(group.count, group.first); });
+  std::ranges::sort(groups, {},
+                    [](const auto& group) { return std::pair(group.count, group.first); });
   Indices rows;
   for (const QuantityGroup& group : groups) {
     if (group.first + group.count > random || group.count > kLongestSampled) continue;
@@ -97,7 +98,8 @@ Figures corner_figures(const Result& result) {
   if (count < 2) return {};
 
   constexpr double kGap = 12, kRight = 14;
-  const double pitch = std::min(count == 2 ? 260.0 : 200.0, (kFigureWidth - kAxisWidth - kRight) / count);
+  const double pitch =
+      std::min(count == 2 ? 260.0 : 200.0, (kFigureWidth - kAxisWidth - kRight) / count);
   Canvas canvas("corner", kAxisWidth + count * pitch + kRight);
   for (size_t row = 0; row < count; ++row) {
     for (size_t column = 0; column <= row; ++column) {

@@ -87,7 +87,9 @@ Answer estimate_answer(const CandidateResult& only) {
     std::vector<std::string> items;
     for (size_t i = 0; i < count; ++i) {
       const Quantity& quantity = only.posterior[i];
-      items.push_back(fmt::format("{} = {} ± {}", quantity.name, number_text_at(quantity.mean, quantity.sd), number_text_at(quantity.sd, quantity.sd)));
+      items.push_back(fmt::format("{} = {} ± {}", quantity.name,
+                                  number_text_at(quantity.mean, quantity.sd),
+                                  number_text_at(quantity.sd, quantity.sd)));
     }
     answer.headline =
         fmt::format("The data give {} (posterior mean ± sd).", listed(items, kNamedEstimates + 1));

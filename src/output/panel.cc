@@ -7,7 +7,7 @@ namespace retrodict::impl {
 namespace {
 
 constexpr Pen kAxisPen{.stroke = kInk, .width = 0.8};
-constexpr double kTickLength = 4;
+constexpr double kTickLength = 4, kFarthestNudge = 6;
 constexpr double kTitleHeight = 24, kRightMargin = 18;
 
 }  // namespace
@@ -33,9 +33,10 @@ void Panel::x_axis(bool labelled, double overhang) {
     const double at = x(ticks.values[i]);
     path.move(at, base).line(at, base + kTickLength);
     const double half = std::min(room, text_width(ticks.texts[i], kTickFontSize)) / 2;
-    if (!labelled || at - half < box_.left - overhang || at + half > box_.right() + overhang)
-      continue;
-    canvas_.write(at, base + 14, ticks.texts[i], {.size = kTickFontSize, .room = room});
+    const double inside =
+        std::max(std::min(at, box_.right() + overhang - half), box_.left - overhang + half);
+    if (!labelled || std::abs(inside - at) > kFarthestNudge) continue;
+    canvas_.write(inside, base + 14, ticks.texts[i], {.size = kTickFontSize, .room = room});
   }
   canvas_.draw(path, kAxisPen);
   if (labelled) {

@@ -21,8 +21,8 @@ class Panel {
     return box_.bottom() - y_scale_ * (y_.straighten(value) - y_start_);
   }
 
-  /// The axis's line and ticks; with `labelled`, their texts too, but for one that would stick out
-  /// past an end by more than `overhang` pixels.
+  /// The axis's line and ticks; with `labelled`, their texts too. One that would stick out past an
+  /// end by more than `overhang` pixels is nudged in or left out.
   void x_axis(bool labelled = true, double overhang = 20);
   void y_axis(bool labelled = true);
   /// Faint vertical lines at the ticks.

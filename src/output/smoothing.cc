@@ -190,7 +190,8 @@ double Sketch::peak_width(const Axis& axis) const {
   return shortest / 0.8;  // the shortest third of so many normal draws spans about 0.8 sd
 }
 
-Polyline density_of(std::span<const double> draws, const Sketch& sketch, const Axis& axis, double smoothing) {
+Polyline density_of(std::span<const double> draws, const Sketch& sketch, const Axis& axis,
+                    double smoothing) {
   constexpr size_t kMostCells = 300, kFewestCells = 24;
   if (!sketch.continuous()) return {};
   const Vector values = straightened(draws, axis);

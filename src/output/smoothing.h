@@ -31,7 +31,8 @@ struct Polyline {
 /// A kernel estimate of the density along the axis's even coordinate, over the part of its range
 /// that the draws reach. It is reflected at their extremes, which keeps a bound sharp.
 /// Stratified draws need less `smoothing` than random ones.
-Polyline density_of(std::span<const double> draws, const Sketch& sketch, const Axis& axis, double smoothing = 1.2);
+Polyline density_of(std::span<const double> draws, const Sketch& sketch, const Axis& axis,
+                    double smoothing = 1.2);
 
 /// For each of `masses`, the closed curves around the densest region that holds that share.
 std::vector<std::vector<Polyline>> contours_of(std::span<const double> xs,

@@ -67,6 +67,15 @@ TEST(Exhibits, ARunningSumIsDrawnAtTheDataAlone) {
   EXPECT_EQ(fits.at(0).series.at(0).curve_x.size(), 6u);
 }
 
+TEST(Exhibits, ALabelGivesOnePlaceOnTheAxis) {
+  const auto fits = gather_exhibits(run_of(line_problem("b + u[site]", "0.5",
+                                                        "site = ['p', 'q', 'p', 'q', 'r', 'r']") +
+                                           "u = { dist = 'normal(0, 1)', by = 'site' }"))
+                        .fits;
+  EXPECT_EQ(fits.at(0).row_labels, (std::vector<std::string>{"p", "q", "r"}));
+  EXPECT_EQ(fits[0].series.at(0).x, (Vector{1, 2, 1, 2, 3, 3}));
+}
+
 TEST(Report, UsersTextStaysText) {
   const auto run =
       run_of("title = '</title><script>alert(1)</script>'\n" + line_problem("b * x") +
@@ -101,6 +110,13 @@ TEST(Conflict, FindsItAmongManyRowsToo) {
   };
   EXPECT_EQ(conflict_in(problem(1)), "");
   EXPECT_TRUE(holds(conflict_in(problem(0.5)), "y lies further"));
+}
+
+TEST(Conflict, ReadingsAtADetectionLimitAreNone) {
+  EXPECT_EQ(
+      conflict_in("[data]\nx = [0, 1, 5, 6, 7]\ny = [10, 7.1, 2, 2, 2]\n[likelihood]\n"
+                  "y = 'censored(normal(10 - b * x, 0.2), lower=2)'\n[prior]\nb = 'normal(3, 1)'"),
+      "");
 }
 
 TEST(Conflict, AVaguePriorIsNone) {
