@@ -63,9 +63,11 @@ bool too_divergent(const ChainTally& tally) {
 }
 
 // Chains near such a region seldom try to enter it: on bent ridges it held some ten times the
-// share of trajectories that diverged. Where longer steps did diverge, a count of none is luck.
+// share of trajectories that diverged. Where longer steps did diverge, the chains may
+// also have yet to come near it, which a longer run makes less likely.
 double mass_behind_divergences(const ChainTally& tally, bool steps_were_shortened) {
-  return 12.0 * (tally.divergences + (steps_were_shortened ? 3 : 0)) / tally.transitions;
+  return 12.0 * tally.divergences / tally.transitions +
+         (steps_were_shortened ? 0.75 / std::sqrt(tally.transitions) : 0);
 }
 
 std::optional<Warning> divergence_warning(const ChainTally& tally) {

@@ -8,7 +8,7 @@
 #include "density/fit_mixture.h"
 #include "diagnostics/weights.h"
 #include "methods/heavy_modes.h"
-#include "methods/transport/particles.h"
+#include "methods/transport/tempering.h"
 
 namespace retrodict::impl {
 namespace {
@@ -69,6 +69,7 @@ class ImportanceRun {
     source_ = ParticleSource(*target_, {{1, modes.components}});
 
     Random random = context_.random.child("adaptation");
+    std::vector<Component> warm;
     Trace efficiency{"efficiency"};
     for (size_t round = 0; round < kAdaptationRounds; ++round) {
       context_.budget.report("adapting", 0.5 * round / kAdaptationRounds);
@@ -79,12 +80,17 @@ class ImportanceRun {
       draws = draws.select(weighing_above(draws.log_ratio, -kInfinity));
       if (share > 0.85 || (round >= 4 && share > 0.3 && share < 1.05 * best) || draws.size() < 20)
         break;
+      // Far from Gaussian, a fit to its own draws can leave out the end of a bent arm for good.
+      if (round == 0 && share < 0.5 && target_->traits().proper && !context_.thrifty) {
+        warm = warm_fit(explore_path(ParticleSource(*target_), batch_, random.child("warm")));
+      }
       // A fit to the posterior's fourth root reaches into the tails that the next round must see.
       const Vector flatter = 0.25 * draws.log_ratio - 0.75 * draws.log_source;
       source_ = ParticleSource(*target_,
                                {{0.65, fit_to_weights(draws.points, draws.log_ratio, 12, random)},
                                 {0.2, fit_to_weights(draws.points, flatter, 8, random)},
-                                {0.15, modes.components}});
+                                {0.2, warm},
+                                {0.1, modes.components}});
     }
     inference_.traces.push_back(std::move(efficiency));
     return true;

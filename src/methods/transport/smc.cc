@@ -78,10 +78,9 @@ class SmcRun {
     context_.budget.report("tempering", 0);
     path_ = explore_path(source_, pilot_size_, context_.random.child("pilot"));
     Trace temperatures{"temperature"};
-    std::vector<Component> warm;  // a flatter posterior, which covers the tails
+    const std::vector<Component> warm = warm_fit(path_);
     for (const TemperingStage& stage : path_.stages) {
       temperatures.values.push_back(stage.temperature);
-      if (stage.temperature < 0.3) warm = stage.fit.components();
     }
     inference_.traces.push_back(std::move(temperatures));
 

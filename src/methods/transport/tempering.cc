@@ -140,6 +140,14 @@ TemperingPath explore_path(const ParticleSource& source, size_t particles, Rando
   return path;
 }
 
+std::vector<Component> warm_fit(const TemperingPath& path) {
+  std::vector<Component> fit;
+  for (const TemperingStage& stage : path.stages) {
+    if (stage.temperature < 0.3) fit = stage.fit.components();
+  }
+  return fit;
+}
+
 Replicate follow_path(const ParticleSource& source, const std::vector<TemperingStage>& stages,
                       size_t particles, Random random) {
   Replicate replicate{.particles = source.draw(particles, random), .log_evidence = 0};

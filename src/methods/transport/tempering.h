@@ -21,6 +21,10 @@ struct TemperingPath {
 /// Chooses the temperatures and the moves as it goes. Throws Stopped.
 TemperingPath explore_path(const ParticleSource& source, size_t particles, Random random);
 
+/// The fit at a late but still warm stage, which covers the posterior's tails; empty if the path
+/// has no such stage.
+std::vector<Component> warm_fit(const TemperingPath& path);
+
 /// Weighted particles, and the evidence that they give.
 struct Replicate {
   Particles particles;
