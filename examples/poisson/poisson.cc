@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdio>
 #include <vector>
 
 #include "retrodict/model.h"
@@ -75,7 +76,10 @@ class Solution {
       if (row >= column) band_[column][row - column] += at_[square] * entry;
     });
     valid_ = factorise();
-    if (!valid_) return false;
+    if (!valid_) {
+      std::puts("the stiffness matrix is not positive definite");
+      return false;
+    }
     u_.assign(kUnknowns + 1, {kSource / (kCells * kCells)});
     solve<1>(u_);
     return true;

@@ -45,14 +45,14 @@ TEST(Placeholders, MistakesArePointedAt) {
 TEST(OutputFiles, NumbersAsFortranWritesThem) {
   EXPECT_EQ(numbers_from("1.5D+02 -.25d-1 +3. 0.1-100 1.0E+00-2.0E+00-300.5 1e-400", 8),
             (Vector{150, -0.025, 3, 1e-101, 1, -2, -300.5, 0}));
-  const Vector lost = numbers_from("1 ******* NaN", 3);
+  const Vector lost = numbers_from("1 ******* NA", 3);
   EXPECT_TRUE(std::isnan(lost[1]) && std::isnan(lost[2]));
 }
 
 TEST(OutputFiles, EveryLayoutOfATableGivesTheSameColumn) {
   for (const char* text :
        {"t,head\n1,2.5\n2,-4\n", "\xEF\xBB\xBF\"t\",\"head\"\r\n1,\"2.5\"\r\n2,-4",
-        "t;head\n1;2.5\n\n2;-4\n", "# t head\n1\t2.5\n# note 7\n2\t-4\n",
+        "T;HEAD\n1;2.5\n\n2;-4\n", "# t head\n1\t2.5\n# note 7\n2\t-4\n",
         "Report\n*****\n t   head\n --- ---\n 1  2.5\n 2 -4\n\nEnd of run\n",
         "well, head\r\"A, north\", 2.5\rB 2, -4\r"}) {
     EXPECT_EQ(numbers_from(text, 2, {.column_name = "head"}), (Vector{2.5, -4})) << text;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "data/cell.h"
 #include "forward/simulator/text.h"
 
 namespace retrodict::impl {
@@ -17,6 +18,7 @@ using OutputRow = std::vector<OutputCell>;
 
 /// Adds a word as one cell, or as several where full Fortran fields touch: "1.0E+00-2.0E+00".
 void add_word(OutputRow& row, std::string_view word) {
+  if (word == "NA") return row.push_back({word, kNaN});
   OutputRow numbers;
   std::string_view rest = word;
   while (numbers.empty() || (rest.starts_with('-') && word.find('.') != word.npos)) {
@@ -71,9 +73,15 @@ struct OutputColumn {
 /// The line of headings may be written as a comment.
 OutputColumn find_heading(std::string_view line, std::string_view name) {
   line.remove_prefix(std::min(line.find_first_not_of("#!% \t"), line.size()));
-  if (line.find(name) == line.npos) return {};
+  const std::string folded = fold_case(name);
+  if (fold_case(line).find(folded) == std::string::npos) return {};
   const OutputRow row = split_output_row(line);
-  const size_t index = std::ranges::find(row, name, &OutputCell::text) - row.begin();
+  auto found = std::ranges::find(row, name, &OutputCell::text);
+  if (found == row.end()) {
+    found =
+        std::ranges::find(row, folded, [](const OutputCell& cell) { return fold_case(cell.text); });
+  }
+  const size_t index = found - row.begin();
   return index == row.size() ? OutputColumn{} : OutputColumn{index + 1, row.size()};
 }
 
