@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "belief/auto.h"
+#include "belief/auto/auto.h"
+#include "belief/tune.h"
 #include "commands/assemble.h"
 #include "commands/conflict.h"
 #include "commands/methods.h"
@@ -30,50 +31,45 @@ void refuse_improper_ranking(const Problem& problem, const std::string& method) 
   }
 }
 
-/// With nothing random, the evidence is the likelihood.
-Inference at_fixed_point(const Target& target, bool as_optimum) {
-  const Vector likelihood = target.evaluate(Matrix(0, 1)).log_likelihood;
-  if (as_optimum)
-    return {.route = "exact", .optima = {{.log_likelihood = likelihood[0], .log_prior = 0}}};
-  Inference inference{.route = "exact", .log_evidence = Estimate{likelihood[0], 0}};
-  if (std::isfinite(likelihood[0]))
-    inference.sample = {Matrix(0, 1), {}, likelihood, Sample::Kind::quadrature};
-  return inference;
-}
-
-Inference infer_alone(const Candidate& candidate, const std::string& method, Context context) {
+Inference infer_alone(const CandidatePtr& candidate, const std::string& method, Context context) {
+  const TargetPtr target = candidate->target();
   try {
-    if (candidate.target()->dimension() == 0)
-      return at_fixed_point(*candidate.target(), is_optimiser(method));
-    context.random = context.random.child(candidate.name);
-    return std::ranges::find(methods(), method, &Method::name)->run(candidate.target(), context);
+    if (target->dimension() == 0 && is_optimiser(method)) {
+      const double likelihood = target->evaluate(Matrix(0, 1)).log_likelihood[0];
+      return {.route = "exact", .optima = {{.log_likelihood = likelihood, .log_prior = 0}}};
+    }
+    if (target->dimension() == 0) return at_fixed_point(*target);
+    context.random = context.random.child(candidate->name);
+    return std::ranges::find(methods(), method, &Method::name)->run(target, context);
   } catch (const Stopped& stop) {
     return {.warnings = {stopped_warning(stop)}};
   }
 }
 
 Findings infer(const Problem& problem, const std::string& method, const Context& context) {
-  Findings findings(problem.candidates.size());
-  Indices together;
-  for (size_t k = 0; k < problem.candidates.size(); ++k) {
-    if (method == "auto" && problem.candidates[k]->target()->dimension() > 0) {
-      together.push_back(k);
-    } else {
-      findings.inferences[k] = infer_alone(*problem.candidates[k], method, context);
-    }
-  }
-  if (!together.empty()) {
-    Findings shared = run_auto(pick(problem.candidates, together), context);
-    for (size_t a = 0; a < together.size(); ++a) {
-      findings.inferences[together[a]] = std::move(shared.inferences[a]);
-      for (size_t b = 0; b < together.size(); ++b)
-        findings.correlation(together[a], together[b]) = shared.correlation(a, b);
-    }
-  }
-  for (Inference& inference : findings.inferences) {
+  const std::vector<CandidatePtr>& candidates = problem.candidates;
+  Findings findings =
+      method == "auto" ? run_auto(candidates, context) : Findings(candidates.size());
+  for (size_t k = 0; k < candidates.size(); ++k) {
+    Inference& inference = findings.inferences[k];
+    if (method != "auto") inference = infer_alone(candidates[k], method, context);
     if (inference.route.empty()) inference.route = method;
   }
   return findings;
+}
+
+/// Puts each candidate that has tunables at their best values.
+std::vector<Tuning> tune_candidates(Problem& problem, const Context& context) {
+  std::vector<Tuning> tunings(problem.candidates.size());
+  for (size_t k = 0; k < tunings.size(); ++k) {
+    CandidatePtr& candidate = problem.candidates[k];
+    if (candidate->tunables.empty()) continue;
+    Context own = context;
+    own.random = context.random.child("tune").child(candidate->name);
+    tunings[k] = tune(candidate, own);
+    candidate = tunings[k].candidate;
+  }
+  return tunings;
 }
 
 void run_loaded(const Description& description, const RunOptions& options, Budget& budget,
@@ -89,13 +85,18 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
                         .ranking = problem.candidates.size() > 1,
                         .threads = *options.threads,
                         .options = description.root.section("run").section(result.method)};
+  std::vector<Tuning> tunings = tune_candidates(problem, context);
   Findings findings = infer(problem, result.method, context);
   check_solver_tolerance(description, problem, context, findings);
+  for (size_t k = 0; k < tunings.size(); ++k)
+    append(findings.inferences[k].warnings, tunings[k].warnings);
   result.evaluations = budget.evaluations();
   // Stored adjoints were recorded like new ones.
   result.evaluations.gradient = std::min(result.evaluations.gradient, result.evaluations.model);
   result.warnings = problem.warnings;
   assemble_result(problem, std::move(findings), context, result);
+  for (size_t k = 0; k < tunings.size(); ++k)
+    result.candidates[k].profiles = std::move(tunings[k].profiles);
   append(result.warnings, problem.model_warnings());
   if (const std::optional<Warning> conflict = conflict_warning(problem, result))
     result.warnings.push_back(*conflict);

@@ -108,7 +108,10 @@ struct Tape::Program {
 
   /// The cheapest width for a batch, which never depends on the number of threads.
   size_t choose(size_t points) const {
-    size_t best = 0;
+    // Width 1 adds in another order. The baseline serves simulators, whose inputs must not vary
+    // by a bit from one batch to another.
+    const bool steady = instruction_set() == InstructionSet::baseline;
+    size_t best = steady && schedule.largest <= kMostWideElements ? 1 : 0;
     const auto total = [&](size_t k) { return (points + kWidths[k] - 1) / kWidths[k] * cost[k]; };
     for (size_t k = 1; k < kWidths.size() && schedule.largest <= kMostWideElements; ++k) {
       if (k > 1 && schedule.largest * kWidths[k] > kCachedDoubles) break;

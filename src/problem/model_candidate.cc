@@ -35,6 +35,10 @@ class ModelCandidate : public Candidate {
     return report_quantities(*model_, parameters);
   }
 
+  Vector stored_log_likelihood(const Matrix& parameters) const override {
+    return report_log_likelihood(*model_, parameters);
+  }
+
   std::vector<Observed> observe(const Matrix& parameters, Random& random) const override {
     return report_observations(*model_, parameters, random);
   }

@@ -54,6 +54,7 @@ class Candidate {
 
   /// The random parameters, then the fixed ones, then the derived quantities.
   virtual NamedRows quantities(const Matrix& parameters) const = 0;
+  virtual Vector stored_log_likelihood(const Matrix& parameters) const = 0;
   virtual std::vector<Observed> observe(const Matrix& parameters, Random& random) const = 0;
   /// Throws InputError where the model cannot be run at new inputs, as with a simulator, or where
   /// it needs a column that `inputs` lacks. A point's replicates share their noise between rows,

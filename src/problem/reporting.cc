@@ -189,6 +189,13 @@ NamedRows report_quantities(const Model& model, const Matrix& parameters) {
   return rows;
 }
 
+Vector report_log_likelihood(const Model& model, const Matrix& parameters) {
+  const std::scoped_lock lock(model.graph().mutex);
+  Report report(model);
+  report.add(model.log_likelihood);
+  return report.run(parameters, model.forward, nullptr)[0].values();
+}
+
 std::vector<Observed> report_observations(Model& model, const Matrix& parameters, Random& random) {
   if (model.observations.empty()) return {};
   const std::scoped_lock lock(model.graph().mutex);

@@ -7,6 +7,7 @@
 namespace retrodict::impl {
 
 NamedRows report_quantities(const Model& model, const Matrix& parameters);
+Vector report_log_likelihood(const Model& model, const Matrix& parameters);
 std::vector<Observed> report_observations(Model& model, const Matrix& parameters, Random& random);
 Prediction report_prediction(Model& model, const Matrix& parameters, const NewInputs& inputs,
                              Random& random);

@@ -34,9 +34,12 @@ Matrix unit_directions(size_t dimension, size_t count) {
 ForwardStage::ForwardStage(const Model& model, const Chart& chart)
     : part_(*model.forward),
       budget_(*model.workshop->setup.budget),
+      parameters_(model.graph(),
+                  [&] { return Tape({chart.point}, {chart.parameters, chart.log_prior}); }),
       inputs_(model.graph(),
               [&] {
-                return Tape({chart.point}, {chart.at_point({part_.inputs})[0], chart.log_prior});
+                return Tape({chart.point},
+                            substitute({part_.inputs}, model.parameters_from(chart.point)));
               }),
       input_slopes_(model.graph(),
                     [&] {
@@ -98,7 +101,8 @@ ForwardAnswer ForwardStage::run_distinct(const Matrix& inputs, bool jacobians) c
 }
 
 ForwardStage::Answer ForwardStage::run(const Matrix& points, Need need, const Vector& scale) const {
-  std::vector<Matrix> first = inputs_({&points});
+  std::vector<Matrix> first = parameters_({&points});
+  first[0] = std::move(inputs_({&first[0]})[0]);
   Answer answer{.log_prior = std::move(first[1].values())};
   const std::vector<char> finite = finite_columns(first[0]);
   for (size_t p = 0; p < points.cols(); ++p) {
@@ -120,6 +124,7 @@ ForwardStage::Answer ForwardStage::run(const Matrix& points, Need need, const Ve
       nudged(j, c) += std::sqrt(traits().precision) * std::max(std::abs(before), 0.1 * scale[j]);
       steps.push_back(nudged(j, c) - before);
     }
+    nudged = std::move(parameters_({&nudged})[0]);
     Matrix inputs = std::move(inputs_({&nudged})[0]);
     const std::vector<char> usable = finite_columns(inputs);
     for (size_t c = 0; c < inputs.cols(); ++c) {

@@ -38,7 +38,9 @@ class ForwardStage {
   const ForwardPart& part_;
   Budget& budget_;
   Indices moving_;  ///< the coordinates that the inputs depend on
-  LazyTape inputs_, input_slopes_, input_pull_back_;
+  // The inputs come by way of the parameters, so that these alone find a stored answer again.
+  LazyTape parameters_, inputs_;
+  LazyTape input_slopes_, input_pull_back_;
   mutable std::once_flag asked_;
   mutable ForwardTraits traits_;
 };

@@ -1,0 +1,166 @@
+#include "belief/auto/explorer.h"
+
+#include <cmath>
+#include <cstdio>
+
+#include "core/linalg.h"
+#include "core/vector_math.h"
+#include "diagnostics/weights.h"
+#include "methods/heavy_modes.h"
+#include "methods/transport/smc.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr size_t kMostModes = 256;
+constexpr size_t kMostTemperedDimension = 30;
+
+Search search_within(const TargetPtr& target, const Context& context, size_t allowance) {
+  return find_modes(target, {.thrifty = context.thrifty, .most_evaluations = allowance},
+                    context.budget, context.random.child("search"));
+}
+
+std::vector<Component> modes_of(const Search& search, std::vector<Warning>& doubts, size_t& count) {
+  HeavyModes heavy = heavy_modes(search, kMostModes);
+  doubts = std::move(heavy.warnings);
+  count = heavy.components.size();
+  return std::move(heavy.components);
+}
+
+void add_reach(std::span<double> log_reach, const Vector& log_density, size_t count) {
+  Matrix both(1, log_reach.size(), Vector(log_reach.begin(), log_reach.end()));
+  both.append_rows(Matrix(1, log_density.size(), log_density));
+  std::ranges::copy(log_blend(both, {1, static_cast<double>(count)}), log_reach.begin());
+}
+
+Vector log_ratios(Vector log_target, const Vector& log_proposal) {
+  for (size_t p = 0; p < log_target.size(); ++p) {
+    log_target[p] = log_proposal[p] > -kInfinity ? log_target[p] - log_proposal[p] : -kInfinity;
+  }
+  return log_target;
+}
+
+}  // namespace
+
+Explorer::Explorer(const TargetPtr& target, const Context& context, size_t allowance)
+    : context_(context),
+      search_(search_within(target, context, allowance)),
+      goal_(context, target->traits().proper),
+      shaper_(search_.target, modes_of(search_, doubts_, heavy_count_), context.thrifty),
+      round_size_((context.thrifty ? 100 : 400) + 20 * std::min<size_t>(target->dimension(), 20) +
+                  20 * heavy_count_) {}
+
+double Explorer::draw_round(size_t count) {
+  Random random = context_.random.child("round").child(rounds_.size());
+  const DensityPtr& proposal = shaper_.proposal();
+  const Matrix points = proposal->draw(count, random);
+  const Evaluation values = target()->evaluate(points);
+  const Vector own = proposal->log_density(points);
+  Vector reach = own + Vector(count, std::log(count));
+  for (const Round& round : rounds_)
+    add_reach(reach, round.proposal->log_density(points), round.count);
+  if (!rounds_.empty()) add_reach(log_reach_, proposal->log_density(points_), count);
+  rounds_.push_back({proposal, count});
+  points_.append_columns(points);
+  append(log_reach_, reach);
+  append(log_likelihood_, values.log_likelihood);
+  append(log_prior_, values.log_prior);
+  const size_t most = 2000 + 200 * std::min<size_t>(target()->dimension(), 50);
+  pilot_ =
+      make_pilot(points_, log_likelihood_, log_prior_,
+                 log_ratios(log_likelihood_ + log_prior_, log_reach_), most, random.child("pilot"));
+  if (pilot_.empty()) return kInfinity;
+  // Earlier rounds may have seen places that this one missed, so they have a say too.
+  const double fresh =
+      count /
+      effective_size(normalised_weights(log_ratios(values.log_likelihood + values.log_prior, own)));
+  const Offer offer(Matrix(1, pilot_.weights.size(), proposal->log_density(pilot_.points)),
+                    pilot_.log_posterior, pilot_.weights);
+  return std::max(fresh, offer.cost({1}));
+}
+
+bool Explorer::is_good_enough(double cost) const {
+  // Another round must be able to save more draws than it takes.
+  const double saving = goal_.draws(cost) - goal_.draws(1.1);
+  return cost < (context_.thrifty ? 1.6 : 1.35) &&
+         saving < (context_.thrifty ? 1.5 : 4.0) * round_size_;
+}
+
+void Explorer::run_rounds(size_t most_rounds) {
+  const double unknowns = target()->dimension() * (target()->dimension() + 3) / 2.0;
+  double best = kInfinity;
+  size_t stalled = 0;
+  for (size_t round = 0; round < most_rounds && shaper_.proposal(); ++round) {
+    context_.budget.require(1);
+    const size_t count =
+        std::min(round_size_, std::max<size_t>(context_.budget.remaining() / 2, 1));
+    cost_ = draw_round(count);
+    if (getenv("RD"))
+      fprintf(stderr, "round n=%zu cost=%.3g ess=%.0f logZ=%.3f spent=%zu\n", count, cost_,
+              pilot_.ess, pilot_.log_evidence, context_.budget.spent());
+    if (pilot_.empty() && (context_.thrifty || round > 0)) return;
+    if (is_good_enough(cost_) || count < round_size_) return;
+    round_size_ += round_size_ / 2;
+    if (pilot_.empty()) continue;
+    stalled = cost_ < 0.8 * best ? 0 : stalled + 1;
+    best = std::min(best, cost_);
+    const bool affordable = cost_ < 3 && goal_.draws(cost_) < points_.cols();
+    if (affordable && stalled > 0) return;
+    const double foreseen =
+        shaper_.refit(pilot_, context_.random.child("refit").child(rounds_.size()));
+    // A fit flatters itself on its own points.
+    cost_ = foreseen * (1 + unknowns / pilot_.ess);
+    if (getenv("RD"))
+      fprintf(stderr, "   foreseen %.3g -> %.3g flow %d\n", foreseen, cost_, shaper_.uses_flow());
+    if (pilot_.ess > 0.3 * points_.cols() && is_good_enough(cost_)) return;
+    if (stalled > 2) break;
+  }
+  cost_ = std::max(cost_, best);
+}
+
+bool Explorer::should_temper() const {
+  const TargetTraits& traits = target()->traits();
+  if (tempered_ || !traits.proper || traits.names.size() > kMostTemperedDimension) return false;
+  if (pilot_.empty()) return false;
+  return context_.thrifty ? cost_ > 30 : cost_ > 2.5 || !doubts_.empty();
+}
+
+/// Tempering explores on its own, so it can find mass that lies away from every mode.
+void Explorer::temper() {
+  tempered_ = true;
+  const size_t particles = (context_.thrifty ? 200 : 1000) + 50 * target()->dimension();
+  const Matrix found = temper_particles(*target(), particles, context_.random.child("temper"));
+  if (getenv("RD")) fprintf(stderr, "tempered spent=%zu\n", context_.budget.spent());
+  if (found.empty()) return;
+  shaper_.restart_from(found, context_.random.child("particles"));
+  round_size_ = std::max(round_size_ / 2, 2 * particles);
+  run_rounds(5);
+  if (succeeded()) doubts_.clear();
+}
+
+void Explorer::adapt() {
+  run_rounds(context_.thrifty ? 10 : 7);
+  if (should_temper()) temper();
+}
+
+void Explorer::adapt_again(const Vector& parameters) {
+  shaper_.reach_for(target()->from_parameters(Matrix::repeat(parameters)).points.values());
+  round_size_ *= 2;
+  draw_round(std::min(round_size_, std::max<size_t>(context_.budget.remaining() / 2, 1)));
+  if (!pilot_.empty()) shaper_.refit(pilot_, context_.random.child("refit").child(rounds_.size()));
+  run_rounds(3);
+  if (should_temper()) temper();
+}
+
+bool Explorer::succeeded() const {
+  // A chain pays hundreds of gradients for an effective draw, but it is the safer of the two.
+  const double most = target()->traits().exact_gradient && !context_.thrifty ? 12 : 60;
+  return !pilot_.empty() && cost_ < most && pilot_.ess > 5 * cost_;
+}
+
+std::string Explorer::route() const {
+  return std::string(tempered_ ? "smc + " : "") + (shaper_.uses_flow() ? "flow + " : "") +
+         "importance";
+}
+
+}  // namespace retrodict::impl

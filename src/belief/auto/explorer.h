@@ -1,0 +1,63 @@
+#pragma once
+
+#include "belief/auto/goal.h"
+#include "belief/auto/shaper.h"
+#include "methods/optimize/search.h"
+
+namespace retrodict::impl {
+
+/// Explores one candidate's posterior with model runs of its own, until it has a proposal that
+/// will do or finds that it cannot get one.
+class Explorer {
+ public:
+  /// Begins with the search for modes, within `allowance` runs. Throws Stopped.
+  Explorer(const TargetPtr& target, const Context& context, size_t allowance);
+
+  /// Draws and refits, and tempers from the prior where that is not enough. Throws Stopped.
+  void adapt();
+  /// Adapts again with more draws, after measuring has found a neglected point.
+  void adapt_again(const Vector& parameters);
+
+  /// Whether importance sampling from the proposal is the way to go.
+  bool succeeded() const;
+  const Search& search() const { return search_; }
+  const TargetPtr& target() const { return search_.target; }
+  const Shaper& shaper() const { return shaper_; }
+  const Pilot& pilot() const { return pilot_; }
+  /// The draws that each effective draw is foreseen to cost.
+  double cost() const { return cost_; }
+  size_t heavy_mode_count() const { return heavy_count_; }
+  std::string route() const;
+  /// Doubts about lost modes that nothing has settled.
+  const std::vector<Warning>& doubts() const { return doubts_; }
+
+ private:
+  struct Round {
+    DensityPtr proposal;
+    size_t count;
+  };
+  void run_rounds(size_t most_rounds);
+  /// Draws from the proposal, and gives its cost by those draws alone.
+  double draw_round(size_t count);
+  bool is_good_enough(double cost) const;
+  bool should_temper() const;
+  void temper();
+
+  Context context_;
+  Search search_;
+  Goal goal_;
+  std::vector<Warning> doubts_;
+  size_t heavy_count_ = 0;
+  Shaper shaper_;
+  bool tempered_ = false;
+  double cost_ = kInfinity;
+  size_t round_size_;
+
+  std::vector<Round> rounds_;
+  Matrix points_;
+  Vector log_likelihood_, log_prior_;
+  Vector log_reach_;  ///< log Σ count × density over the rounds: the balance heuristic's divisor
+  Pilot pilot_;
+};
+
+}  // namespace retrodict::impl

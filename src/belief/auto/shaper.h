@@ -1,0 +1,47 @@
+#pragma once
+
+#include "belief/auto/blend.h"
+#include "belief/auto/pilot.h"
+#include "density/flow.h"
+
+namespace retrodict::impl {
+
+/// Fits one posterior's proposal: a Gaussian mixture, a flow where that does better, a copy of
+/// each with heavy tails, and a defensive share of the prior and of the modes' Laplace fits.
+class Shaper {
+ public:
+  /// `modes` may be empty.
+  Shaper(TargetPtr target, std::vector<Component> modes, bool thrifty);
+
+  /// Null while there is nothing to draw from.
+  const DensityPtr& proposal() const { return proposal_; }
+  bool uses_flow() const { return flow_share_ > 0.5; }
+
+  /// Improves the proposal, and gives the cost that the pilot foresees for it.
+  double refit(const Pilot& pilot, Random random);
+  /// Starts again from equally weighted points.
+  void restart_from(const Matrix& particles, Random random);
+  /// Reaches out to a point that the proposal has been found to neglect.
+  void reach_for(const Vector& point);
+
+ private:
+  Mixture improved(const Mixture& mixture, const Matrix& points, const Vector& weights,
+                   const Vector& neglect) const;
+  void refit_flow(const Pilot& pilot, const Vector& weights, const Vector& neglect,
+                  const Random& random);
+  void blend_evenly();
+  double blend_for(const Pilot& pilot);
+  /// The mixture and the flow, each followed by its heavy-tailed copy; then the defensive parts.
+  std::vector<DensityPtr> parts(Vector& least) const;
+
+  TargetPtr target_;
+  std::vector<Component> modes_;
+  bool thrifty_;
+  std::optional<Mixture> mixture_;
+  std::optional<Flow> flow_;
+  double flow_share_ = 0;
+  size_t refits_ = 0;
+  DensityPtr proposal_;
+};
+
+}  // namespace retrodict::impl

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "problem/problem.h"
+
+namespace retrodict::impl {
+
+/// How the evidence changes from one candidate to a retuned one, by one fixed sample.
+class Reweighting {
+ public:
+  Reweighting(CandidatePtr base, const Sample& sample, Random random);
+
+  struct Change {
+    double log_ratio = -kInfinity;
+    double efficiency = 0;  ///< the share of the sample that still counts
+  };
+  /// Either the draws stay and their weights change, which suits strong data; or the draws move
+  /// with the prior, keeping their quantiles, which suits weak data but runs the model again.
+  enum class Way { hold_draws, hold_quantiles };
+  Change change(const Candidate& other, Way way) const;
+  /// The way with the less noise, judged by candidates a small step away.
+  Way best_way(const std::vector<CandidatePtr>& neighbours) const;
+
+ private:
+  Vector log_changes(const Candidate& other, Way way) const;
+
+  CandidatePtr base_;
+  Matrix parameters_, normals_;
+  Vector weights_, log_likelihood_, log_prior_;
+};
+
+}  // namespace retrodict::impl
