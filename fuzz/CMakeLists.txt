@@ -5,6 +5,7 @@ foreach(folder core contract formula distributions data forward problem)
 endforeach()
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(fuzzed PUBLIC retrodict_internals)
+target_compile_definitions(fuzzed PRIVATE RETRODICT_PLUGIN_FOLDER="")
 
 add_custom_target(fuzzers)
 foreach(name formula problem table simulator_output)

@@ -100,10 +100,10 @@ TextTable prior_table(const Entry& root, const Candidate& candidate, const Targe
           value, keeps_sign ? std::min(high - low, std::abs(value)) : high - low, 3));
     }
   }
+  fold_vectors(table);
   abridge(table, kCheckRows);
 
-  const auto& tunables = candidate.tunables;
-  for (const Candidate::Tunable& tunable : tunables) {
+  for (const Candidate::Tunable& tunable : candidate.tunables) {
     table.rows.push_back({tunable.name, fmt::format("tuned from {} to {}; here {}", tunable.lower,
                                                     tunable.upper, number_text(tunable.value))});
   }
@@ -169,6 +169,7 @@ std::string check_problem(const Description& description, bool colour) {
     screen.line(
         fmt::format("… and {} more.", counted(problem.candidates.size() - shown, "candidate")));
   }
+  screen.line("Quantiles are simulated: only roughly right where parameters depend on each other.", Ink::faint);
   if (description.root.find("simulator")) screen.line("The simulator was not started.");
   screen.warnings(problem.warnings);
   return screen.text();

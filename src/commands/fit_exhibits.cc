@@ -138,14 +138,8 @@ class FitMaker {
 
   FitExhibit scatter(std::string label, const Vector& x,
                      const std::vector<RowGroup>& groups) const {
-    FitExhibit fit{observed_.name, std::move(label)};
-    for (const auto& [name, table] : source_.problem.tables) {
-      for (const Column& column : table.columns) {
-        if ((name.empty() ? "" : name + ".") + column.name == observed_.name) {
-          fit.observed = axis_label(column);
-        }
-      }
-    }
+    const Column* own = find_home(source_.problem, observed_.name).second;
+    FitExhibit fit{own ? axis_label(*own) : observed_.name, std::move(label)};
     Vector distinct = pick(x, rows_);
     std::ranges::sort(distinct);
     distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
@@ -248,6 +242,9 @@ class FitMaker {
     if (shaping.size() == 1 && !shaping[0]->texts.empty()) {
       const std::vector<RowGroup> groups = group_rows(shaping, rows_);
       if (groups.size() <= kMostSeries) return by_label(*shaping[0], groups);
+    }
+    if (const Column* position = position_column(source_.problem, observed_.name); position && inputs_.empty()) {
+      return joined(axis_label(*position), position->numbers, {{"", rows_}});
     }
     const bool separate = observed_.data.size() <= kMostSeparateRows;
     if (!separate && !shaping.empty()) return joined("model", fitted_, {{"", rows_}});

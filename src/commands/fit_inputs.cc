@@ -42,6 +42,27 @@ std::vector<const Column*> axis_candidates(const std::vector<const Column*>& col
   return candidates;
 }
 
+std::pair<const Table*, const Column*> find_home(const Problem& problem, const std::string& observed) {
+  for (const auto& [name, table] : problem.tables) {
+    for (const Column& column : table.columns) {
+      if ((name.empty() ? "" : name + ".") + column.name == observed) return {&table, &column};
+    }
+  }
+  return {};
+}
+
+const Column* position_column(const Problem& problem, const std::string& observed) {
+  constexpr size_t kFewestRows = 8;  // fewer may well rise by chance
+  const auto [table, own] = find_home(problem, observed);
+  if (!own || own->numbers.size() < kFewestRows) return nullptr;
+  for (const Column& column : table->columns) {
+    const auto falls = [](double before, double after) { return !(before < after); };
+    const bool rises = std::ranges::adjacent_find(column.numbers, falls) == column.numbers.end();
+    if (&column != own && column.numbers.size() == own->numbers.size() && rises) return &column;
+  }
+  return nullptr;
+}
+
 Column rows_of(const Column& column, const Indices& rows) {
   Column part{.name = column.name, .header = column.header, .date_origin = column.date_origin};
   for (size_t row : rows) {

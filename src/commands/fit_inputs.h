@@ -19,6 +19,13 @@ std::vector<RowGroup> group_rows(const std::vector<const Column*>& columns, cons
 std::vector<const Column*> axis_candidates(const std::vector<const Column*>& columns,
                                            const Indices& rows);
 
+/// The table and the column of an observed name; nulls where it is no column.
+std::pair<const Table*, const Column*> find_home(const Problem& problem, const std::string& observed);
+
+/// The first other column of its table that rises from row to row, as the place or time of a
+/// field's readings does; null if there is none.
+const Column* position_column(const Problem& problem, const std::string& observed);
+
 /// Those rows of a column. One from a shorter table is read round and round.
 Column rows_of(const Column& column, const Indices& rows);
 

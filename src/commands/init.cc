@@ -228,6 +228,9 @@ std::filesystem::path init_problem(const std::filesystem::path& data, std::files
     throw InputError(problem.string() +
                      " exists already; move it, or name another file with --out");
   }
+  if (!std::filesystem::is_directory(std::filesystem::absolute(problem).parent_path())) {
+    throw InputError(problem.string() + ": its folder does not exist");
+  }
   const std::string text = starter_text(table, data, problem, options);
   StagedFile file(problem);
   file.write(text);

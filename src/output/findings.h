@@ -24,6 +24,8 @@ std::string failure_text(const Failure& failure);
 Indices by_belief(const Result& result);
 /// Whether the run found optima in place of posteriors.
 bool is_optimisation(const Result& result);
+/// Whether there are several candidates, and an evidence is known for any.
+bool is_ranking(const Result& result);
 /// What the outer posterior is of: "averaged over …", or nothing for a lone candidate.
 std::string averaging_of(const Result& result);
 
@@ -36,6 +38,8 @@ TextTable optimum_table(const CandidateResult& candidate, size_t most);
 TextTable route_table(const Result& result, size_t most);
 /// Applies that rule to a table whose first column holds names.
 void abridge(TextTable& table, size_t most);
+/// Its first step alone.
+void fold_vectors(TextTable& table);
 
 /// The row of [predict] that a prediction's name points at, if any.
 std::optional<size_t> prediction_row(const Result& result, std::string_view name);

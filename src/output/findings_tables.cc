@@ -55,9 +55,8 @@ std::string belief_text(const Estimate& belief) {
 
 }  // namespace
 
-void abridge(TextTable& table, size_t most) {
+void fold_vectors(TextTable& table) {
   constexpr size_t kHead = 3, kTail = 2;
-  if (table.rows.size() <= most) return;
   std::vector<Cells> kept;
   for (size_t first = 0, last = 0; first < table.rows.size(); first = last) {
     const std::string stem(stem_of(table.rows[first][0]));
@@ -72,6 +71,10 @@ void abridge(TextTable& table, size_t most) {
     }
   }
   table.rows = std::move(kept);
+}
+
+void abridge(TextTable& table, size_t most) {
+  if (table.rows.size() > most) fold_vectors(table);
   keep_first_rows(table, most);
 }
 

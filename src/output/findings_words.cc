@@ -178,6 +178,11 @@ bool is_optimisation(const Result& result) {
   return optima;
 }
 
+bool is_ranking(const Result& result) {
+  const auto known = [](const CandidateResult& one) { return !std::isnan(one.log_evidence.value); };
+  return result.candidates.size() > 1 && std::ranges::any_of(result.candidates, known);
+}
+
 std::string averaging_of(const Result& result) {
   return result.candidates.size() > 1 ? ", averaged over the candidates by posterior belief" : "";
 }

@@ -36,7 +36,7 @@ void report_answer(Page& page, const Result& result) {
 
 void report_choice(Page& page, const Result& result) {
   const Figures curves = evidence_figures(result);
-  const bool ranked = result.candidates.size() > 1 && !is_optimisation(result);
+  const bool ranked = is_ranking(result);
   if (!ranked && curves.empty()) return;
   page.section("The choice of prior");
   if (ranked) {

@@ -43,7 +43,7 @@ std::string result_text(const Result& result, bool colour) {
 
   if (is_optimisation(result)) {
     show_optima(screen, result);
-  } else if (result.candidates.size() > 1) {
+  } else if (is_ranking(result)) {
     screen.table("", belief_table(result, kTerminalRows));
   }
   screen.table("Posterior" + averaging_of(result), quantity_table(result.posterior, kTerminalRows));

@@ -53,6 +53,13 @@ class TomlReader {
     const std::string_view line = text_.substr(first, text_.find('\n', offset) - first);
     const size_t equals = line.find('=');
     if (line.find("“") != std::string_view::npos) return "; quotes must be the plain ones, \"";
+    if (text_.substr(offset).starts_with("\u00A0")) return "; retype this no-break space";
+    if (equals == std::string_view::npos && text_.substr(offset).starts_with('~')) {
+      return "; a distribution is written as in sigma = \"half_normal(1)\"";
+    }
+    if (start_.source->name.ends_with(".csv")) {
+      return "; this looks like data, for which 'retrodict init' writes a problem file";
+    }
     if (offset - first <= equals) {
       const bool beyond_ascii = offset < text_.size() && (text_[offset] & 0x80) != 0;
       return beyond_ascii ? "; a name that is not plain ASCII goes in quotes, as in \"θ\" = …" : "";

@@ -29,10 +29,18 @@ void check_options(const Entry& section) {
   }
 }
 
+/// A path written on Windows, with backslashes, names the same file here.
+std::filesystem::path named_file(const Entry& entry, const std::filesystem::path& folder) {
+  std::string name = entry.text();
+  std::error_code unreadable;
+  if (!std::filesystem::exists(folder / name, unreadable)) std::ranges::replace(name, '\\', '/');
+  return folder / name;
+}
+
 Datum read_constant(const Entry& entry, const std::filesystem::path& folder) {
   if (entry.kind != Entry::Kind::table) return inline_datum(entry);
   check_options(entry);
-  Matrix matrix = read_matrix(folder / entry.at("file").text(), entry);
+  Matrix matrix = read_matrix(named_file(entry.at("file"), folder), entry);
   const bool vector = matrix.rows() == 1 || matrix.cols() == 1;
   const Indices shape =
       vector ? Indices{matrix.values().size()} : Indices{matrix.rows(), matrix.cols()};
@@ -168,7 +176,7 @@ std::vector<Datum> Sources::read_rows(const Entry& section, const std::string& t
   check_options(section);
   std::vector<Datum> columns;
   if (const Entry* file = section.find("file"); file != nullptr && !is_inline_data(*file)) {
-    Table read = read_table(folder / file->text(), section);
+    Table read = read_table(named_file(*file, folder), section);
     const auto lines = std::make_shared<const Indices>(std::move(read.lines));
     for (Column& column : read.columns) {
       columns.push_back(

@@ -65,6 +65,14 @@ TEST(Check, GivesEachPriorsQuantiles) {
   EXPECT_TRUE(holds(text, "s fixed at 3"));
 }
 
+TEST(Check, ReadsAProblemSavedOnWindows) {
+  const Scratch scratch;
+  std::filesystem::create_directory(scratch.path / "data");
+  scratch.put("data/y.csv", "y\r\n1\r\n2\r\n");
+  EXPECT_TRUE(holds(checked("\xEF\xBB\xBF[data]\r\nfile = 'data\\y.csv'\r\n[likelihood]\r\n"
+                            "y = 'normal(0, 1)'\r\n", scratch.path), "2 rows"));
+}
+
 TEST(Check, StartsNoSimulatorButChecksItsTable) {
   const Scratch scratch;
   const std::string problem =
