@@ -169,7 +169,8 @@ std::string check_problem(const Description& description, bool colour) {
     screen.line(
         fmt::format("… and {} more.", counted(problem.candidates.size() - shown, "candidate")));
   }
-  screen.line("Quantiles are simulated: only roughly right where parameters depend on each other.", Ink::faint);
+  screen.line("Quantiles are simulated: only roughly right where parameters depend on each other.",
+              Ink::faint);
   if (description.root.find("simulator")) screen.line("The simulator was not started.");
   screen.warnings(problem.warnings);
   return screen.text();

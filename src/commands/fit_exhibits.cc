@@ -243,7 +243,8 @@ class FitMaker {
       const std::vector<RowGroup> groups = group_rows(shaping, rows_);
       if (groups.size() <= kMostSeries) return by_label(*shaping[0], groups);
     }
-    if (const Column* position = position_column(source_.problem, observed_.name); position && inputs_.empty()) {
+    if (const Column* position = position_column(source_.problem, observed_.name);
+        position && inputs_.empty()) {
       return joined(axis_label(*position), position->numbers, {{"", rows_}});
     }
     const bool separate = observed_.data.size() <= kMostSeparateRows;

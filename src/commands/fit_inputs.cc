@@ -42,7 +42,8 @@ std::vector<const Column*> axis_candidates(const std::vector<const Column*>& col
   return candidates;
 }
 
-std::pair<const Table*, const Column*> find_home(const Problem& problem, const std::string& observed) {
+std::pair<const Table*, const Column*> find_home(const Problem& problem,
+                                                 const std::string& observed) {
   for (const auto& [name, table] : problem.tables) {
     for (const Column& column : table.columns) {
       if ((name.empty() ? "" : name + ".") + column.name == observed) return {&table, &column};

@@ -20,7 +20,8 @@ std::vector<const Column*> axis_candidates(const std::vector<const Column*>& col
                                            const Indices& rows);
 
 /// The table and the column of an observed name; nulls where it is no column.
-std::pair<const Table*, const Column*> find_home(const Problem& problem, const std::string& observed);
+std::pair<const Table*, const Column*> find_home(const Problem& problem,
+                                                 const std::string& observed);
 
 /// The first other column of its table that rises from row to row, as the place or time of a
 /// field's readings does; null if there is none.

@@ -70,7 +70,9 @@ TEST(Check, ReadsAProblemSavedOnWindows) {
   std::filesystem::create_directory(scratch.path / "data");
   scratch.put("data/y.csv", "y\r\n1\r\n2\r\n");
   EXPECT_TRUE(holds(checked("\xEF\xBB\xBF[data]\r\nfile = 'data\\y.csv'\r\n[likelihood]\r\n"
-                            "y = 'normal(0, 1)'\r\n", scratch.path), "2 rows"));
+                            "y = 'normal(0, 1)'\r\n",
+                            scratch.path),
+                    "2 rows"));
 }
 
 TEST(Check, StartsNoSimulatorButChecksItsTable) {
