@@ -83,7 +83,8 @@ Approximation fit_svgd(const TargetPtr& target, const Context& context) {
     answer.search.reset();  // the particles grew from it, so the audit makes its own
   }
   Matrix last_velocity;
-  Matrix best = particles;  // the step is always near its limit, so the last state may be a jolted one
+  Matrix best =
+      particles;  // the step is always near its limit, so the last state may be a jolted one
   double h = kInfinity;
   double least_discrepancy = kInfinity;
   size_t last_gain = 0;
