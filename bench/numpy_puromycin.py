@@ -6,11 +6,11 @@ Run it with the package installed: build/venv/bin/python bench/numpy_puromycin.p
 import csv
 import statistics
 import time
+import tomllib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomllib
 
 import retrodict
 

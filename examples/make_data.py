@@ -97,7 +97,9 @@ def courses(noise: random.Random) -> None:
     rows = []
     for patient, hours in half_life.items():
         for t in (1, 4, 8, 13, 20, 24, 37, 44, 56):
-            left = [mg * 0.5 ** ((t - at) / hours) for p, at, mg in given if p == patient and at < t]
+            left = [
+                mg * 0.5 ** ((t - at) / hours) for p, at, mg in given if p == patient and at < t
+            ]
             rows.append((patient, t, sum(left) / 20 * noise.lognormvariate(0, 0.1)))
     write("doses/given.csv", "patient,hours,mg", given)
     write("doses/levels.csv", "patient,hours,level", rows)

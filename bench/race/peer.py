@@ -29,4 +29,6 @@ def run(name: str, problem: str, seed: int) -> Finish:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[4]).write_text(json.dumps(asdict(run(sys.argv[1], sys.argv[2], int(sys.argv[3])))))
+    Path(sys.argv[4]).write_text(
+        json.dumps(asdict(run(sys.argv[1], sys.argv[2], int(sys.argv[3]))))
+    )

@@ -115,7 +115,9 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--contestants", nargs="+", choices=contestants, default=contestants)
     parser.add_argument("--problems", nargs="+", choices=problems, default=problems)
-    parser.add_argument("--seeds", nargs="*", type=int, default=[1, 2, 3], help="none: compile only")
+    parser.add_argument(
+        "--seeds", nargs="*", type=int, default=[1, 2, 3], help="none: compile only"
+    )
     parser.add_argument("--cap", type=float, default=600, help="seconds for one process")
     parser.add_argument("--bin", type=Path, default=ROOT / "build" / "retrodict")
     parser.add_argument("--results", type=Path, default=WORK / "results.jsonl")

@@ -1,10 +1,10 @@
 import datetime
 import re
+import tomllib
 
 import numpy as np
 import pandas as pd
 import pytest
-import tomllib
 from line_model import assert_truth, numbers, problem
 from scipy import integrate, stats
 

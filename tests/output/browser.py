@@ -69,7 +69,9 @@ class Browser:
             self.receive()
 
     def evaluate(self, script: str) -> Any:
-        reply = self.call("Runtime.evaluate", expression=script, returnByValue=True, userGesture=True)
+        reply = self.call(
+            "Runtime.evaluate", expression=script, returnByValue=True, userGesture=True
+        )
         if "exceptionDetails" in reply:
             raise RuntimeError(reply["exceptionDetails"])
         return reply["result"].get("value")

@@ -12,7 +12,8 @@ from browser import Browser
 # The texts of a figure that stick out of it or run into each other.
 COLLISIONS = """[...document.querySelectorAll("figure > svg")].flatMap(svg => {
   const frame = svg.getBoundingClientRect();
-  const texts = [...svg.querySelectorAll("text")].map(t => [t.textContent, t.getBoundingClientRect()]);
+  const texts = [...svg.querySelectorAll("text")]
+    .map(t => [t.textContent, t.getBoundingClientRect()]);
   return texts.flatMap(([text, a], i) => [
     ...(a.left < frame.left - 1 || a.right > frame.right + 1 || a.top < frame.top - 1 ||
         a.bottom > frame.bottom + 1 ? [`${text} is cut off`] : []),
@@ -82,21 +83,35 @@ class Reports(unittest.TestCase):
         for case, (_, figures) in CASES.items():
             with self.subTest(case):
                 self.open_report(case)
-                found = self.browser.evaluate("[...document.querySelectorAll('figure')].map(f => f.id)")
+                found = self.browser.evaluate(
+                    "[...document.querySelectorAll('figure')].map(f => f.id)"
+                )
                 self.assertLessEqual(figures, set(found))
                 self.assertEqual(self.browser.evaluate(COLLISIONS), [])
-                for noise in ("Log.entryAdded", "Runtime.consoleAPICalled", "Runtime.exceptionThrown"):
+                for noise in (
+                    "Log.entryAdded",
+                    "Runtime.consoleAPICalled",
+                    "Runtime.exceptionThrown",
+                ):
                     self.assertEqual(self.browser.seen(noise), [])
-                urls = [sent["request"]["url"] for sent in self.browser.seen("Network.requestWillBeSent")]
+                urls = [
+                    sent["request"]["url"]
+                    for sent in self.browser.seen("Network.requestWillBeSent")
+                ]
                 self.assertEqual(len([url for url in urls if not url.startswith("data:")]), 1, urls)
 
     def test_a_figure_saves_as_svg(self):
         self.open_report("hostile names")
         self.browser.call(
-            "Browser.setDownloadBehavior", behavior="allow", downloadPath=str(self.folder), eventsEnabled=True
+            "Browser.setDownloadBehavior",
+            behavior="allow",
+            downloadPath=str(self.folder),
+            eventsEnabled=True,
         )
         self.browser.evaluate("document.querySelector('#beliefs button').click()")
-        while all(step["state"] == "inProgress" for step in self.browser.seen("Browser.downloadProgress")):
+        while all(
+            step["state"] == "inProgress" for step in self.browser.seen("Browser.downloadProgress")
+        ):
             self.browser.receive()
         saved = ElementTree.parse(self.folder / "beliefs.svg").getroot()
         self.assertEqual(saved.tag, "{http://www.w3.org/2000/svg}svg")
@@ -107,7 +122,9 @@ class Reports(unittest.TestCase):
         dark = [{"name": "prefers-color-scheme", "value": "dark"}]
         for media, ink in (("screen", "rgb(230, 230, 230)"), ("print", "rgb(34, 34, 34)")):
             self.browser.call("Emulation.setEmulatedMedia", media=media, features=dark)
-            self.assertEqual(self.browser.evaluate("getComputedStyle(document.querySelector('text')).fill"), ink)
+            self.assertEqual(
+                self.browser.evaluate("getComputedStyle(document.querySelector('text')).fill"), ink
+            )
         self.browser.call("Emulation.setEmulatedMedia", media="", features=[])
 
 
