@@ -24,6 +24,10 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
                     -fno-math-errno -fno-semantic-interposition
                     $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>
                     $<$<BOOL:${RETRODICT_WERROR}>:-Werror>)
+if(RETRODICT_UNITY)
+  # GCC takes a source that a unity file includes for a header, where private types would be a fault.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
 add_link_options(LINKER:--as-needed)
 
 include(cmake/MissingPackages.cmake)
