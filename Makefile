@@ -15,6 +15,22 @@ test:
 	@cmake --build build --target all tests
 	ctest --test-dir build --output-on-failure --parallel $$(nproc)
 
+lint:
+	@scripts/need build package lint
+	@scripts/python-tools
+	git ls-files '*.c' '*.cc' '*.h' | xargs clang-format-19 --dry-run --Werror
+	build/venv/bin/ruff format --check .
+	build/venv/bin/ruff check .
+	build/venv/bin/mypy
+	scripts/lint
+
+# The unit tests, under the address and undefined-behaviour sanitizers.
+sanitize:
+	@scripts/need build test
+	@cmake --preset sanitize --log-level=WARNING >/dev/null
+	@cmake --build build-sanitize --target tests
+	ctest --test-dir build-sanitize --output-on-failure --parallel $$(nproc) --label-regex unit
+
 # Hours in full: RACE="--contestants retrodict dynesty --seeds 1" runs a part (docs/race.md).
 race: all
 	bench/race/install
