@@ -53,9 +53,9 @@ TEST(Tune, FindsSeveralValuesAtOnce) {
 }
 
 TEST(Tune, FindsANarrowPeakInAWideRange) {
-  expect_tuned(four_effects("0.01", "m = { tune = [-700, 1000] }\ns = 0.01"),
-               four_effects_evidence(3, 2e-4),
-               [](const NamedValues& tuned) { return four_effects_evidence(tuned[0].second, 2e-4); });
+  expect_tuned(
+      four_effects("0.01", "m = { tune = [-700, 1000] }\ns = 0.01"), four_effects_evidence(3, 2e-4),
+      [](const NamedValues& tuned) { return four_effects_evidence(tuned[0].second, 2e-4); });
 }
 
 TEST(Tune, FindsAValueThatEntersTheLikelihood) {

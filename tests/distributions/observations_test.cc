@@ -60,9 +60,11 @@ TEST(Counts, SumToOneWithTheStatedMeanAndVariance) {
 TEST(Counts, ReplicatesHaveTheSameProbabilities) {
   constexpr size_t kDraws = 1000;
   for (const CountLaw& known : count_laws()) {
-    const Vector draws = observed_at(observing("0", known.law), {0, 0, 0}, kDraws).replicate.values();
+    const Vector draws =
+        observed_at(observing("0", known.law), {0, 0, 0}, kDraws).replicate.values();
     for (int k = 0; k < std::min(known.end, 6); ++k) {
-      const double p = std::exp(log_likelihood_of(observing(std::to_string(k), known.law), {0, 0, 0}));
+      const double p =
+          std::exp(log_likelihood_of(observing(std::to_string(k), known.law), {0, 0, 0}));
       EXPECT_NEAR(std::ranges::count(draws, k), kDraws * p, 4 * std::sqrt(kDraws * p * (1 - p)))
           << known.law << " at " << k;
     }
@@ -108,16 +110,26 @@ TEST(Censoring, GivesTheProbabilityBeyondTheLimitFarIntoTheTails) {
 
 /// With a near 2.5, b near 1.5 and c near 0.6, and a support that holds 0.3 to 0.9.
 std::vector<std::string> continuous_laws() {
-  return {"normal(a, b",        "half_normal(a",
-          "lognormal(c, b",     "cauchy(a, b",
-          "half_cauchy(a",      "student_t(a, b, c",
-          "laplace(a, b",       "logistic(a, b",
-          "uniform(-a, b",      "log_uniform(c / 9, a",
-          "exponential(a",      "gamma(a, b",
-          "gamma(c, b",         "inverse_gamma(a, b",
-          "beta(a, b",          "beta(c, c / b",
-          "weibull(a, b",       "weibull(c, b",
-          "normal(q10=c, q80=a", "mixture(c, normal(a, b), 1 - c, gamma(b, a)",
+  return {"normal(a, b",
+          "half_normal(a",
+          "lognormal(c, b",
+          "cauchy(a, b",
+          "half_cauchy(a",
+          "student_t(a, b, c",
+          "laplace(a, b",
+          "logistic(a, b",
+          "uniform(-a, b",
+          "log_uniform(c / 9, a",
+          "exponential(a",
+          "gamma(a, b",
+          "gamma(c, b",
+          "inverse_gamma(a, b",
+          "beta(a, b",
+          "beta(c, c / b",
+          "weibull(a, b",
+          "weibull(c, b",
+          "normal(q10=c, q80=a",
+          "mixture(c, normal(a, b), 1 - c, gamma(b, a)",
           "mixture(a, uniform(0, 0.5), b, lognormal(c, 1)"};
 }
 
@@ -125,8 +137,8 @@ TEST(Gradients, ByEveryArgumentAndByTheValue) {
   for (const std::string& law : continuous_laws()) {
     for (const std::string bounds : {")", ", lower=c / 4)", ", lower=0, upper=b / 1.3)"}) {
       SCOPED_TRACE(law + bounds);
-      const std::string toml = observing("[0.3, 0.8]", law + bounds) + "\ncandidates.one.x = '" +
-                               law + bounds + "'";
+      const std::string toml =
+          observing("[0.3, 0.8]", law + bounds) + "\ncandidates.one.x = '" + law + bounds + "'";
       expect_exact_gradient(*plain_target_from(toml), points_near({2.5, 1.5, 0.6, 0.7}, 0.1, 3));
     }
   }
@@ -144,17 +156,27 @@ TEST(Gradients, OfCensoredObservations) {
 }
 
 TEST(Gradients, OfCountsJointNormalsAndFarTails) {
-  for (const std::string law :
-       {"poisson(a)", "poisson(a * [0, 1, 2])", "negative_binomial(a, b)",
-        "negative_binomial(a * [0, 1, 2], 1e7 * b)", "binomial(4, c)", "binomial([0, 1, 4], c)",
-        "binomial(4, c * [0, 1, 1])", "mixture(c, poisson(0), 1 - c, poisson(a))",
-        "mixture(c * [1, 0, 1], poisson(b), 1, poisson(a))",
-        "censored(poisson(a), lower=0, upper=3)", "censored(negative_binomial(a, b), upper=3)",
-        "censored(binomial(4, c), lower=0, upper=4)", "censored(normal(20 * a, b), lower=0)",
-        "censored(gamma(a, 300 * b), lower=0.1, upper=4)", "normal(-20 * a, b, lower=0)",
-        "normal(a, b, lower=[-inf, 0, 0], upper=[1, inf, 5])", "exponential(a)", "half_normal(a)",
-        "student_t(1e9 * a, b, c)", "student_t(a, 0, b, lower=0)",
-        "multi_normal([a, b, c], [[a, c, 0], [c, b, c], [0, c, a]])"}) {
+  for (const std::string law : {"poisson(a)",
+                                "poisson(a * [0, 1, 2])",
+                                "negative_binomial(a, b)",
+                                "negative_binomial(a * [0, 1, 2], 1e7 * b)",
+                                "binomial(4, c)",
+                                "binomial([0, 1, 4], c)",
+                                "binomial(4, c * [0, 1, 1])",
+                                "mixture(c, poisson(0), 1 - c, poisson(a))",
+                                "mixture(c * [1, 0, 1], poisson(b), 1, poisson(a))",
+                                "censored(poisson(a), lower=0, upper=3)",
+                                "censored(negative_binomial(a, b), upper=3)",
+                                "censored(binomial(4, c), lower=0, upper=4)",
+                                "censored(normal(20 * a, b), lower=0)",
+                                "censored(gamma(a, 300 * b), lower=0.1, upper=4)",
+                                "normal(-20 * a, b, lower=0)",
+                                "normal(a, b, lower=[-inf, 0, 0], upper=[1, inf, 5])",
+                                "exponential(a)",
+                                "half_normal(a)",
+                                "student_t(1e9 * a, b, c)",
+                                "student_t(a, 0, b, lower=0)",
+                                "multi_normal([a, b, c], [[a, c, 0], [c, b, c], [0, c, a]])"}) {
     SCOPED_TRACE(law);
     expect_exact_gradient(*plain_target_from(observing("[0, 1, 4]", law)),
                           points_near({2.5, 1.5, 0.6}, 0.1, 3));
@@ -162,8 +184,8 @@ TEST(Gradients, OfCountsJointNormalsAndFarTails) {
 }
 
 TEST(Gradients, HoldWhereALimitMeetsTheLocation) {
-  for (const std::string law : {"normal(a, b", "cauchy(a, b", "student_t(c, a, b", "laplace(a, b",
-                                "logistic(a, b"}) {
+  for (const std::string law :
+       {"normal(a, b", "cauchy(a, b", "student_t(c, a, b", "laplace(a, b", "logistic(a, b"}) {
     SCOPED_TRACE(law);
     expect_exact_gradient(*plain_target_from(observing("1", law + ", lower=0)")),
                           Matrix::repeat({0, 1.5, 3}));

@@ -52,44 +52,43 @@ struct DensityAt {
 };
 
 std::vector<DensityAt> known_densities() {
-  return {
-      {"normal(1, 2)", 2, phi(0.5) / 2},
-      {"normal(sd=2, mean=1)", 2, phi(0.5) / 2},
-      {"half_normal(2)", 1, phi(0.5)},
-      {"lognormal(1, 0.5)", 2, phi((log(2) - 1) / 0.5)},
-      {"cauchy(1, 2)", 5, 1 / (10 * pi)},
-      {"half_cauchy(2)", 4, 1 / (5 * pi)},
-      {"student_t(3, 1, 2)", 7, 1 / (16 * pi * sqrt(3))},
-      {"student_t(1e15, 1, 2)", 2, phi(0.5) / 2},
-      {"laplace(1, 2)", -3, exp(-2) / 4},
-      {"logistic(1, 2)", 3, 1 / (8 * pow(std::cosh(0.5), 2))},
-      {"uniform(-1, 3)", 2, 0.25},
-      {"log_uniform(0.1, 10)", 2, 1 / (2 * log(100))},
-      {"exponential(3)", 2, 3 * exp(-6)},
-      {"gamma(3, 2)", 1.5, 9 * exp(-3)},
-      {"gamma(0.5, 2)", 1.5, sqrt(2 / (1.5 * pi)) * exp(-3)},
-      {"inverse_gamma(3, 2)", 0.5, 64 * exp(-4)},
-      {"beta(2, 3)", 0.25, 12 * 0.25 * 0.75 * 0.75},
-      {"beta(0.5, 0.5)", 0.25, 1 / (pi * sqrt(0.25 * 0.75))},
-      {"weibull(2, 3)", 6, 4 * exp(-4) / 3},
-      {"normal(1, 2, lower=0)", 2, phi(0.5) / 2 / phi_below(0.5)},
-      {"normal(1, 2, upper=0, lower=-inf)", -1, phi(1) / 2 / phi_below(-0.5)},
-      {"normal(0, 1, lower=20, upper=21)", 20.1, phi(20.1) / (phi_below(-20) - phi_below(-21))},
-      {"normal(0, 1, upper=-35)", -35.01, phi(35.01) / phi_below(-35)},
-      {"cauchy(0, 1, lower=-1, upper=1)", 0, 2 / pi},
-      {"student_t(3, 0, 2, lower=0)", 6, 1 / (8 * pi * sqrt(3))},
-      {"laplace(0, 1, lower=900)", 902, exp(-2)},
-      {"logistic(0, 1, upper=-900)", -902, exp(-2)},
-      {"exponential(2, lower=500)", 501, 2 * exp(-2)},
-      {"gamma(2, 1, lower=800)", 801, exp(-1)},
-      {"half_normal(1, lower=-5, upper=1)", 0.5, phi(0.5) / (phi_below(1) - 0.5)},
-      {"lognormal(0, 1, lower=0, upper=1)", 0.5, 4 * phi(log(2))},
-      {"beta(2, 1, lower=0.5)", 0.75, 2},
-      {"uniform(0, 4, lower=3)", 3.5, 1},
-      {"flat(lower=1, upper=5)", 2, 0.25},
-      {"mixture(1, normal(-2, 1), 3, normal(2, 0.5))", 1, phi(3) / 4 + 1.5 * phi(2)},
-      {"mixture(0.5, exponential(1), 0.5, lognormal(0, 1), upper=1)", 0.5,
-       (exp(-0.5) + 2 * phi(log(2))) / (1.5 - exp(-1))}};
+  return {{"normal(1, 2)", 2, phi(0.5) / 2},
+          {"normal(sd=2, mean=1)", 2, phi(0.5) / 2},
+          {"half_normal(2)", 1, phi(0.5)},
+          {"lognormal(1, 0.5)", 2, phi((log(2) - 1) / 0.5)},
+          {"cauchy(1, 2)", 5, 1 / (10 * pi)},
+          {"half_cauchy(2)", 4, 1 / (5 * pi)},
+          {"student_t(3, 1, 2)", 7, 1 / (16 * pi * sqrt(3))},
+          {"student_t(1e15, 1, 2)", 2, phi(0.5) / 2},
+          {"laplace(1, 2)", -3, exp(-2) / 4},
+          {"logistic(1, 2)", 3, 1 / (8 * pow(std::cosh(0.5), 2))},
+          {"uniform(-1, 3)", 2, 0.25},
+          {"log_uniform(0.1, 10)", 2, 1 / (2 * log(100))},
+          {"exponential(3)", 2, 3 * exp(-6)},
+          {"gamma(3, 2)", 1.5, 9 * exp(-3)},
+          {"gamma(0.5, 2)", 1.5, sqrt(2 / (1.5 * pi)) * exp(-3)},
+          {"inverse_gamma(3, 2)", 0.5, 64 * exp(-4)},
+          {"beta(2, 3)", 0.25, 12 * 0.25 * 0.75 * 0.75},
+          {"beta(0.5, 0.5)", 0.25, 1 / (pi * sqrt(0.25 * 0.75))},
+          {"weibull(2, 3)", 6, 4 * exp(-4) / 3},
+          {"normal(1, 2, lower=0)", 2, phi(0.5) / 2 / phi_below(0.5)},
+          {"normal(1, 2, upper=0, lower=-inf)", -1, phi(1) / 2 / phi_below(-0.5)},
+          {"normal(0, 1, lower=20, upper=21)", 20.1, phi(20.1) / (phi_below(-20) - phi_below(-21))},
+          {"normal(0, 1, upper=-35)", -35.01, phi(35.01) / phi_below(-35)},
+          {"cauchy(0, 1, lower=-1, upper=1)", 0, 2 / pi},
+          {"student_t(3, 0, 2, lower=0)", 6, 1 / (8 * pi * sqrt(3))},
+          {"laplace(0, 1, lower=900)", 902, exp(-2)},
+          {"logistic(0, 1, upper=-900)", -902, exp(-2)},
+          {"exponential(2, lower=500)", 501, 2 * exp(-2)},
+          {"gamma(2, 1, lower=800)", 801, exp(-1)},
+          {"half_normal(1, lower=-5, upper=1)", 0.5, phi(0.5) / (phi_below(1) - 0.5)},
+          {"lognormal(0, 1, lower=0, upper=1)", 0.5, 4 * phi(log(2))},
+          {"beta(2, 1, lower=0.5)", 0.75, 2},
+          {"uniform(0, 4, lower=3)", 3.5, 1},
+          {"flat(lower=1, upper=5)", 2, 0.25},
+          {"mixture(1, normal(-2, 1), 3, normal(2, 0.5))", 1, phi(3) / 4 + 1.5 * phi(2)},
+          {"mixture(0.5, exponential(1), 0.5, lognormal(0, 1), upper=1)", 0.5,
+           (exp(-0.5) + 2 * phi(log(2))) / (1.5 - exp(-1))}};
 }
 
 TEST(Priors, MatchTheirClosedForms) {
@@ -146,8 +145,9 @@ TEST(Priors, AMixtureHasNoMassBetweenItsParts) {
 }
 
 TEST(Priors, PassThroughTwoGivenQuantiles) {
-  for (const std::string family : {"normal", "lognormal", "cauchy", "laplace", "logistic", "uniform",
-                                   "log_uniform", "gamma", "inverse_gamma", "beta", "weibull"}) {
+  for (const std::string family :
+       {"normal", "lognormal", "cauchy", "laplace", "logistic", "uniform", "log_uniform", "gamma",
+        "inverse_gamma", "beta", "weibull"}) {
     for (const auto& [low, high] : {std::pair{0.2, 0.7}, {0.001, 0.9}, {0.4, 0.401}}) {
       const std::string law =
           family + "(q90=" + std::to_string(high) + ", q2_5=" + std::to_string(low) + ")";

@@ -52,8 +52,8 @@ TEST(Loader, NamesParametersInTheFilesOrder) {
   EXPECT_EQ(only.name, "prior");
   const NamedRows rows = only.quantities(Matrix(9, 1, 1.0));
   EXPECT_THAT(rows.names,
-              ElementsAre("w[1]", "w[2]", "tau", "eta[Choate]", "eta[Andover]", "pair[1]", "pair[2]",
-                          "z[1]", "z[2]", "off", "known[1]", "known[2]", "twice"));
+              ElementsAre("w[1]", "w[2]", "tau", "eta[Choate]", "eta[Andover]", "pair[1]",
+                          "pair[2]", "z[1]", "z[2]", "off", "known[1]", "known[2]", "twice"));
   EXPECT_THAT(rows.values.row_block(9, 4).values(), ElementsAre(4, 8, 9, 8));
   EXPECT_TRUE(problem.warnings.empty());
 }
@@ -121,7 +121,8 @@ TEST(Loader, MissingObservationsAreSkippedAndCounted) {
   // A joint law keeps the marginal of what is left.
   EXPECT_NEAR(
       log_likelihood_of(
-          head + "likelihood.y = 'multi_normal(a, [[1, 0.5, 0], [0.5, 1, 0.5], [0, 0.5, 1]])'", {2}),
+          head + "likelihood.y = 'multi_normal(a, [[1, 0.5, 0], [0.5, 1, 0.5], [0, 0.5, 1]])'",
+          {2}),
       standard_normal_logs({0, 5}), 1e-12);
   EXPECT_THAT(refusal_of(head + "likelihood.y = 'normal(a * mean(x), 1)'"),
               HasSubstr("element 2 of 'x': the value is missing"));

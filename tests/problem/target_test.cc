@@ -16,13 +16,26 @@ std::string vector_under(const std::string& priors) {
 std::vector<std::string> dependent_priors() {
   const std::string hyper = "m = 'normal(1, 0.5)'\ns = 'gamma(8, 8)'\n";
   std::vector<std::string> all;
-  for (const std::string law :
-       {"normal(m, s)", "normal(0, s)", "student_t(4, m, s)", "lognormal(m, s)", "half_normal(s)",
-        "gamma(3, s)", "gamma(3 * s, 2)", "inverse_gamma(3, s)", "weibull(2, s)", "exponential(s)",
-        "beta(2 * s, 3)", "uniform(m - s, m + s)", "log_uniform(s, 3 * s)", "normal(0, 2, lower=m)",
-        "normal(m, s, upper=3)", "normal(m, s, lower=0, upper=1)",
-        "mixture(s, normal(m, 1), 1, normal(0, s))", "multi_normal(m, diag([1, 2, 3]))",
-        "multi_normal(m, matern32([0, 1, 3], 2, s))", "multi_normal(0, rbf([0, 1, 3], s, 1))"}) {
+  for (const std::string law : {"normal(m, s)",
+                                "normal(0, s)",
+                                "student_t(4, m, s)",
+                                "lognormal(m, s)",
+                                "half_normal(s)",
+                                "gamma(3, s)",
+                                "gamma(3 * s, 2)",
+                                "inverse_gamma(3, s)",
+                                "weibull(2, s)",
+                                "exponential(s)",
+                                "beta(2 * s, 3)",
+                                "uniform(m - s, m + s)",
+                                "log_uniform(s, 3 * s)",
+                                "normal(0, 2, lower=m)",
+                                "normal(m, s, upper=3)",
+                                "normal(m, s, lower=0, upper=1)",
+                                "mixture(s, normal(m, 1), 1, normal(0, s))",
+                                "multi_normal(m, diag([1, 2, 3]))",
+                                "multi_normal(m, matern32([0, 1, 3], 2, s))",
+                                "multi_normal(0, rbf([0, 1, 3], s, 1))"}) {
     all.push_back(vector_under("v = { dist = '" + law + "', size = 3 }\n" + hyper));
   }
   return all;
