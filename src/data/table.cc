@@ -21,6 +21,16 @@ Sheet read_sheet(const std::filesystem::path& file, const Entry& options, const 
   return split_sheet(text, file.string(), format);
 }
 
+/// With the full-width forms U+FF01 to U+FF5E, which East Asian keyboards type, as ASCII.
+std::string narrowed(std::string text) {
+  for (size_t i = 0; i + 2 < text.size(); ++i) {
+    if (text[i] != '\xEF') continue;
+    const int code = (text[i + 1] & 0x3F) << 6 | (text[i + 2] & 0x3F);
+    if (code >= 0xF01 && code <= 0xF5E) text.replace(i, 3, 1, static_cast<char>(code - 0xEE0));
+  }
+  return text;
+}
+
 }  // namespace
 
 const std::vector<std::string>& table_option_keys() {
@@ -45,7 +55,7 @@ Table read_table(const std::filesystem::path& file, const Entry& options) {
 std::optional<std::string> find_similar_labels(const Column& column) {
   std::unordered_map<std::string, std::string_view> first_spellings;
   for (const std::string& label : column.texts) {
-    std::string plain = fold_case(label);
+    std::string plain = fold_case(narrowed(label));
     std::erase(plain, ' ');
     if (plain.ends_with('.')) plain.pop_back();
     const std::string_view first = first_spellings.emplace(plain, label).first->second;

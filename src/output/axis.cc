@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 
 #include "output/svg.h"
 #include "output/text.h"
@@ -84,6 +85,27 @@ bool have_room(const Ticks& ticks, const Axis& axis, double pixels, bool horizon
   return true;
 }
 
+/// The closest two of `crowded` that have room, their labels reaching little beyond the axis.
+std::optional<Ticks> roomy_pair(const Ticks& crowded, const Axis& axis, double pixels,
+                                bool horizontal) {
+  constexpr double kOverhang = 8;
+  const double low = axis.straighten(axis.low), high = axis.straighten(axis.high);
+  const auto inside = [&](size_t i) {
+    const double at = pixels * (axis.straighten(crowded.values[i]) - low) / (high - low);
+    const double half = text_width(crowded.texts[i], kTickFontSize) / 2;
+    return !horizontal || std::min(at, pixels - at) >= half - kOverhang;
+  };
+  for (size_t apart = 1; apart < crowded.values.size(); ++apart) {
+    for (size_t i = 0, j = apart; j < crowded.values.size(); ++i, ++j) {
+      Ticks pair{.values = {crowded.values[i], crowded.values[j]},
+                 .texts = {crowded.texts[i], crowded.texts[j]},
+                 .label = crowded.label};
+      if (inside(i) && inside(j) && have_room(pair, axis, pixels, horizontal)) return pair;
+    }
+  }
+  return std::nullopt;
+}
+
 Ticks category_ticks(const Axis& axis) {
   Ticks ticks{.texts = axis.categories, .label = axis.label};
   for (size_t i = 0; i < axis.categories.size(); ++i) ticks.values.push_back(i + 1.0);
@@ -132,10 +154,13 @@ Ticks ticks_of(const Axis& axis, double pixels, bool horizontal) {
     }
   }
   const double finest = std::max((axis.high - axis.low) / 12, axis.whole ? 1.0 : 0.0);
+  std::optional<Ticks> pair;  // a lone tick would give no scale
   for (int decade = static_cast<int>(std::floor(std::log10(finest)));; ++decade) {
     for (int digit : {1, 2, 5}) {
       if (digit * std::pow(10.0, decade) < finest) continue;
-      if (Ticks ticks = even_ticks(axis, digit, decade); fit(ticks)) return ticks;
+      Ticks ticks = even_ticks(axis, digit, decade);
+      if (fit(ticks)) return ticks.values.size() < 2 && pair ? *pair : ticks;
+      if (auto rounder = roomy_pair(ticks, axis, pixels, horizontal)) pair = std::move(rounder);
     }
   }
 }

@@ -107,7 +107,12 @@ Chart tune_chart(const CandidateResult& candidate, const CandidateResult::Profil
   chart.y.cover(profile.log_evidence).cover(candidate.log_evidence.value);
   chart.y.low = std::max(chart.y.low, chart.y.high - kDepthShown);
   for (const auto& [name, value] : candidate.tuned) {
-    if (name == profile.name) chart.ring = {value, candidate.log_evidence.value};
+    if (name != profile.name) continue;
+    chart.ring = {value, candidate.log_evidence.value};
+    Chart::Line& line = chart.lines.back();  // its coarse steps would pass under a sharp peak
+    const auto place = std::ranges::lower_bound(line.x, value) - line.x.begin();
+    line.x.insert(line.x.begin() + place, value);
+    line.y.insert(line.y.begin() + place, candidate.log_evidence.value);
   }
   return chart;
 }

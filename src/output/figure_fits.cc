@@ -19,6 +19,18 @@ Pen data_pen(size_t points) {
                        : Pen{.stroke = kInk, .width = 2.2, .opacity = 0.55};
 }
 
+/// The data less the model. Separate rows use the median that is drawn, which rests on more draws.
+Vector residuals_of(const Series& series, FitExhibit::Layout layout) {
+  Vector residuals = series.data;
+  for (size_t i = 0; i < residuals.size(); ++i) {
+    const size_t row = layout == FitExhibit::Layout::rows
+                           ? std::ranges::find(series.curve_x, series.x[i]) - series.curve_x.begin()
+                           : series.curve.q50.size();
+    residuals[i] -= row < series.curve.q50.size() ? series.curve.q50[row] : series.fitted[i];
+  }
+  return residuals;
+}
+
 /// The axes that all the series of one observed name share.
 struct FitAxes {
   Axis x, y, residual{"residual"};
@@ -31,9 +43,7 @@ struct FitAxes {
       y.cover(series.data).cover(series.fitted);
       y.cover(series.predictions.q05).cover(series.predictions.q95);
       bands.cover(series.predictive.q05).cover(series.predictive.q95);
-      for (size_t i = 0; i < series.data.size(); ++i) {
-        residual.cover(series.data[i] - series.fitted[i]).cover(series.fitted[i] - series.data[i]);
-      }
+      for (double value : residuals_of(series, fit.layout)) residual.cover(value).cover(-value);
       points += series.x.size();
     }
     // A band that a heavy tail has blown up is cut off, and the data keep their room.
@@ -82,9 +92,7 @@ void draw_residuals(Canvas& canvas, const Box& box, const FitExhibit& fit, const
   Panel panel(canvas, box, axes.x, axes.residual);
   panel.level(0, {kFitColour, 1});
   for (const Series& series : fit.series) {
-    Vector residuals = series.data;
-    for (size_t i = 0; i < residuals.size(); ++i) residuals[i] -= series.fitted[i];
-    panel.dots(series.x, residuals, data_pen(axes.points));
+    panel.dots(series.x, residuals_of(series, fit.layout), data_pen(axes.points));
   }
   panel.x_axis();
   panel.y_axis();

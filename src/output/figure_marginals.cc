@@ -135,7 +135,9 @@ Figures marginal_figures(const Result& result, const Exhibits& exhibits) {
         continue;
       }
       MarginalSet set = marginals_of(result.posterior[group.first + i], result, exhibits, order);
-      const auto varies = [](const Marginal& one) { return one.posterior_sketch.continuous(); };
+      const auto varies = [](const Marginal& one) {
+        return one.posterior_sketch.continuous() && !std::isnan(one.summary->q50);
+      };
       if (std::ranges::any_of(set.marginals, varies)) sets.push_back(std::move(set));
     }
   }
@@ -154,9 +156,13 @@ Figures marginal_figures(const Result& result, const Exhibits& exhibits) {
   const double height = several ? names.size() * std::clamp(260.0 / names.size(), 30.0, 60.0)
                                 : std::min(0.55 * width, 200.0);
   Canvas canvas("prior-and-posterior", figure_width);
-  std::vector<LegendKey> keys{{"prior", dashes(kInk, 1)},
-                              {"posterior", wash(kPalette[0], 0.3), LegendKey::Mark::patch},
+  const bool priors = std::ranges::any_of(sets, [](const MarginalSet& set) {
+    return std::ranges::any_of(set.marginals,
+                               [](const Marginal& one) { return one.prior_sketch.continuous(); });
+  });
+  std::vector<LegendKey> keys{{"posterior", wash(kPalette[0], 0.3), LegendKey::Mark::patch},
                               {"90% interval and median", {kPalette[0], 2.4}}};
+  if (priors) keys.insert(keys.begin(), {"prior", dashes(kInk, 1)});
   if (!result.candidates[order.front()].audit_posterior.empty()) {
     keys.push_back({"as corrected by the audit", {kMuted, 2.4}});
   }
@@ -170,9 +176,10 @@ Figures marginal_figures(const Result& result, const Exhibits& exhibits) {
     draw_marginal_set(canvas, box, sets[i], order.size());
   }
 
-  std::string caption =
-      "Prior and posterior densities on one vertical scale, so that a prior far wider than its "
-      "posterior lies almost flat.";
+  std::string caption = !priors ? "Posterior densities."
+                                : "Prior and posterior densities on one vertical scale, so that a "
+                                  "prior far wider than its "
+                                  "posterior lies almost flat.";
   if (several) caption += " The vertical line is the median of the averaged posterior.";
   if (order.size() < result.candidates.size()) {
     caption += fmt::format(" The leading {} candidates are drawn.", order.size());

@@ -37,7 +37,9 @@ Cells summary_cells(const Quantity& quantity, double least_of_vector = kNaN) {
   Cells cells;
   for (double value : {quantity.mean, scale > 0 || std::isnan(spread) ? quantity.sd : 0,
                        quantity.q05, quantity.q50, quantity.q95}) {
-    cells.push_back(number_text_at(value, scale));
+    // A quantity that is never negative may span decades, and its small end is not 0.
+    const bool lost = quantity.q05 >= 0 && value > 0 && value < scale / 20;
+    cells.push_back(lost ? number_text(value, 2) : number_text_at(value, scale));
   }
   return cells;
 }

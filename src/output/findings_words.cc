@@ -124,9 +124,10 @@ Answer answer_of(const Result& result) {
   const CandidateResult& best = result.candidates[result.selected.value_or(0)];
   Answer answer = alone ? estimate_answer(best) : ranking_answer(result);
   if (!best.tuned.empty()) {
-    answer.detail += fmt::format(
-        "{}Its evidence is greatest at {}. That was tuned to these same data, which flatters it.",
-        answer.detail.empty() ? "" : " ", assignments(best.tuned, 6));
+    answer.detail +=
+        fmt::format("{}{} was tuned to these same data, at {}, which flatters its evidence.",
+                    answer.detail.empty() ? "" : " ", alone ? "The prior" : in_quotes(best.name),
+                    assignments(best.tuned, 6));
   }
   return answer;
 }

@@ -61,6 +61,8 @@ TextTable sensitivity_table(const Result& result) {
   std::unordered_map<std::string_view, Spread> spreads;
   for (const CandidateResult& candidate : result.candidates) {
     for (const Quantity& quantity : candidate.posterior) {
+      using Listed = NamedValues::value_type;
+      if (std::ranges::count(candidate.each, quantity.name, &Listed::first) > 0) continue;
       Spread& spread = spreads[quantity.name];
       ++spread.candidates;
       spread.all.cover(quantity.q50);
@@ -77,16 +79,20 @@ TextTable sensitivity_table(const Result& result) {
   std::ranges::sort(shifts);
   shifts.resize(std::min(shifts.size(), kMostRows));
 
-  TextTable table{
-      {"", "lowest median", "highest median", "gap, in sd", "gap among those believed 1% or more"}};
+  const size_t believed = std::ranges::count_if(result.candidates, [](const CandidateResult& one) {
+    return one.posterior_belief.value >= kLeastBelief;
+  });
+  const bool divided = believed > 1 && believed < result.candidates.size();
+  TextTable table{{"", "lowest median", "highest median", "gap, in sd"}};
+  if (divided) table.header.emplace_back("gap among those believed 1% or more");
   for (const auto& [negated, index] : shifts) {
     const Quantity& averaged = result.posterior[index];
     const auto& [all, plausible, candidates] = spreads[averaged.name];
     const double gap =
         plausible.low < plausible.high ? (plausible.high - plausible.low) / averaged.sd : kNaN;
     table.rows.push_back({averaged.name, number_text_at(all.low, averaged.sd),
-                          number_text_at(all.high, averaged.sd), number_text_at(-negated, 0.1),
-                          number_text_at(gap, 0.1)});
+                          number_text_at(all.high, averaged.sd), number_text_at(-negated, 0.1)});
+    if (divided) table.rows.back().push_back(number_text_at(gap, 0.1));
   }
   return table;
 }
@@ -134,8 +140,7 @@ void report_estimates(Page& page, const Result& result, const Exhibits& exhibits
   page.figures(marginal_figures(result, exhibits));
   page.table(
       "How far the choice of prior moves each estimate: the gap between the candidates' medians, "
-      "in "
-      "standard deviations of the averaged posterior.",
+      "in standard deviations of the averaged posterior.",
       sensitivity_table(result));
   page.figures(vector_figures(result, exhibits));
   page.figures(corner_figures(result));
