@@ -12,7 +12,7 @@ from summaries import summary_of  # noqa: E402
 def print_row(constant: str, value: float) -> None:
     arguments = (HERE / "rosenbrock.toml", "--set", f"{constant}={value}")
     exact = summary_of(*arguments)
-    gaussian = summary_of(*arguments, "--method", "laplace")
+    gaussian = summary_of(*arguments, "--method", "laplace", quiet=True)  # a poor fit is flagged
     moments = [
         "{mean:.3f} ± {sd:.3f}".format(**exact["posterior"][name]) for name in ("theta1", "theta2")
     ]
