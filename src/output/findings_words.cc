@@ -35,9 +35,9 @@ std::string against_rival(const CandidateResult& rival) {
   if (std::isinf(log_factor)) return "The data are impossible under every other candidate.";
   if (log_factor < 0) {
     return fmt::format(
-        "Your prior beliefs decide this: the data alone are {} times as probable under {}, which "
-        "would be chosen at prior odds above {} to 1.",
-        exponential_text(-log_factor), name, exponential_text(log_factor));
+        "Your prior beliefs decide this: the data alone are {0} times as probable under {1}, which "
+        "would be chosen if your prior odds against it were below {0} to 1.",
+        exponential_text(-log_factor), name);
   }
   return fmt::format(
       "The data are {0} times as probable under it as under the next best, {1}: {2} evidence. The "

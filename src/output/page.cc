@@ -40,7 +40,7 @@ table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-nu
 th, td { padding: 4px 9px; text-align: right; overflow-wrap: normal }
 td { white-space: nowrap }
 th { font-weight: 600; border-bottom: 1px solid var(--muted) }
-.text { text-align: left; white-space: normal } td.text { overflow-wrap: anywhere; min-width: 7em }
+.text { text-align: left; white-space: normal } td.long { overflow-wrap: anywhere; min-width: 10em }
 tbody tr:nth-child(even) { background: var(--shade) } .marked { font-weight: 650 }
 pre { padding: 14px 16px; background: var(--shade); font-size: 13px; white-space: pre-wrap }
 @media screen and (prefers-color-scheme: dark) {
@@ -122,10 +122,14 @@ void Page::list(const std::vector<std::string>& items) {
 }
 
 void Page::table(std::string_view caption, const TextTable& table) {
+  constexpr size_t kLongestUnbroken = 24;
   if (table.rows.empty()) return;
   const auto add_cells = [&](std::string_view tag, const std::vector<std::string>& cells) {
     for (size_t c = 0; c < table.header.size(); ++c) {
-      element(tag, c < cells.size() ? cells[c] : "", table.holds_text(c) ? " class=\"text\"" : "");
+      const std::string cell = c < cells.size() ? cells[c] : "";
+      const char* kind =
+          cell.size() > kLongestUnbroken ? R"( class="text long")" : R"( class="text")";
+      element(tag, cell, table.holds_text(c) ? kind : "");
     }
     html_ += "</tr>\n";
   };
