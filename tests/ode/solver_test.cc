@@ -9,13 +9,14 @@
 #include "core/random.h"
 #include "formula/build.h"
 #include "formula/tape.h"
+#include "forward/ode/band.h"
 #include "forward/ode/ode.h"
 #include "forward/ode/tableaux.h"
 
 namespace retrodict::impl {
 namespace {
 
-/// CVODES is reached by padding a system with idle states, until it counts as large.
+/// CVODES is reached by padding a system with idle states that all depend on one another.
 enum class Solver { automatic, explicit_only, rosenbrock, cvodes };
 
 /// A system built on a graph, run from the parameters p.
@@ -35,9 +36,9 @@ class Equations {
 
   ForwardAnswer run(const Matrix& points, bool jacobians = false) {
     for (OdeGroup& group : definition.groups) {
-      const Node idle = graph.constant(Vector(40));
-      group.initial.resize(definition.states.size(), idle);
-      group.rates.resize(definition.states.size(), idle);
+      if (group.initial.size() == definition.states.size()) continue;
+      group.initial.push_back(graph.constant(Vector(idle_)));
+      group.rates.push_back(spread(sum(definition.states.back()), idle_));
     }
     if (!ode.model) ode = make_ode(definition);
     return ode.model->run(inputs(points), jacobians, budget_);
@@ -312,18 +313,28 @@ TEST(Ode, FollowsAForcingThatAStiffStateClingsTo) {
   e.expect_derivatives({1e7, 1});
 }
 
-TEST(Ode, DiffusesAVectorStateAtItsEigenvalue) {
-  constexpr size_t kCells = 150;
-  Equations e(1, {kCells}, Solver::automatic);
+// Two coupled rods: their sum only diffuses, and their difference also decays by exchange.
+TEST(Ode, DiffusesVectorStatesAtTheirEigenvalues) {
+  constexpr size_t kCells = 40;
   const double angle = std::numbers::pi / (kCells + 1);
   Vector shape(kCells);
   for (size_t i = 0; i < kCells; ++i) shape[i] = std::sin(angle * (i + 1));
-  const Node padded = concatenate({e.number(0), e.y(), e.number(0)});
-  const Node bend = slice(padded, 0, kCells) - 2 * e.y() + slice(padded, 2, kCells);
-  e.definition.groups.push_back({{e.graph.constant(shape)}, {e.p(0) * bend}, {}, 0, {1}});
-  const double decay = std::exp(-8000 * (2 - 2 * std::cos(angle)));
-  const Vector found = e.at({8000});
-  for (size_t i = 0; i < kCells; ++i) EXPECT_NEAR(found[i], decay * shape[i], 1e-5 * decay);
+  for (const Solver solver : {Solver::rosenbrock, Solver::cvodes}) {
+    Equations e(2, {kCells, kCells}, solver);
+    const auto rate = [&](Node u, Node other) {
+      const Node padded = concatenate({e.number(0), u, e.number(0)});
+      return e.p(0) * (slice(padded, 0, kCells) - 2 * u + slice(padded, 2, kCells)) +
+             e.p(1) * (other - u);
+    };
+    const std::vector<Node> rates{rate(e.y(0), e.y(1)), rate(e.y(1), e.y(0))};
+    EXPECT_EQ(find_band({e.y(0), e.y(1)}, rates).reach, 2U);
+    e.definition.groups.push_back(
+        {{e.graph.constant(shape), e.graph.constant(Vector(kCells))}, rates, {}, 0, {1}});
+    const double decay = std::exp(-500 * (2 - 2 * std::cos(angle))) * (1 + std::exp(-1)) / 2;
+    const Vector found = e.at({500, 0.5});
+    for (size_t i = 0; i < kCells; ++i) EXPECT_NEAR(found[i], decay * shape[i], 1e-5 * decay);
+    if (solver == Solver::rosenbrock) e.expect_derivatives({500, 0.5});
+  }
 }
 
 TEST(Ode, OffersNoJacobianWhereAStateThrowsASwitch) {

@@ -1,18 +1,21 @@
 #pragma once
 
-#include "forward/ode/function.h"
+#include <algorithm>
+
+#include "formula/graph.h"
 
 namespace retrodict::impl {
 
 /// An order of the states' elements in which the Jacobian is a band, as for the method of lines.
 struct Band {
   Indices order;
-  size_t reach = 0;  ///< the furthest that an entry lies from the diagonal
+  size_t reach = 0;  ///< no entry lies further than this from the diagonal
 
-  bool is_narrow() const { return 3 * reach + 1 < order.size(); }
+  /// Columns this far apart share no row.
+  size_t period() const { return std::min(order.size(), 2 * reach + 1); }
 };
 
-/// It is found at one arbitrary point. An entry that it misses only slows the stiff solver.
-Band find_band(const OdeFunction& rates, const Indices& state_sizes);
+/// From the form of the formulas, so it holds at every point.
+Band find_band(const std::vector<Node>& states, const std::vector<Node>& rates);
 
 }  // namespace retrodict::impl

@@ -54,7 +54,7 @@ class BdfSolver::Session {
     tolerance_.relative = std::max(0.2 * tolerance_.relative / std::sqrt(order_.size()), 1e-14);
     const auto size = static_cast<sunindextype>(order_.size());
     const auto reach = static_cast<sunindextype>(dynamics.band.reach);
-    const bool banded = dynamics.band.is_narrow();
+    const bool banded = 3 * reach + 1 < size;
     matrix_ = {banded ? SUNBandMatrix(size, reach, reach, context_.get())
                       : SUNDenseMatrix(size, size, context_.get()),
                SUNMatDestroy};

@@ -1,7 +1,5 @@
 #include "forward/ode/function.h"
 
-#include <numeric>
-
 #include "formula/derivatives.h"
 
 namespace retrodict::impl {
@@ -35,12 +33,9 @@ size_t element_count(const std::vector<Node>& nodes) {
   return count;
 }
 
-size_t OdeFunction::element_total(const Indices& sizes) {
-  return std::reduce(sizes.begin(), sizes.end());
-}
-
 OdeFunction::OdeFunction(const OdeArguments& arguments, const std::vector<Node>& results)
-    : state_sizes_(sizes_of(arguments.states)),
+    : size_(element_count(results)),
+      state_sizes_(sizes_of(arguments.states)),
       input_sizes_(sizes_of(arguments.inputs)),
       result_sizes_(sizes_of(results)),
       plain_(joined(joined({arguments.time}, arguments.states), arguments.inputs), results),

@@ -31,12 +31,11 @@ class OdeFunction {
   };
   Port port(size_t width, bool derivative) const;
 
-  size_t size() const { return element_total(result_sizes_); }
+  size_t size() const { return size_; }
   double nanoseconds() const { return plain_.nanoseconds(); }
 
  private:
-  static size_t element_total(const Indices& sizes);
-
+  size_t size_;
   Indices state_sizes_, input_sizes_, result_sizes_;
   Tape plain_, with_derivative_;
 };

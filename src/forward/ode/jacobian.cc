@@ -20,18 +20,26 @@ RateJacobian::RateJacobian(const OdeArguments& arguments, const std::vector<Node
   for (const Node rate : rates) rates_.push_back(copies.at(rate));
 }
 
-const OdeFunction& RateJacobian::function() {
+const OdeFunction& RateJacobian::function(const Band& band) {
   const std::scoped_lock lock(graph_.mutex);
   if (function_) return *function_;
-  std::vector<Node> sources = arguments_.states, columns;
-  sources.push_back(arguments_.time);
-  for (const Node source : sources) {
-    for (size_t e = 0; e < source.size(); ++e) {
-      Vector unit(source.size());
-      unit[e] = 1;
-      append(columns, push_forward(rates_, {source}, {graph_.constant(std::move(unit))}));
+  std::vector<Node> columns;
+  for (size_t first = 0; first < band.period(); ++first) {
+    Vector comb(band.order.size());
+    for (size_t place = first; place < comb.size(); place += band.period())
+      comb[band.order[place]] = 1;
+    std::vector<Node> sources, directions;
+    auto next = comb.begin();
+    for (const Node state : arguments_.states) {
+      Vector part(next, next + state.size());
+      next += state.size();
+      if (std::ranges::count(part, 1.0) == 0) continue;
+      sources.push_back(state);
+      directions.push_back(graph_.constant(std::move(part)));
     }
+    append(columns, push_forward(rates_, sources, directions));
   }
+  append(columns, push_forward(rates_, {arguments_.time}, {graph_.constant(1)}));
   return function_.emplace(arguments_, columns);
 }
 

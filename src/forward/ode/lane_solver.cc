@@ -82,14 +82,27 @@ class LaneSolver {
   };
 
   void attach_jacobian() {
-    jacobian_ = queue_.dynamics.jacobian->function().port(width_, batch_.derivatives);
+    const Band& band = queue_.dynamics.band;
+    const size_t size = system_.states, span = 2 * band.reach + 1;
+    const OdeFunction& function = queue_.dynamics.jacobian->function(band);
+    jacobian_ = function.port(width_, batch_.derivatives);
     for (size_t e = 0; e < elements_.size(); ++e) {
       elements_[e].jacobian_argument = jacobian_->states[e];
     }
-    factors_.resize(system_.states * system_.states * width_);
+    for (size_t r = 0; r < elements_.size(); ++r) {
+      const size_t row = r / size * function.size() + band.order[r % size];
+      for (size_t k = 0; k <= span; ++k) {
+        const size_t column = r % size + k + band.period() - band.reach;
+        const size_t comb = k == span ? band.period() : column % band.period();
+        entries_.push_back(jacobian_->results[comb * size + row]);
+      }
+    }
+    factors_.resize(size * span * width_);
     lanes_.jacobian_block = &jacobian_->block;
     lanes_.jacobian_time = jacobian_->time;
-    lanes_.jacobian = jacobian_->results.data();
+    lanes_.order = band.order.data();
+    lanes_.reach = band.reach;
+    lanes_.jacobian = entries_.data();
     lanes_.factors = factors_.data();
   }
 
@@ -288,6 +301,7 @@ class LaneSolver {
   OdeFunction::Port port_;
   Course course_;
   std::optional<OdeFunction::Port> jacobian_;
+  std::vector<const double*> entries_;
   Vector states_, factors_;
   std::uint64_t busy_ = 0;
   bool rates_are_stale_ = true;

@@ -11,8 +11,8 @@
 namespace retrodict::impl {
 namespace {
 
-/// Beyond this, the cube of the size makes dense factors at every step too dear.
-constexpr size_t kMostImplicitLaneStates = 32;
+/// The lanes factorise at every step, which CVODES avoids: that suits a small or narrow Jacobian.
+bool suits_lanes(const Band& band) { return band.order.size() <= 32 || band.reach <= 8; }
 
 /// The largest parts of `results` that stay fixed during a solve, in an order that depends on the
 /// formulas' form and not on when their nodes were made. With `numbers`, plain numbers count too.
@@ -56,7 +56,6 @@ class SystemBuilder {
   explicit SystemBuilder(const OdeDefinition& definition)
       : definition_(definition), graph_(definition.time.graph()), moving_(definition.states) {
     moving_.push_back(definition.time);
-    for (const Node state : definition.states) system_.state_sizes.push_back(state.size());
     system_.states = element_count(definition.states);
     system_.settings = definition.settings;
   }
@@ -132,11 +131,9 @@ class SystemBuilder {
     if (amounts != results.end()) {
       dynamics.amounts.emplace(arguments, std::vector<Node>(amounts, results.end()));
     }
-    if (system_.states <= kMostImplicitLaneStates) {
+    dynamics.band = find_band(definition_.states, rates);
+    if (suits_lanes(dynamics.band))
       dynamics.jacobian = std::make_unique<RateJacobian>(arguments, rates);
-    } else {
-      dynamics.band = find_band(dynamics.rates, system_.state_sizes);
-    }
     system_.dynamics.push_back(std::move(dynamics));
   }
 

@@ -44,11 +44,14 @@ struct alignas(64) OdeLanes {
   void (*run_tape)(void* block);
   void* block;
 
-  // For the implicit method only. See RateJacobian for the order of the entries.
+  // For the implicit method only. Rows and columns are in the band's order, and row r holds the
+  // columns r − reach … r + reach.
   void* jacobian_block;
   double* jacobian_time;
-  const double* const* jacobian;
-  double* factors;  ///< controlled² × width
+  const std::size_t* order;
+  std::size_t reach;
+  const double* const* jacobian;  ///< each row, then its entry for the time; then their changes
+  double* factors;                ///< for each pack of lanes, each row
 };
 
 struct OdeKernels {

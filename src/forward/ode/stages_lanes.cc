@@ -53,17 +53,33 @@ void keep_stage(OdeLanes& lanes, size_t stage) {
   }
 }
 
-/// An infinite slope, as of a square root at 0, is left out, and the error estimate makes up for
-/// it.
-Pack jacobian_entry(const OdeLanes& lanes, size_t index, size_t w) {
-  const Pack entry = load(lanes.jacobian[index] + w);
-  return 0 * entry == 0 ? entry : Pack{};
-}
+/// The band matrices of one pack of lanes.
+struct BandView {
+  const OdeLanes& lanes;
+  size_t w;
+  size_t size = lanes.controlled, reach = lanes.reach, span = 2 * reach + 1;
+
+  size_t first(size_t r) const { return r > reach ? r - reach : 0; }
+  size_t end(size_t r) const { return r + reach < size ? r + reach + 1 : size; }
+  double* factor(size_t r, size_t c) const {
+    return lanes.factors + w * size * span + (r * span + reach + c - r) * kLanes;
+  }
+  /// `half` is 0 for the Jacobian and 1 for its change. An infinite slope, as of a square root at
+  /// 0, is left out, and the error estimate makes up for it.
+  Pack entry(size_t half, size_t r, size_t at) const {
+    const Pack value = load(lanes.jacobian[(half * size + r) * (span + 1) + at] + w);
+    return 0 * value == 0 ? value : Pack{};
+  }
+  Pack slope(size_t half, size_t r, size_t c) const { return entry(half, r, reach + c - r); }
+  Pack drift(size_t half, size_t r) const { return entry(half, r, span); }
+  double* stage(size_t half, size_t r, size_t index) const {
+    return lanes.elements[half * size + lanes.order[r]].stages[index] + w;
+  }
+};
 
 /// The LU factors of I/γ − hJ, with the pivots inverted. Lanes cannot each choose their pivots,
 /// but a bad one shows as an error, and the shorter step that follows has a dominant diagonal.
 void factorise(OdeLanes& lanes) {
-  const size_t n = lanes.controlled;
   for (size_t w = 0; w < lanes.width; w += kLanes) {
     store(lanes.jacobian_time + w, clock(lanes, w, load(lanes.began + w)));
     for (size_t e = 0; e < lanes.size; ++e) {
@@ -72,17 +88,17 @@ void factorise(OdeLanes& lanes) {
   }
   lanes.run_tape(lanes.jacobian_block);
   for (size_t w = 0; w < lanes.width; w += kLanes) {
-    const auto at = [&](size_t r, size_t c) {
-      return lanes.factors + w * n * n + (r * n + c) * kLanes;
-    };
+    const BandView band{lanes, w};
     const Pack taken = load(lanes.taken + w);
-    for (size_t r = 0; r < n; ++r) {
-      for (size_t c = 0; c < n; ++c) {
-        Pack entry = (r == c ? 1 / Rodas::kGamma : 0) - taken * jacobian_entry(lanes, c * n + r, w);
-        for (size_t k = 0; k < r && k < c; ++k) {
-          entry = multiply_add(-load(at(r, k)), load(at(k, c)), entry);
+    for (size_t r = 0; r < band.size; ++r) {
+      for (size_t c = band.first(r); c < band.end(r); ++c) {
+        Pack entry = (r == c ? 1 / Rodas::kGamma : 0) - taken * band.slope(0, r, c);
+        for (size_t k = band.first(r > c ? r : c); k < r && k < c; ++k) {
+          entry = multiply_add(-load(band.factor(r, k)), load(band.factor(k, c)), entry);
         }
-        store(at(r, c), c < r ? entry * load(at(c, c)) : c == r ? 1 / entry : entry);
+        store(band.factor(r, c), c < r    ? entry * load(band.factor(c, c))
+                                 : c == r ? 1 / entry
+                                          : entry);
       }
     }
   }
@@ -91,34 +107,31 @@ void factorise(OdeLanes& lanes) {
 /// Turns the rates kept for a stage into the stage itself. The derivatives obey the same equation
 /// with the same matrix, plus the change in the Jacobian times the states' own stage.
 void solve_stage(OdeLanes& lanes, size_t stage) {
-  const size_t n = lanes.controlled;
-  for (size_t first = 0; first < lanes.size; first += n) {
+  for (size_t half = 0; half * lanes.controlled < lanes.size; ++half) {
     for (size_t w = 0; w < lanes.width; w += kLanes) {
-      const auto factor = [&](size_t r, size_t c) {
-        return load(lanes.factors + w * n * n + (r * n + c) * kLanes);
-      };
-      const auto slot = [&](size_t e) { return lanes.elements[e].stages[stage] + w; };
-      const size_t entries = first * (n + 1);
-      for (size_t r = 0; r < n; ++r) {
-        Pack change = Rodas::kDrifts[stage] * jacobian_entry(lanes, entries + n * n + r, w);
-        for (size_t c = 0; c < first; ++c) {
-          change =
-              multiply_add(jacobian_entry(lanes, entries + c * n + r, w), load(slot(c)), change);
+      const BandView band{lanes, w};
+      const auto slot = [&](size_t r) { return band.stage(half, r, stage); };
+      for (size_t r = 0; r < band.size; ++r) {
+        Pack change = Rodas::kDrifts[stage] * band.drift(half, r);
+        for (size_t c = band.first(r); half == 1 && c < band.end(r); ++c) {
+          change = multiply_add(band.slope(1, r, c), load(band.stage(0, c, stage)), change);
         }
-        Pack side = multiply_add(load(lanes.taken + w), change, load(slot(first + r)));
+        Pack side = multiply_add(load(lanes.taken + w), change, load(slot(r)));
         for (size_t j = 0; j < stage; ++j) {
-          side = multiply_add(splat(Rodas::kCouplings[stage][j]),
-                              load(lanes.elements[first + r].stages[j] + w), side);
+          side =
+              multiply_add(splat(Rodas::kCouplings[stage][j]), load(band.stage(half, r, j)), side);
         }
-        for (size_t c = 0; c < r; ++c)
-          side = multiply_add(-factor(r, c), load(slot(first + c)), side);
-        store(slot(first + r), side);
+        for (size_t c = band.first(r); c < r; ++c) {
+          side = multiply_add(-load(band.factor(r, c)), load(slot(c)), side);
+        }
+        store(slot(r), side);
       }
-      for (size_t r = n; r-- > 0;) {
-        Pack side = load(slot(first + r));
-        for (size_t c = r + 1; c < n; ++c)
-          side = multiply_add(-factor(r, c), load(slot(first + c)), side);
-        store(slot(first + r), side * factor(r, r));
+      for (size_t r = band.size; r-- > 0;) {
+        Pack side = load(slot(r));
+        for (size_t c = r + 1; c < band.end(r); ++c) {
+          side = multiply_add(-load(band.factor(r, c)), load(slot(c)), side);
+        }
+        store(slot(r), side * load(band.factor(r, r)));
       }
     }
   }

@@ -26,9 +26,9 @@ struct Dynamics {
   OdeFunction rates;
   std::optional<OdeFunction> amounts;  ///< of the events that depend on the states
   Switches switches;
-  /// For stiff solves: a small system runs on the lanes, and a large one goes to CVODES.
-  std::unique_ptr<RateJacobian> jacobian;
   Band band;
+  /// For stiff solves on the lanes. A system too large for that has none, and goes to CVODES.
+  std::unique_ptr<RateJacobian> jacobian;
 };
 
 struct Jump {
@@ -68,7 +68,6 @@ struct SolveGroup {
 struct OdeSystem {
   std::vector<Dynamics> dynamics;
   std::vector<SolveGroup> groups;
-  Indices state_sizes;
   size_t states = 0;  ///< elements in all
   size_t inputs = 0, outputs = 0, sensitivities = 0;
   OdeSettings settings;

@@ -23,15 +23,6 @@ bool well_conditioned(const std::optional<Matrix>& lower, const Matrix& a) {
 
 }  // namespace
 
-Matrix factor_of_root(const Matrix& root) {
-  Matrix upper = qr_factor(root);
-  for (size_t r = 0; r < upper.rows(); ++r) {
-    if (upper(r, r) >= 0) continue;
-    for (double& entry : upper.row(r)) entry = -entry;
-  }
-  return transpose(upper);
-}
-
 Information::Information(const Matrix& root, Matrix prior_curvature)
     : sum_(transpose(root) * root + prior_curvature), prior_(std::move(prior_curvature)) {
   double slight = 1e-12;
@@ -55,7 +46,7 @@ std::optional<Matrix> Information::factor(double damping) const {
   if (!rest) return lower;
   Matrix stacked = triangle_;
   stacked.append_rows(transpose(*rest));
-  return factor_of_root(stacked);
+  return lower_factor(transpose(stacked));
 }
 
 Information::Damped Information::at_least(double damping) const {

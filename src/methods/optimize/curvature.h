@@ -31,7 +31,4 @@ class Information {
   Damped least_damped_;
 };
 
-/// The lower-triangular L with a positive diagonal for which L Lᵀ = rootᵀ·root.
-Matrix factor_of_root(const Matrix& root);
-
 }  // namespace retrodict::impl

@@ -46,7 +46,7 @@ PeakShape reshaped(const Matrix& factor, const Matrix& curvature, const Landscap
   if (const std::optional<Matrix> lower = cholesky(curvature)) {
     const Matrix root = solve_lower(*lower, transpose(factor));
     if (std::ranges::min(diagonal(*lower)) > 1e-3 && plausible(transpose(root), landscape)) {
-      return {factor_of_root(root)};
+      return {lower_factor(transpose(root))};
     }
   }
   const Spectrum spectrum = symmetric_spectrum(curvature);
@@ -59,7 +59,7 @@ PeakShape reshaped(const Matrix& factor, const Matrix& curvature, const Landscap
     for (double& entry : axes.row(k)) entry *= width;
     if (k == 0 && value < -0.1 * prior) shape.escape.assign(axes.row(k).begin(), axes.row(k).end());
   }
-  shape.factor = factor_of_root(axes);
+  shape.factor = lower_factor(transpose(axes));
   return shape;
 }
 
@@ -79,9 +79,9 @@ PeakShape rough_shape(const Stepper& climb, const Landscape& landscape) {
   if ((singular && !landscape.traits().proper) || !plausible(transpose(root), landscape)) {
     Matrix stacked = transpose(precision);
     stacked.append_rows(identity);
-    root = solve_lower(factor_of_root(stacked), identity);
+    root = solve_lower(lower_factor(transpose(stacked)), identity);
   }
-  return {factor_of_root(root)};
+  return {lower_factor(transpose(root))};
 }
 
 PeakShape measured_shape(const Stepper& climb, bool smooth, Landscape& landscape) {
