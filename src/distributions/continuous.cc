@@ -89,18 +89,12 @@ Distribution logistic(const Arguments& a) {
 
 Distribution student_t(const Arguments& a) {
   const Node df = a[0];
-  const Node half = number_like(df, 0.5);
-  const Standard standard{
-      [=](Node z) {
-        return Terms{(-0.5 * (df + 1)) * log1p(square(z) * (1 / df)),
-                     -0.5 * log(df) - log_beta(0.5 * df, half)};
-      },
-      [=](Node z) {
-        return symmetric_tails(z, log_beta_below(df / (df + square(z)), 0.5 * df, half) - ln2);
-      },
-      [=](const Tails& p) {
-        return symmetric_quantile(p, [=](Node log_p) { return student_left_quantile(log_p, df); });
-      }};
+  const Standard standard{[=](Node z) { return student_log_density(z, df); },
+                          [=](Node z) { return student_tails(z, df); },
+                          [=](const Tails& p) {
+                            return symmetric_quantile(
+                                p, [=](Node log_p) { return student_left_quantile(log_p, df); });
+                          }};
   const Node scale = a[2];
   Distribution result = shifted_and_scaled(standard, a[1], scale);
   const Node both = (df + 1) * (df + 3);
@@ -121,25 +115,29 @@ Distribution stretched_by(Node log_scale, Distribution result) {
 
 /// |X|, for X symmetric about 0.
 Distribution folded(const Distribution& whole) {
-  const Node log_scale = log(whole.scale);
-  return stretched_by(log_scale,
-                      {.log_density =
-                           [=](Node x) {
-                             Terms terms = whole.log_density(x);
-                             terms.push_back(number_like(x, ln2));
-                             return terms;
-                           },
-                       .tails =
-                           [=](Node x) {
-                             const Node above = min(whole.tails(x).above + ln2, 0);
-                             return Tails{log_complement(above), above};
-                           },
-                       .quantile =
-                           [=](const Tails& p) {
-                             return whole.quantile({log1p(exp(p.below)) - ln2, p.above - ln2});
-                           },
-                       .centre = whole.scale,
-                       .information = Rows{whole.information->back()}});
+  // This near to 0 the density is level, and the tails of X have lost the digits that matter.
+  constexpr double kLevel = 1e-5;
+  const Node log_peak = add_terms(whole.log_density(whole.location)) + ln2;
+  const auto log_density = [=](Node x) {
+    Terms terms = whole.log_density(x);
+    terms.push_back(number_like(x, ln2));
+    return terms;
+  };
+  const auto tails = [=](Node x) {
+    const Node above = min(whole.tails(x).above + ln2, 0);
+    return Tails{
+        select(less(x, kLevel * whole.scale), log(max(x, 0)) + log_peak, log_complement(above)),
+        above};
+  };
+  const auto quantile = [=](const Tails& p) {
+    return select(less(p.below, std::log(kLevel)), exp(p.below - log_peak),
+                  whole.quantile({log1p(exp(p.below)) - ln2, p.above - ln2}));
+  };
+  return stretched_by(log(whole.scale), {.log_density = log_density,
+                                         .tails = tails,
+                                         .quantile = quantile,
+                                         .centre = whole.scale,
+                                         .information = Rows{whole.information->back()}});
 }
 
 /// exp(X)
@@ -152,7 +150,7 @@ Distribution exponentiated(const Distribution& base) {
     terms.push_back(-log(x));
     return terms;
   };
-  result.tails = [=](Node x) { return base.tails(log(x)); };
+  result.tails = [=](Node x) { return base.tails(log(max(x, 0))); };
   result.quantile = [=](const Tails& p) { return exp(base.quantile(p)); };
   result.centre = exp(base.centre);
   if (base.residual) result.residual = [=](Node x) { return base.residual(log(x)); };

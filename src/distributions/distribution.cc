@@ -89,7 +89,7 @@ Distribution truncated(const Distribution& base, Node lower, Node upper) {
   return result;
 }
 
-Distribution censored(const Distribution& base, Node lower, Node upper) {
+Distribution censored(const Distribution& base, Node lower, Node upper, Node valid) {
   Distribution result{.tails = base.tails, .centre = base.centre, .discrete = base.discrete};
   result.log_density = [=](Node x) {
     Node density = log_density_anywhere(base, x);
@@ -98,7 +98,7 @@ Distribution censored(const Distribution& base, Node lower, Node upper) {
       const Node before = base.discrete ? -apply(Op::floor, {1 - upper}) : upper;
       density = select(less_equal(upper, x), base.tails(before).above, density);
     }
-    return Terms{density};
+    return Terms{density, select(valid, x.graph().constant(0), kNaN)};
   };
   result.quantile = [=](const Tails& p) { return clamped(base.quantile(p), lower, upper); };
   return result;
@@ -106,7 +106,7 @@ Distribution censored(const Distribution& base, Node lower, Node upper) {
 
 Distribution mixture(std::vector<Node> weights, const std::vector<Distribution>& parts) {
   const Node whole = add_terms(weights);
-  for (Node& weight : weights) weight = weight / whole;
+  for (Node& weight : weights) weight = weight / abs(whole);  // negative ones stay so
   const auto log_average = [=](const auto& log_value) {
     Node average = log(weights[0]) + log_value(parts[0]);
     for (size_t k = 1; k < parts.size(); ++k) {

@@ -48,8 +48,9 @@ Terms support_terms(const Distribution& distribution, Node x);
 
 // Distributions made from others. A bound may be unset.
 Distribution truncated(const Distribution& base, Node lower, Node upper);
-/// An observation at or beyond a limit has the probability of lying there.
-Distribution censored(const Distribution& base, Node lower, Node upper);
+/// An observation at or beyond a limit has the probability of lying there. `valid` says where the
+/// base's arguments are in range, which its tails do not check.
+Distribution censored(const Distribution& base, Node lower, Node upper, Node valid);
 /// The weights are normalised.
 Distribution mixture(std::vector<Node> weights, const std::vector<Distribution>& parts);
 /// `covariance` has size² elements.

@@ -111,6 +111,17 @@ double beta_quantile(double log_below, double a, double b) {
   return invert_beta(log_below, a, b).first;
 }
 
+double log_student_above(double z, double freedom) {
+  const double square = z * z;
+  if (!(square < freedom) || !is_positive(freedom)) {
+    return log_beta_below(freedom / (freedom + square), freedom / 2, 0.5) - std::numbers::ln2;
+  }
+  const double p = math::ibetac(0.5, freedom / 2, square / (freedom + square), Quiet()) / 2;
+  if (p > kSmallest) return std::log(p);
+  return (1 - freedom) / 2 * std::log1p(square / freedom) - kLogTwoPi / 2 - 0.25 / freedom -
+         std::log(z) + std::log1p(-freedom / (freedom + 2) / square * (1 - 3 / square));
+}
+
 double student_left_quantile(double log_p, double freedom) {
   const auto [x, rest] = invert_beta(std::min(log_p + std::numbers::ln2, 0.0), freedom / 2, 0.5);
   return -std::sqrt(freedom * rest / x);

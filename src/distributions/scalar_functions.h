@@ -18,6 +18,9 @@ double log_gamma_quantile(double log_below, double log_above, double shape);
 
 double log_beta_below(double x, double a, double b);
 double beta_quantile(double log_below, double a, double b);
+
+/// For z ≥ 0.
+double log_student_above(double z, double freedom);
 double student_left_quantile(double log_p, double freedom);
 
 double count_quantile(double score, double mean, double excess);

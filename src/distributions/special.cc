@@ -94,6 +94,23 @@ Node normal_score(const Tails& p) {
       p, [](Node log_p) { return each<scalar::normal_left_quantile>(nullptr, log_p); });
 }
 
+Terms student_log_density(Node z, Node freedom) {
+  // With many degrees of freedom the log gammas cancel badly, and their series is exact.
+  const Node r = 1 / freedom;
+  const Node log_peak = select(
+      less(freedom, 1e3), -0.5 * log(freedom) - log_beta(0.5 * freedom, z.graph().constant(0.5)),
+      r * (square(r) / 24 - 0.25) - 0.5 * kLogTwoPi);
+  return {(-0.5 * (freedom + 1)) * log1p(square(z) * r), log_peak};
+}
+
+Tails student_tails(Node z, Node freedom) {
+  const Partial falling = [](const Nodes& at, Node result, size_t which) {
+    return which == 0 ? -exp(add_terms(student_log_density(at[0], at[1])) - result) : Node{};
+  };
+  return symmetric_tails(
+      z, each<scalar::log_student_above>(falling, select(less(z, 0), -z, z), freedom));
+}
+
 Node student_left_quantile(Node log_p, Node freedom) {
   return each<scalar::student_left_quantile>(nullptr, log_p, freedom);
 }

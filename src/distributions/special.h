@@ -21,6 +21,10 @@ Node normal_score(const Tails& p);
 Tails symmetric_tails(Node z, Node log_smaller);
 /// The quantile of a symmetric distribution, from its left half as a function of log p.
 Node symmetric_quantile(const Tails& p, const std::function<Node(Node)>& left_half);
+
+// With location 0 and scale 1.
+Terms student_log_density(Node z, Node freedom);
+Tails student_tails(Node z, Node freedom);
 Node student_left_quantile(Node log_p, Node freedom);
 
 // With unit rate.

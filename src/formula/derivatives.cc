@@ -116,9 +116,9 @@ Node pull_through(Node y, Node weight, size_t which) {
   if (is_elementwise(y.op())) {
     Node share;
     if (y.op() == Op::select) {
-      const Node zero = y.graph().constant(0);
-      if (which > 0)
-        share = select(y.argument(0), which == 1 ? weight : zero, which == 1 ? zero : weight);
+      // As a product, so that a branch of no weight stays out even if its own condition is NaN.
+      const Node taken = select(y.argument(0), y.graph().constant(which == 1), which == 2);
+      if (which > 0) share = scaled(weight, taken);
     } else if (const Node slope = partial(y, which)) {
       share = scaled(weight, slope);
     }

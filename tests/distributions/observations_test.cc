@@ -87,6 +87,7 @@ TEST(Censoring, GivesTheProbabilityBeyondTheLimitFarIntoTheTails) {
       {"1e12", "cauchy(0, 1), upper=1e12", -std::log(1e12 * std::numbers::pi)},
       {"1e100", "student_t(2, 0, 1), upper=1e100", -std::log(2e200)},
       {"1e200", "student_t(2, 0, 1), upper=1e150", -std::log(2e300)},
+      {"50", "student_t(1e15, 0, 1), upper=50", normal_tail(50)},
       {"0", "logistic(2000, 1), lower=0", -2000},
       {"0", "laplace(2000, 1), lower=0", -2000 - std::log(2)},
       {"100", "weibull(2, 1), upper=100", -1e4},
@@ -234,9 +235,10 @@ TEST(Observations, AnArgumentOutOfRangeLeavesNoLikelihood) {
   for (const std::string law :
        {"normal(0, a)", "half_cauchy(a)", "student_t(a, 0, 1)", "exponential(a)", "gamma(a, 1)",
         "gamma(2, a)", "weibull(2, a)", "poisson(a)", "negative_binomial(1, a)", "bernoulli(a)",
-        "bernoulli(1 - a)", "uniform(2, a)", "mixture(a, normal(0, 1), a, normal(1, 1))",
+        "bernoulli(1 - a)", "uniform(0.5, a)", "mixture(a, normal(0, 1), a, normal(1, 1))",
         "censored(normal(0, a), upper=1)", "censored(weibull(a, 1), upper=1)",
-        "censored(exponential(a), upper=1)", "censored(poisson(a), lower=1)"}) {
+        "censored(exponential(a), upper=1)", "censored(uniform(0, a), lower=1)",
+        "censored(poisson(a), lower=1)"}) {
     EXPECT_EQ(log_likelihood_of(observing("[1, 1]", law), {-1.5, 0, 0}), -kInfinity) << law;
   }
 }

@@ -43,7 +43,7 @@ double mass_between(const Target& target, double from, double to) {
   double mass = 0;
   for (size_t i = 0; i < kNodes; ++i)
     mass += exp(densities[i]) * std::hypot(scale, nodes(0, i) - centre) * step;
-  return mass;
+  return std::abs(mass);  // under an upper bound alone, the coordinate falls as the value rises
 }
 
 struct DensityAt {

@@ -30,6 +30,13 @@ std::string_view range_missed(double x, Range range) {
   return "";
 }
 
+/// 1 where a value that depends on parameters is within the range.
+Node within(Node x, Range range) {
+  if (x.is_constant() || range == Range::real) return x.graph().constant(1);
+  if (range == Range::positive) return less(0, x);
+  return less_equal(0, range == Range::probability ? x * (1 - x) : x);
+}
+
 /// `q05` is 0.05 and `q2_5` is 0.025; NaN for any other keyword.
 double quantile_level(std::string keyword) {
   if (keyword.size() < 2 || keyword[0] != 'q') return kNaN;
@@ -196,6 +203,7 @@ class CallReader {
     for (const Expression* expression : parts.positional) {
       const Family::Argument& rule = family.arguments[arguments.size()];
       check_range(arguments.emplace_back(argument(*expression)), rule, expression->place);
+      valid_ = valid_ * within(arguments.back(), rule.range);
     }
     return family.make(arguments);
   }
@@ -214,6 +222,9 @@ class CallReader {
       if (components.back().discrete != components[0].discrete) {
         refuse(call.place, "a mixture cannot join counts and continuous values");
       }
+    }
+    if (subject_.checks_ranges && !always(less(0, add_terms(weights)))) {
+      refuse(call.place, "the weights cannot all be 0");
     }
     return mixture(weights, components);
   }
@@ -299,7 +310,7 @@ class CallReader {
       if (lower && upper && subject_.checks_ranges && !always(less(lower, upper))) {
         refuse(call.place, "the lower limit must be below the upper");
       }
-      result = censored(result, lower, upper);
+      result = censored(result, lower, upper, valid_);
     } else if (call.word == "flat") {
       result = flat(lower, upper);
     } else if (lower || upper) {
@@ -312,6 +323,9 @@ class CallReader {
         !always(less(result.lower, result.upper))) {
       refuse(call.place, "its range is empty: the lower bound must be below the upper");
     }
+    if (inner && result.lower && result.upper && !result.discrete) {
+      valid_ = valid_ * less(result.lower, result.upper);
+    }
     if (inner && (!result.tails || call.word == "censored")) {
       refuse(call.place, fmt::format("{} cannot stand inside another distribution", call.word));
     }
@@ -321,6 +335,7 @@ class CallReader {
   Scope& scope_;
   const Subject& subject_;
   Value form_;
+  Node valid_ = scope_.graph().constant(1);  ///< where the arguments so far are in range
 };
 
 }  // namespace
