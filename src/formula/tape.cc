@@ -112,7 +112,10 @@ struct Tape::Program {
     // by a bit from one batch to another.
     const bool steady = instruction_set() == InstructionSet::baseline;
     size_t best = steady && schedule.largest <= kMostWideElements ? 1 : 0;
-    const auto total = [&](size_t k) { return (points + kWidths[k] - 1) / kWidths[k] * cost[k]; };
+    const auto total = [&](size_t k) {
+      const size_t blocks = (points + kWidths[k] - 1) / kWidths[k];
+      return blocks * cost[k];
+    };
     for (size_t k = 1; k < kWidths.size() && schedule.largest <= kMostWideElements; ++k) {
       if (k > 1 && schedule.largest * kWidths[k] > kCachedDoubles) break;
       if (total(k) < total(best)) best = k;

@@ -57,7 +57,7 @@ TEST(Auto, RanksConjugatePriorsAndAveragesThem) {
   ASSERT_TRUE(result.reliable());
   // The last is twice the second, times the share of Beta(8, 4) below a half.
   const Vector evidences{120.0 / 1024, 1.0 / 11, 4.0 / 33, 2.0 / 11 * 232 / 2048};
-  const Vector means{0.5, 2.0 / 3, 9.0 / 13, 2.0 / 3 * (79.0 / 4096) / (232.0 / 2048)};
+  const Vector means{0.5, 2.0 / 3, 9.0 / 13, 2.0 / 3 * (299.0 / 4096) / (232.0 / 2048)};
   const double total = 2 * evidences[0] + evidences[1] + evidences[2] + evidences[3];
   double mean = 0;
   for (size_t k = 0; k < 4; ++k) {

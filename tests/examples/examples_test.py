@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from statistics import NormalDist, fmean
 
 SOURCE = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ["RETRODICT_BUILD"]) / "retrodict"
@@ -82,10 +83,15 @@ class Examples(unittest.TestCase):
                 self.assertAlmostEqual(value / exact_value, 1, delta=0.008)  # rounding and 4.5 se
 
     def test_sweep_ends_near_a_gaussian(self):
-        for table in self.output_of(self.examples / "rosenbrock/sweep.py").strip().split("\n\n"):
+        # At the end, theta2 lies bend × z² of its own standard deviations from where the Laplace
+        # fit has it, for a standard normal z.
+        scores = [NormalDist().inv_cdf((i + 0.5) / 1000) for i in range(1000)]
+        tables = self.output_of(self.examples / "rosenbrock/sweep.py").strip().split("\n\n")
+        for table, bend in zip(tables, (0.001 / 0.1, math.sqrt(0.001) / 0.1), strict=True):
+            exact = fmean(math.erf(bend * z * z / math.sqrt(8)) for z in scores)
             distances = [float(row.split()[-1]) for row in table.splitlines()[1:]]
             self.assertGreater(distances[0], 0.5)
-            self.assertLess(distances[-1], 0.1)
+            self.assertAlmostEqual(distances[-1], exact, delta=0.02)
 
 
 if __name__ == "__main__":

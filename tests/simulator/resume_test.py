@@ -81,6 +81,8 @@ class Resume(ScratchProblem):
     def test_two_runs_share_a_folder(self):
         self.environment["SLEEP"] = "0.2 0.6"
         runs = {seed: self.start("shared", "--seed", seed, *QUICK) for seed in ("1", "2")}
+        # While one run replaces the results, the folder has no summary.
+        wait_until(lambda: all(run.poll() is not None for run in runs.values()))
         for run in runs.values():
             self.finish(run, "shared")
         self.assertEqual(self.stored("shared", "PRAGMA integrity_check"), "ok")

@@ -6,7 +6,7 @@ import time
 import unittest
 from pathlib import Path
 
-from scratch import BUILD, QUICK, ScratchProblem, wait_until
+from scratch import BUILD, COMMAND, ScratchProblem, wait_until
 
 ENVIRONMENT = BUILD / "umbridge"
 SERVER = Path(__file__).parent / "models/server.py"
@@ -41,11 +41,14 @@ class UmBridge(ScratchProblem):
         self.describe(f'url = "http://127.0.0.1:{self.port}/"\nmodel = "{model}"\n{more}')
 
     def test_server_gives_the_numbers_of_the_command_however_it_fails(self):
-        command = self.solve("command", *QUICK)
+        options = ("--method", "importance", "--max-evaluations", "1000")
+        from_prior = '[run.importance]\nproposal = "prior"'  # so that some points fail
+        self.describe(f"{COMMAND}\n{from_prior}")
+        command = self.solve("command", *options)
         self.assertGreater(command["evaluations"]["failed"], 0)
         for fault in ("raises_below", "nan_below"):
-            self.use("plain", f"config = {{ {fault} = -2.5 }}")
-            self.assert_same_numbers(self.solve(fault, *QUICK), command)
+            self.use("plain", f"config = {{ {fault} = -2.5 }}\n{from_prior}")
+            self.assert_same_numbers(self.solve(fault, *options), command)
 
     def test_derivatives_come_from_the_server(self):
         for model in ("plain", "gradient", "jacobian"):

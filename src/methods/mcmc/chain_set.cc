@@ -38,7 +38,8 @@ std::vector<Chart> first_charts(const std::vector<Component>& modes, const Chain
 size_t draw_index(const Vector& chances, double uniform) {
   size_t index = 0;
   for (; index + 1 < chances.size(); ++index) {
-    if ((uniform -= chances[index]) < 0) break;
+    uniform -= chances[index];
+    if (uniform < 0) break;
   }
   return index;
 }
