@@ -56,13 +56,13 @@ Reaches reaches_of(Node node, std::map<Node, Reaches>& known) {
 
 }  // namespace
 
-Band find_band(const std::vector<Node>& states, const std::vector<Node>& rates) {
+JacobianBand find_band(const std::vector<Node>& states, const std::vector<Node>& rates) {
   // Vector states lie on the same grid as a rule, so they are interleaved.
   Vector shares;
   for (const Node state : states) {
     for (size_t e = 0; e < state.size(); ++e) shares.push_back((e + 0.5) / state.size());
   }
-  Band band{Indices(shares.size())};
+  JacobianBand band{Indices(shares.size())};
   std::iota(band.order.begin(), band.order.end(), 0);
   std::ranges::stable_sort(band.order, {}, [&](size_t e) { return shares[e]; });
   Reaches own(shares.size());

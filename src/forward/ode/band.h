@@ -7,7 +7,7 @@
 namespace retrodict::impl {
 
 /// An order of the states' elements in which the Jacobian is a band, as for the method of lines.
-struct Band {
+struct JacobianBand {
   Indices order;
   size_t reach = 0;  ///< no entry lies further than this from the diagonal
 
@@ -16,6 +16,6 @@ struct Band {
 };
 
 /// From the form of the formulas, so it holds at every point.
-Band find_band(const std::vector<Node>& states, const std::vector<Node>& rates);
+JacobianBand find_band(const std::vector<Node>& states, const std::vector<Node>& rates);
 
 }  // namespace retrodict::impl

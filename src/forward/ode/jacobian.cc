@@ -20,7 +20,7 @@ RateJacobian::RateJacobian(const OdeArguments& arguments, const std::vector<Node
   for (const Node rate : rates) rates_.push_back(copies.at(rate));
 }
 
-const OdeFunction& RateJacobian::function(const Band& band) {
+const OdeFunction& RateJacobian::function(const JacobianBand& band) {
   const std::scoped_lock lock(graph_.mutex);
   if (function_) return *function_;
   std::vector<Node> columns;

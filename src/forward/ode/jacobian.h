@@ -14,7 +14,7 @@ class RateJacobian {
  public:
   RateJacobian(const OdeArguments& arguments, const std::vector<Node>& rates);
   /// Safe to call from several threads.
-  const OdeFunction& function(const Band& band);
+  const OdeFunction& function(const JacobianBand& band);
 
  private:
   Graph graph_;

@@ -82,7 +82,7 @@ class LaneSolver {
   };
 
   void attach_jacobian() {
-    const Band& band = queue_.dynamics.band;
+    const JacobianBand& band = queue_.dynamics.band;
     const size_t size = system_.states, span = 2 * band.reach + 1;
     const OdeFunction& function = queue_.dynamics.jacobian->function(band);
     jacobian_ = function.port(width_, batch_.derivatives);

@@ -12,7 +12,7 @@ namespace retrodict::impl {
 namespace {
 
 /// The lanes factorise at every step, which CVODES avoids: that suits a small or narrow Jacobian.
-bool suits_lanes(const Band& band) { return band.order.size() <= 32 || band.reach <= 8; }
+bool suits_lanes(const JacobianBand& band) { return band.order.size() <= 32 || band.reach <= 8; }
 
 /// The largest parts of `results` that stay fixed during a solve, in an order that depends on the
 /// formulas' form and not on when their nodes were made. With `numbers`, plain numbers count too.

@@ -26,7 +26,7 @@ struct Dynamics {
   OdeFunction rates;
   std::optional<OdeFunction> amounts;  ///< of the events that depend on the states
   Switches switches;
-  Band band;
+  JacobianBand band;
   /// For stiff solves on the lanes. A system too large for that has none, and goes to CVODES.
   std::unique_ptr<RateJacobian> jacobian;
 };

@@ -18,7 +18,7 @@ Evaluation slice_of(const Evaluation& all, size_t first, size_t count) {
 
 }  // namespace
 
-std::vector<std::optional<Probe>> Stencil::probe(std::vector<Component>& components) {
+std::vector<std::optional<Expansion>> Stencil::probe(std::vector<Component>& components) {
   const size_t d = problem_.dimension();
   const size_t width = 2 * d + 1;
   Matrix points(d, width * components.size());
@@ -31,7 +31,7 @@ std::vector<std::optional<Probe>> Stencil::probe(std::vector<Component>& compone
   const Evaluation all = problem_.evaluate(points);
 
   anchors_.resize(components.size());
-  std::vector<std::optional<Probe>> probes(components.size());
+  std::vector<std::optional<Expansion>> probes(components.size());
   for (size_t k = 0; k < components.size(); ++k) {
     const Evaluation found = slice_of(all, k * width, width);
     if (!accept_centre(components[k], anchors_[k], potentials(found).front())) continue;
@@ -61,7 +61,7 @@ bool Stencil::accept_centre(Component& component, Anchor& anchor, double potenti
   return false;
 }
 
-std::optional<Probe> Stencil::differences(const Evaluation& found, const Matrix& points) const {
+std::optional<Expansion> Stencil::differences(const Evaluation& found, const Matrix& points) const {
   const size_t d = problem_.dimension();
   const Vector potential = potentials(found);
   Vector at_centre(points.cols());
@@ -80,8 +80,8 @@ std::optional<Probe> Stencil::differences(const Evaluation& found, const Matrix&
   }
   const Matrix above = rows.columns(1, d);
   const Matrix below = rows.columns(1 + d, d);
-  return Probe{potential.front(), centre, (0.5 / reach_) * (above - below),
-               (0.5 / (reach_ * reach_)) * (above + below)};
+  return Expansion{potential.front(), centre, (0.5 / reach_) * (above - below),
+                   (0.5 / (reach_ * reach_)) * (above + below)};
 }
 
 void assimilate(Component& component, const Matrix& y, const Vector& f, double h) {

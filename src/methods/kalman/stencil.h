@@ -8,7 +8,7 @@
 namespace retrodict::impl {
 
 /// F(m + t·Lᵢ) ≈ centre + t·slopeᵢ + t²·bendᵢ, where F is the data's rows and then the prior's.
-struct Probe {
+struct Expansion {
   double potential = kInfinity;
   Vector centre;
   Matrix slope, bend;
@@ -23,7 +23,7 @@ class Stencil {
   /// Probes every component in one batch. A failed point is replaced by its opposite's mirror
   /// image. Where that is not enough, or the last step made things far worse, the component gets
   /// no probe and is drawn back or narrowed for another try.
-  std::vector<std::optional<Probe>> probe(std::vector<Component>& components);
+  std::vector<std::optional<Expansion>> probe(std::vector<Component>& components);
 
   /// Whether any component has had a probe yet.
   bool has_foothold() const;
@@ -35,7 +35,7 @@ class Stencil {
     size_t retreats = 0;
   };
   bool accept_centre(Component& component, Anchor& anchor, double potential);
-  std::optional<Probe> differences(const Evaluation& found, const Matrix& points) const;
+  std::optional<Expansion> differences(const Evaluation& found, const Matrix& points) const;
 
   const LeastSquares& problem_;
   double reach_, variance_share_;

@@ -68,7 +68,7 @@ Approximation invert_unscented(const TargetPtr& target, const LeastSquares& prob
   const auto step = [&](size_t iteration) {
     std::vector<Component> next = mixture;
     Vector log_weights = flatten(next, h, normals);
-    const std::vector<std::optional<Probe>> probes = stencil.probe(next);
+    const std::vector<std::optional<Expansion>> probes = stencil.probe(next);
     double least_potential = kInfinity;
     for (size_t k = 0; k < next.size(); ++k) {
       if (!probes[k]) {

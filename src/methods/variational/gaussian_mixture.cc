@@ -38,7 +38,7 @@ Repulsion repulsion_at(const Vector& point, const std::vector<Component>& mixtur
 
 /// C'⁻¹ = (1 − h) C⁻¹ + h (H + E) and m' = m − h C' (g − pull), where H is the Gauss-Newton matrix
 /// with a diagonal term for the residuals' own curvature.
-void quadrature_step(Component& component, const Probe& probe, const Repulsion& repulsion,
+void quadrature_step(Component& component, const Expansion& probe, const Repulsion& repulsion,
                      double h) {
   Vector bends = squared_lengths(probe.bend);
   for (double& bend : bends) bend = std::sqrt(6 * bend);
@@ -67,7 +67,7 @@ Approximation descend_least_squares(const TargetPtr& target, size_t count, const
   Approximation answer{target};
   const auto step = [&](size_t iteration) {
     std::vector<Component> next = mixture;
-    const std::vector<std::optional<Probe>> probes = stencil.probe(next);
+    const std::vector<std::optional<Expansion>> probes = stencil.probe(next);
     if (iteration + 1 == iterations && !stencil.has_foothold()) throw NoFoothold();
     const Mixture density(mixture);
     Vector log_weights(count, -kInfinity);

@@ -94,7 +94,7 @@ bool has_random_frame(const Parameter& parameter) {
   return prior.location && !(prior.location.is_constant() && stretch.is_constant());
 }
 
-Chart::Chart(const Model& model, const ChartChoice& choice)
+ModelChart::ModelChart(const Model& model, const ChartChoice& choice)
     : model_(model), inverses_(model.parameters.size()) {
   Graph& graph = model.graph();
   point = model.workshop->input("[point]", std::max<size_t>(1, model.dimension()));
@@ -116,7 +116,7 @@ Chart::Chart(const Model& model, const ChartChoice& choice)
   if (choice.with_jacobian) log_prior = log_prior + log_jacobian;
 }
 
-Node Chart::place(size_t index, const ChartChoice& choice) {
+Node ModelChart::place(size_t index, const ChartChoice& choice) {
   const Parameter& parameter = model_.parameters[index];
   const Distribution& prior = parameter.prior;
   const Node x = parameter.value.node;
@@ -154,25 +154,25 @@ Node Chart::place(size_t index, const ChartChoice& choice) {
   return log_stretch;
 }
 
-std::vector<Node> Chart::at_point(const std::vector<Node>& nodes) const {
+std::vector<Node> ModelChart::at_point(const std::vector<Node>& nodes) const {
   return substitute(nodes, replacements_);
 }
 
-Node Chart::coordinates_at(const std::map<Node, Node>& values) const {
+Node ModelChart::coordinates_at(const std::map<Node, Node>& values) const {
   std::vector<Node> parts;
   parts.reserve(inverses_.size());
   for (const Inverse& inverse : inverses_) parts.push_back(inverse.block);
   return joined(substitute(parts, values), model_.graph());
 }
 
-std::vector<Node> Chart::from_parameters(Node values) const {
+std::vector<Node> ModelChart::from_parameters(Node values) const {
   const std::map<Node, Node> parts = model_.parameters_from(values);
   Node log_stretch = model_.graph().constant(0);
   for (const Inverse& inverse : inverses_) log_stretch = log_stretch + inverse.log_jacobian;
   return {coordinates_at(parts), substitute({log_stretch}, parts)[0]};
 }
 
-Node Chart::from_normal(Node normals) const {
+Node ModelChart::from_normal(Node normals) const {
   const std::map<Node, Node> scores = model_.parameters_from(normals);
   std::map<Node, Node> values;
   for (const size_t index : model_.order) {
@@ -187,7 +187,7 @@ Node Chart::from_normal(Node normals) const {
   return coordinates_at(values);
 }
 
-Node Chart::to_normal() const {
+Node ModelChart::to_normal() const {
   std::vector<Node> scores;
   for (const Parameter& parameter : model_.parameters) {
     const Distribution& prior = parameter.prior;

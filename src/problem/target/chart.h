@@ -28,9 +28,9 @@ bool has_random_frame(const Parameter& parameter);
 
 /// All but the constructor's arguments are nodes of the model's graph. With no parameters, the
 /// nodes for points have one element, which means nothing.
-class Chart {
+class ModelChart {
  public:
-  Chart(const Model& model, const ChartChoice& choice);
+  ModelChart(const Model& model, const ChartChoice& choice);
 
   Node point;                                ///< an input: the coordinates
   std::vector<Node> blocks;                  ///< its parts, by parameter

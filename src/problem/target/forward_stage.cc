@@ -31,7 +31,7 @@ Matrix unit_directions(size_t dimension, size_t count) {
   return directions;
 }
 
-ForwardStage::ForwardStage(const Model& model, const Chart& chart)
+ForwardStage::ForwardStage(const Model& model, const ModelChart& chart)
     : part_(*model.forward),
       budget_(*model.workshop->setup.budget),
       parameters_(model.graph(),

@@ -9,7 +9,7 @@ namespace retrodict::impl {
 /// has them, and otherwise finite differences, which go in the same batch.
 class ForwardStage {
  public:
-  ForwardStage(const Model& model, const Chart& chart);
+  ForwardStage(const Model& model, const ModelChart& chart);
 
   enum class Need { values, gradient, slopes };
   struct Answer {

@@ -109,8 +109,8 @@ size_t information_rows(const Model& model) {
   return rows;
 }
 
-Node information_column(const Model& model, const Chart& chart, const std::vector<Node>& sources,
-                        const std::vector<Node>& directions) {
+Node information_column(const Model& model, const ModelChart& chart,
+                        const std::vector<Node>& sources, const std::vector<Node>& directions) {
   const std::vector<RootBlock> blocks = root_blocks(model);
   std::vector<Node> arguments;
   for (const RootBlock& block : blocks) {

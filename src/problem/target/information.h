@@ -19,7 +19,7 @@ Indices noise_parameters(const Model& model);
 size_t information_rows(const Model& model);
 
 /// That root times a direction, given as one for each of `sources`.
-Node information_column(const Model& model, const Chart& chart, const std::vector<Node>& sources,
-                        const std::vector<Node>& directions);
+Node information_column(const Model& model, const ModelChart& chart,
+                        const std::vector<Node>& sources, const std::vector<Node>& directions);
 
 }  // namespace retrodict::impl

@@ -48,7 +48,7 @@ class ModelTarget : public Target {
   ChartChoice choice_;
   std::shared_ptr<FailureLog> log_;
   Budget& budget_;
-  Chart chart_;
+  ModelChart chart_;
   std::optional<ForwardStage> forward_;
   std::deque<LazyTape> posterior_;  ///< by gradient + 2 × residuals
   LazyTape slopes_, prior_, from_normal_, to_normal_, to_parameters_, from_parameters_;
