@@ -10,6 +10,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "belief/bounds.h"
 #include "commands/draws.h"
 #include "output/findings.h"
 
@@ -35,7 +36,8 @@ bool density_falls(const Target& target, const Vector& scores, size_t index) {
 std::string prior_conflict(const Target& target, const Matrix& parameters) {
   constexpr double kLeastVariance = 0.25, kFarthestScore = 38;
   if (!target.traits().proper || parameters.empty()) return "";
-  const Matrix normals = target.to_normal(target.from_parameters(parameters).points);
+  const Matrix normals =
+      target.to_normal(target.from_parameters(off_bounds(target.traits(), parameters)).points);
   Vector means(normals.rows()), surprises(normals.rows());
   for (size_t row = 0; row < normals.rows(); ++row) {
     double count = 0, sum = 0, squares = 0;

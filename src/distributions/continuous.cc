@@ -232,17 +232,17 @@ Distribution beta(const Arguments& arguments) {
   const Node a = arguments[0];
   const Node b = arguments[1];
   const Node shared = trigamma(a + b);
-  return {
-      .lower = number_like(a, 0),
-      .upper = number_like(a, 1),
-      .log_density =
-          [=](Node x) {
-            return Terms{times(a - 1, log(x)), times(b - 1, log1p(-x)), -log_beta(a, b)};
-          },
-      .tails = [=](Node x) { return Tails{log_beta_below(x, a, b), log_beta_below(1 - x, b, a)}; },
-      .quantile = [=](const Tails& p) { return beta_quantile(p, a, b); },
-      .centre = a / (a + b),
-      .information = correlated(a, b, trigamma(a) - shared, -shared, trigamma(b) - shared)};
+  return {.lower = number_like(a, 0),
+          .upper = number_like(a, 1),
+          .log_density =
+              [=](Node x) {
+                return Terms{times(a - 1, log(x)), times(b - 1, log1p(-x)), -log_beta(a, b)};
+              },
+          .tails = [=](Node x) { return beta_tails(x, a, b); },
+          .quantile = [=](const Tails& p) { return beta_quantile(p, a, b); },
+          .log_quantile = [=](const Tails& p) { return log_beta_quantile(p, a, b); },
+          .centre = a / (a + b),
+          .information = correlated(a, b, trigamma(a) - shared, -shared, trigamma(b) - shared)};
 }
 
 Tails tails_at(const QuantilePoint& point) {

@@ -1,6 +1,7 @@
 #include "distributions/distribution.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "distributions/families.h"
 #include "distributions/special.h"
@@ -46,6 +47,25 @@ Node stable_factor(Node covariance, size_t size) {
   return cholesky(covariance + diagonal_matrix(kJitter * variances), size);
 }
 
+/// log x and log(1 − x) at a quantile of a law on [0, 1], by bisection on asinh(logit x).
+std::pair<Node, Node> log_quantile_by_bisection(const std::function<Tails(Node)>& tails,
+                                                const Tails& p) {
+  Graph& graph = p.below.graph();
+  const auto logit_at = [](Node place) { return 0.5 * (exp(place) - exp(-place)); };
+  Node place = graph.constant(0);
+  for (int i = 0; i < kBisections; ++i) {
+    const Node logit = logit_at(place);
+    const Node x = inv_logit(logit);
+    const Node inside = clamped(x, graph.constant(0), graph.constant(1));
+    const Tails there = tails(x);
+    const Node odds =
+        substitute({there.below - there.above},
+                   {{log(inside), -softplus(-logit)}, {log1p(-inside), -softplus(logit)}})[0];
+    place = place + std::ldexp(16.0, -i) * (less(odds, p.below - p.above) - 0.5);
+  }
+  return {-softplus(-logit_at(place)), -softplus(logit_at(place))};
+}
+
 }  // namespace
 
 Node add_terms(const Terms& terms) {
@@ -79,12 +99,17 @@ Distribution truncated(const Distribution& base, Node lower, Node upper) {
     return Tails{log_mass_between(base, lower, inside) - log_mass,
                  log_mass_between(base, inside, upper) - log_mass};
   };
-  result.quantile = [=](const Tails& p) {
+  const auto in_base = [=](const Tails& p) {
     Tails whole{p.below + log_mass, p.above + log_mass};
     if (lower) whole.below = log_add_exp(whole.below, base.tails(lower).below);
     if (upper) whole.above = log_add_exp(whole.above, base.tails(upper).above);
-    return clamped(base.quantile(whole), lower, upper);
+    return whole;
   };
+  result.quantile = [=](const Tails& p) {
+    return clamped(base.quantile(in_base(p)), lower, upper);
+  };
+  if (base.log_quantile)
+    result.log_quantile = [=](const Tails& p) { return base.log_quantile(in_base(p)); };
   result.centre = clamped(base.centre, lower, upper);
   return result;
 }
@@ -152,6 +177,13 @@ Distribution mixture(std::vector<Node> weights, const std::vector<Distribution>&
     }
     return discrete ? apply(Op::floor, {high}) : high;
   };
+  const auto rounds = [](const Distribution& part) { return part.log_quantile != nullptr; };
+  if (std::ranges::any_of(parts, rounds) && result.lower && result.upper && result.lower.is(0) &&
+      result.upper.is(1)) {
+    result.log_quantile = [tails = result.tails](const Tails& p) {
+      return log_quantile_by_bisection(tails, p);
+    };
+  }
   return result;
 }
 

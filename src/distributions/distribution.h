@@ -4,6 +4,7 @@
 // has exact derivatives like any formula.
 
 #include <optional>
+#include <utility>
 
 #include "formula/build.h"
 
@@ -31,7 +32,9 @@ struct Distribution {
   std::function<Terms(Node x)> log_density;
   std::function<Tails(Node x)> tails;            ///< unset for a joint or improper distribution
   std::function<Node(const Tails& p)> quantile;  ///< unset for an improper one
-  Node centre;                                   ///< the location, or else the mean or the median
+  /// log x and log(1 − x) at a quantile, for a law with mass where x rounds to 0 or 1.
+  std::function<std::pair<Node, Node>(const Tails& p)> log_quantile;
+  Node centre;  ///< the location, or else the mean or the median
   std::optional<std::vector<InformationRow>> information;
   /// Where a change of the arguments only shifts and stretches x, or log x for a positive x.
   Node location, scale;

@@ -136,6 +136,28 @@ Node log_beta_below(Node x, Node a, Node b) {
   return each<scalar::log_beta_below>(hazard, x, a, b);
 }
 
+// Near 0 the lower tail is xᵃ / (a B(a, b)), and likewise near 1. This needs only log x and
+// log(1 − x), which a chart knows even where x has rounded.
+Tails beta_tails(Node x, Node a, Node b) {
+  const Node near_zero = less(log(x), -600);
+  const Node near_one = less(log1p(-x), -30);
+  const Node first = a * log(x) - log(a) - log_beta(a, b);
+  const Node last = b * log1p(-x) - log(b) - log_beta(a, b);
+  return {select(near_zero, first, select(near_one, log_complement(last), log_beta_below(x, a, b))),
+          select(near_one, last,
+                 select(near_zero, log_complement(first), log_beta_below(1 - x, b, a)))};
+}
+
+std::pair<Node, Node> log_beta_quantile(const Tails& p, Node a, Node b) {
+  const Node left = less(p.below, log_beta_below(a.graph().constant(0.5), a, b));
+  const Node tail = select(left, p.below, p.above);
+  const Node shape = select(left, a, b);
+  const Node near = each<scalar::beta_quantile>(nullptr, tail, shape, select(left, b, a));
+  const Node leading = (tail + log(shape) + log_beta(a, b)) / shape;
+  const Node log_near = select(less(leading, -600), leading, log(near));
+  return {select(left, log_near, log1p(-near)), select(left, log1p(-near), log_near)};
+}
+
 Node beta_quantile(const Tails& p, Node a, Node b) {
   // Solved from whichever end the quantile is nearer to, where doubles are dense.
   const Node left = less(p.below, log_beta_below(a.graph().constant(0.5), a, b));

@@ -32,7 +32,10 @@ Tails gamma_tails(Node x, Node shape);
 Node log_gamma_quantile(const Tails& p, Node shape);
 
 Node log_beta_below(Node x, Node a, Node b);
+Tails beta_tails(Node x, Node a, Node b);
 Node beta_quantile(const Tails& p, Node a, Node b);
+/// log x and log(1 − x) at that quantile.
+std::pair<Node, Node> log_beta_quantile(const Tails& p, Node a, Node b);
 
 /// The quantile at a normal score of counts with variance = mean + excess × mean²: Poisson for no
 /// excess, negative binomial for a positive one, and binomial for −1 / trials.

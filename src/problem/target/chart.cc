@@ -142,8 +142,9 @@ Node ModelChart::place(size_t index, const ChartChoice& choice) {
     exact = {{free_x - prior.location, offset}, {prior.location - free_x, -offset}};
     if (prior.factor) exact.emplace_back(prior.residual(x), -frame.to_white(u));
   }
-  if (prior.lower && prior.upper && prior.lower.is(0) && prior.upper.is(1)) {
-    exact = {{log(x), -softplus(-u)}, {log1p(-x), -softplus(u)}};
+  if (prior.lower && prior.upper) {
+    if (prior.lower.is(0)) exact.emplace_back(log(x), log(prior.upper) - softplus(-free_u));
+    if (prior.upper.is(1)) exact.emplace_back(log1p(-x), log1p(-prior.lower) - softplus(free_u));
   }
   exact.emplace_back(x, within_bounds(prior, free_u));
   const Node log_stretch =
@@ -182,6 +183,12 @@ Node ModelChart::from_normal(Node normals) const {
     const Node z = scores.at(x);
     const Node draw = prior.proper() ? prior.quantile(normal_tails(z)) : scattered(parameter, z);
     values[x] = substitute({draw}, values)[0];
+    if (prior.log_quantile) {
+      const auto [log_x, log_rest] = prior.log_quantile(normal_tails(z));
+      const std::vector<Node> logs = substitute({log_x, log_rest}, values);
+      values[log(x)] = logs[0];
+      values[log(1 - x)] = logs[1];
+    }
     if (prior.factor) values[solve_lower(prior.factor, x - prior.location, x.size())] = z;
   }
   return coordinates_at(values);

@@ -176,7 +176,8 @@ void ModelTarget::settle(const Matrix& points, const ForwardStage::Answer& answe
   size_t failed = 0;
   for (size_t k = 0; k < suspects.size(); ++k) {
     Vector values = parameters.column(k);
-    if (!all_finite(values)) continue;  // beyond what a double holds, so not a point at all
+    // Beyond what a double holds, it is not a point at all.
+    if (!all_finite(values) || !all_finite(points.column(suspects[k]))) continue;
     const auto cause = causes.find(suspects[k]);
     log_->add(cause == causes.end() ? "" : cause->second, std::move(values),
               result.log_prior[suspects[k]]);
