@@ -77,7 +77,8 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
   for (const std::string& other : known) {
     if (other == name || std::max(name.size(), other.size()) > kLongestCompared) continue;
     const double distance = edit_distance(name, other);
-    if (distance < least) {
+    const bool unrelated = distance >= std::max(count_characters(name), count_characters(other));
+    if (distance < least && !unrelated) {
       least = distance;
       nearest = &other;
     }

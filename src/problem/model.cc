@@ -128,6 +128,7 @@ Value Model::declared_form(const Entry& entry) {
     if (size != nullptr) size->key_place.fail("give 'size' or 'by', not both");
     const Value column = scope.lookup(by->text(), by->place);
     if (column.datum == nullptr) by->place.fail("'by' must name a column of the data");
+    workshop->groupings.insert(column.datum);
     const Labels labels = distinct_labels(*column.datum);
     return {.shape = {labels->size()}, .labels = labels};
   }

@@ -132,6 +132,7 @@ class OdeSection : public ForwardSection {
       if (column == nullptr || !column->table)
         by->place.fail("'by' must name a column of the data");
       context_.by = column->column.name;
+      context_.workshop.groupings.insert(column);
     }
     for (size_t k = 0; k < list.texts().size(); ++k) {
       const Entry& entry = time_entry(k);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "problem/model_candidate.h"
 
@@ -27,10 +28,19 @@ void refuse_different_observations(const Models& models) {
   };
   for (const auto& model : models) {
     if (explained(*model) == explained(*models[0])) continue;
+    const auto ours = explained(*models[0]);
+    std::string difference = fmt::format("{}, and {}", listed(*models[0]), listed(*model));
+    for (const auto& [name, data] : explained(*model)) {
+      if (!ours.contains(name) || ours.at(name) == data) continue;
+      difference = fmt::format(
+          "'{}' has other values in '{}' than in '{}'. To compare scales, observe the same data "
+          "with another distribution, such as lognormal against normal",
+          name, model->recipe.name, models[0]->recipe.name);
+    }
     model->recipe.place.fail(fmt::format(
         "the candidates must explain the same observations, or their evidences cannot be compared: "
-        "{}, and {}",
-        listed(*models[0]), listed(*model)));
+        "{}",
+        difference));
   }
 }
 
@@ -58,6 +68,53 @@ void warn_of_missing_observations(const Model& model, std::vector<Warning>& warn
                         fmt::format("{} of the {} observations of '{}' {} missing and left out",
                                     observation.missing(), observation.data.size(),
                                     observation.name, observation.missing() == 1 ? "is" : "are")});
+  }
+}
+
+void warn_of_similar_groups(const Workshop& workshop, std::vector<Warning>& warnings) {
+  for (const Datum& datum : workshop.sources.all()) {
+    if (!workshop.groupings.contains(&datum)) continue;
+    const std::optional<std::string> slip = find_similar_labels(datum.column);
+    if (slip && std::ranges::count(warnings, *slip, &Warning::message) == 0)
+      warnings.push_back({"similar-labels", *slip});
+  }
+}
+
+/// Whether each row of an observation has a likelihood at some of a scatter of prior draws.
+std::vector<bool> possible_rows(const Candidate& candidate, size_t observation) {
+  constexpr size_t kDraws = 64;
+  Random random(0);
+  const TargetPtr target = candidate.target();
+  const Matrix parameters =
+      target->to_parameters(target->from_normal(random.normals(target->dimension(), kDraws)))
+          .points;
+  const Observed observed = candidate.observe(parameters, random)[observation];
+  const Matrix& values =
+      observed.log_likelihood.empty() ? observed.centre : observed.log_likelihood;
+  std::vector<bool> possible(values.rows());
+  for (size_t row = 0; row < values.rows(); ++row)
+    possible[row] = std::ranges::any_of(values.row(row), [](double x) { return std::isfinite(x); });
+  return possible;
+}
+
+/// An infinite input can be meant, as a limit or in exp(-k * t). It is refused where it leaves its
+/// row no likelihood.
+void refuse_infinite_inputs(const Model& model, const Candidate& candidate) {
+  for (size_t k = 0; k < model.observations.size(); ++k) {
+    const Observation& observation = model.observations[k];
+    std::vector<bool> possible;
+    for (const Datum* datum : observation.inputs) {
+      const Vector& numbers = datum->column.numbers;
+      if (numbers.size() != observation.data.size()) continue;
+      for (const size_t row : observation.kept) {
+        if (!std::isinf(numbers[row]) || candidate.target()->traits().costly) continue;
+        if (possible.empty()) possible = possible_rows(candidate, k);
+        if (possible[row]) continue;
+        datum->fail_at(row, fmt::format("the value is infinite, which leaves '{}' no likelihood "
+                                        "there; correct it, or leave the row out with 'where'",
+                                        observation.name));
+      }
+    }
   }
 }
 
@@ -102,6 +159,7 @@ Problem load_problem(const Description& description, const ProblemSetup& setup) 
   refuse_different_observations(models);
   warn_of_missing_observations(*models[0], problem.warnings);
   warn_of_unused_parameters(models, problem.warnings);
+  warn_of_similar_groups(*workshop, problem.warnings);
   problem.model_warnings = [workshop] {
     std::vector<Warning> warnings;
     for (const auto& [_, simulator] : workshop->simulators) append(warnings, simulator->warnings());
@@ -111,6 +169,7 @@ Problem load_problem(const Description& description, const ProblemSetup& setup) 
   problem.prediction_inputs = workshop->sources.read_new_inputs(description, problem.warnings);
   for (const auto& model : models) {
     problem.candidates.push_back(make_candidate(model));
+    refuse_infinite_inputs(*model, *problem.candidates.back());
     if (problem.prediction_inputs.empty()) continue;
     Random unused(0);  // an empty batch finds any fault in [predict] before the run
     problem.candidates.back()->predict(Matrix(model->dimension(), 0), problem.prediction_inputs,

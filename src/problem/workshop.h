@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "formula/graph.h"
 #include "problem/problem.h"
 #include "problem/sources.h"
@@ -28,6 +30,7 @@ struct Workshop {
   const Sources sources;
   Graph graph;
   std::map<Indices, std::shared_ptr<ForwardModel>> simulators;  ///< by the sizes of their inputs
+  std::set<const Datum*> groupings;                             ///< the columns that a `by` names
 
  private:
   std::map<std::pair<std::string, size_t>, Node> inputs_;

@@ -178,11 +178,37 @@ TEST(Loader, MistakesAreNamed) {
             "must explain the same observations"},
            {"candidates.a.b = 1\ncandidates.c.model.mu = 'b'",
             "candidate 'c' has no prior or value for 'b'"},
+           {"prior.b = 'gamma(2, scale=1)'", "no argument 'scale'; the form is gamma(shape, rate)"},
+           {"prior.b = 'normal(mu=0, sd=1)'", "the form is normal(mean, sd)"},
+           {"derived.d = 'q'", "unknown name 'q'; if it is a parameter"},
+           {"model.z = 'y'\nlikelihood.z = 'normal(mu, 1)'\ncandidates.a = {}\n"
+            "candidates.b.model.z = 'log(y)'",
+            "'z' has other values in 'b' than in 'a'"},
+           {"data.w = [1, inf, 2]\ndata.z = [1, 2, 3]\nlikelihood.z = 'normal(slope * w, 1)'",
+            "element 2 of 'w': the value is infinite"},
            {"start.slop = 1", "did you mean 'slope'"},
            {"prior.b = 'beta(1, 1)'\nstart.b = 2", "outside its prior's range"},
            {"data.where = 'x > 5'", "leaves no rows"},
            {"predict.z = [1]", "there is no column 'z'"}}) {
     EXPECT_THAT(refusal_of(line_with(more)), HasSubstr(message)) << more;
+  }
+}
+
+TEST(Loader, AcceptsAnInfiniteInputThatHasALikelihood) {
+  EXPECT_EQ(refusal_of(line_with("data.w = [1, inf, 2]\ndata.z = [1, 0, 3]\n"
+                                 "likelihood.z = 'normal(exp(-slope * w), 1)'")),
+            "");
+}
+
+TEST(Loader, WarnsOfGroupsWhoseLabelsLookAlike) {
+  for (const std::string use :
+       {"prior.b = { dist = 'normal(0, 1)', by = 'site' }\nderived.d = 'b'",
+        "ode = { time = 'x', by = 'site', states.c = { initial = 1, rate = '-slope * c' } }\n"
+        "data.z = [1, 2, 3]\nlikelihood.z = 'normal(c, 1)'"}) {
+    const Problem problem =
+        problem_from(line_with("data.site = ['north', 'NORTH', 'south']\n" + use));
+    ASSERT_EQ(problem.warnings.size(), 1) << use;
+    EXPECT_EQ(problem.warnings[0].code, "similar-labels");
   }
 }
 

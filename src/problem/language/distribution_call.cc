@@ -48,6 +48,13 @@ double quantile_level(std::string keyword) {
   return read && percent > 0 && percent < 100 ? percent / 100 : kNaN;
 }
 
+std::string form_of(const Family& family) {
+  std::vector<std::string> names;
+  names.reserve(family.arguments.size());
+  for (const Family::Argument& rule : family.arguments) names.push_back(rule.name);
+  return fmt::format("the form is {}({})", family.name, fmt::join(names, ", "));
+}
+
 bool always(Node test) {
   return !test.is_constant() || std::ranges::count(test.values(), 1.0) == std::ssize(test.values());
 }
@@ -119,9 +126,11 @@ class CallReader {
         slot = &parts.quantiles.emplace_back(quantile_level(keyword), nullptr).second;
       }
       if (slot == nullptr) {
-        names.insert(names.end(), {"lower", "upper"});
-        refuse(operand.joint_place(), fmt::format("{} has no argument '{}'{}", call.word, keyword,
-                                                  suggestion(keyword, names)));
+        // The nearest argument may mean something else, as `shape` does to `scale`.
+        std::string hint = suggestion(keyword, {"lower", "upper"});
+        if (hint.empty() && family != nullptr) hint = "; " + form_of(*family);
+        refuse(operand.joint_place(),
+               fmt::format("{} has no argument '{}'{}", call.word, keyword, hint));
       }
       if (std::exchange(*slot, &operand) != nullptr) {
         refuse(operand.joint_place(), fmt::format("'{}' is given twice", keyword));
@@ -152,6 +161,9 @@ class CallReader {
         const Vector& numbers = datum->column.numbers;
         if (row < numbers.size() && std::isnan(numbers[row]))
           datum->fail_at(row, "the value is missing");
+        if (row < numbers.size() && std::isinf(numbers[row]) && !std::isfinite(node.values()[i]))
+          datum->fail_at(row,
+                         fmt::format("the value is infinite, but '{}' must be finite", rule.name));
       }
       refuse(place,
              fmt::format("'{}' must be {}, but it is {}{}", rule.name, wanted, node.values()[i],
@@ -195,9 +207,7 @@ class CallReader {
     if (!parts.quantiles.empty()) return family.make(from_quantiles(call, family, parts));
     if (parts.positional.size() != family.arguments.size() ||
         std::ranges::count(parts.positional, nullptr) > 0) {
-      std::vector<std::string> names;
-      for (const Family::Argument& rule : family.arguments) names.push_back(rule.name);
-      refuse(call.place, fmt::format("the form is {}({})", family.name, fmt::join(names, ", ")));
+      refuse(call.place, form_of(family));
     }
     std::vector<Node> arguments;
     for (const Expression* expression : parts.positional) {
