@@ -9,6 +9,7 @@
 #include "belief/tune.h"
 #include "commands/assemble.h"
 #include "commands/conflict.h"
+#include "commands/improper.h"
 #include "commands/methods.h"
 #include "commands/solver_check.h"
 #include "core/instruction_set.h"
@@ -46,6 +47,23 @@ Inference infer_alone(const CandidatePtr& candidate, const std::string& method, 
   }
 }
 
+/// The methods that `auto` falls back on advise as if they had been chosen by name.
+void drop_circular_advice(const Candidate& candidate, std::vector<Warning>& warnings) {
+  for (Warning& warning : warnings) {
+    const auto drop = [&](std::string_view words) {
+      const size_t at = warning.message.find(words);
+      if (at != std::string::npos) warning.message.erase(at, words.size());
+    };
+    if (!candidate.improper.empty()) {  // which smc refuses
+      drop("--method auto or smc, ");
+      drop("; try --method auto or smc");
+      drop(", or try --method smc");
+      drop("; try --method smc");
+    }
+    if (warning.message.find("--method auto or ") != std::string::npos) drop("auto or ");
+  }
+}
+
 Findings infer(const Problem& problem, const std::string& method, const Context& context) {
   const std::vector<CandidatePtr>& candidates = problem.candidates;
   Findings findings =
@@ -53,6 +71,7 @@ Findings infer(const Problem& problem, const std::string& method, const Context&
   for (size_t k = 0; k < candidates.size(); ++k) {
     Inference& inference = findings.inferences[k];
     if (method != "auto") inference = infer_alone(candidates[k], method, context);
+    if (method == "auto") drop_circular_advice(*candidates[k], inference.warnings);
     if (inference.route.empty()) inference.route = method;
   }
   return findings;
@@ -98,6 +117,14 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
   for (size_t k = 0; k < tunings.size(); ++k)
     result.candidates[k].profiles = std::move(tunings[k].profiles);
   append(result.warnings, problem.model_warnings());
+  if (!is_optimiser(result.method)) {
+    const bool has_simulator = description.root.find("simulator") != nullptr;
+    if (const std::optional<Warning> improper =
+            improper_warning(*problem.candidates[0], result, has_simulator)) {
+      result.warnings.insert(improper->flags ? result.warnings.begin() : result.warnings.end(),
+                             *improper);
+    }
+  }
   if (const std::optional<Warning> conflict = conflict_warning(problem, result))
     result.warnings.push_back(*conflict);
 }

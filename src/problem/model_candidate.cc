@@ -20,6 +20,12 @@ class ModelCandidate : public Candidate {
     belief = recipe.belief;
     each = recipe.each;
     tunables = recipe.tunables;
+    size_t index = 0;
+    for (const Parameter& parameter : model_->parameters) {
+      for (size_t i = 0; i < parameter.value.size(); ++i, ++index) {
+        if (!parameter.prior.proper()) improper.push_back(index);
+      }
+    }
   }
 
   TargetPtr target() const override { return target_; }

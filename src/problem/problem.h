@@ -47,6 +47,7 @@ class Candidate {
   double belief = 1;   ///< normalised
   NamedValues each;
   std::vector<Tunable> tunables;
+  Indices improper;  ///< the random parameters whose prior is flat()
 
   virtual TargetPtr target() const = 0;
   /// The same candidate with other values for its tunables.
