@@ -5,23 +5,24 @@
 
 #include "belief/auto/batch.h"
 #include "belief/auto/pilot.h"
+#include "belief/bounds.h"
 #include "core/linalg.h"
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
 
 namespace retrodict::impl {
 
-Reweighting::Reweighting(CandidatePtr base, const Sample& sample, Random random)
+Reweighting::Reweighting(CandidatePtr base, const Sample& sample, size_t most_points, Random random)
     : base_(std::move(base)) {
-  constexpr size_t kMostPoints = 3000;
   const size_t count = sample.parameters.cols();
   const Pilot thinned = make_pilot(
       sample.parameters, sample.log_likelihood, Vector(count),
-      sample.weights.empty() ? Vector(count) : log_each(sample.weights), kMostPoints, random);
-  parameters_ = thinned.points;
+      sample.weights.empty() ? Vector(count) : log_each(sample.weights), most_points, random);
+  const TargetPtr target = base_->target();
+  parameters_ = off_bounds(target->traits(), thinned.points);
+  rounded_ = parameters_ != thinned.points;
   weights_ = thinned.weights;
   log_likelihood_ = thinned.log_likelihood;
-  const TargetPtr target = base_->target();
   SharedPoints points(parameters_);
   log_prior_ = points.log_prior(*target);
   normals_ = target->to_normal(points.in(*target).points);
@@ -63,6 +64,7 @@ Reweighting::Way Reweighting::best_way(const std::vector<CandidatePtr>& neighbou
   // Draws that stay put cannot see into a support that grows.
   if (std::ranges::any_of(neighbours, moves_bounds)) return Way::hold_quantiles;
   if (traits.costly) return Way::hold_draws;
+  if (rounded_) return Way::hold_quantiles;
   const auto noise = [&](Way way) {
     double total = 0;
     for (const CandidatePtr& other : neighbours) {

@@ -7,7 +7,7 @@ namespace retrodict::impl {
 /// How the evidence changes from one candidate to a retuned one, by one fixed sample.
 class Reweighting {
  public:
-  Reweighting(CandidatePtr base, const Sample& sample, Random random);
+  Reweighting(CandidatePtr base, const Sample& sample, size_t most_points, Random random);
 
   struct Change {
     double log_ratio = -kInfinity;
@@ -26,6 +26,7 @@ class Reweighting {
   CandidatePtr base_;
   Matrix parameters_, normals_;
   Vector weights_, log_likelihood_, log_prior_;
+  bool rounded_ = false;  ///< some draws lie on a bound, so their prior density is unknown
 };
 
 }  // namespace retrodict::impl

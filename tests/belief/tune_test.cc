@@ -90,6 +90,26 @@ TEST(Tune, MovesTheEdgeOfASupport) {
                best, [&](const NamedValues& tuned) { return log_evidence(tuned[0].second); });
 }
 
+std::string wave(const std::string& frequency, const std::string& stretch = "1") {
+  return "data.t = [0.3, 1.1, 1.9, 3.2, 4.4, 5.1, 6.7, 8.0]\nmodel.x = '" + stretch +
+         " * t^1.1'\nmodel.y = 'sin(" + frequency +
+         " * x)'\n"
+         "likelihood.y = 'normal(a * sin(w * x), 0.1)'\n"
+         "prior = { w = { tune = [0.1, 10] }, a = 'normal(0, 1)' }";
+}
+
+TEST(Tune, FindsTheHighestOfManyPeaks) {
+  for (const std::string frequency : {"1.3", "3.1", "4.7", "7.7"}) {
+    const Result result = result_from(wave(frequency));
+    EXPECT_TRUE(result.reliable()) << frequency;
+    EXPECT_NEAR(result.candidates[0].tuned[0].second, std::stod(frequency), 0.005);
+  }
+}
+
+TEST(Tune, FlagsPeaksTooCloseToScan) {
+  EXPECT_TRUE(has_warning_code(result_from(wave("4.7", "1e4")), "tuning-several-peaks"));
+}
+
 TEST(Tune, WarnsAtABoundAndOnlyThere) {
   const auto run = [](const std::string& noise, const std::string& range) {
     return result_from(four_effects(noise, "m = 3\ns = { tune = " + range + " }"));
