@@ -1,5 +1,6 @@
 #include "methods/blend.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/linalg.h"
@@ -24,7 +25,7 @@ class TargetPrior : public Density {
 
 }  // namespace
 
-Blend& Blend::add(double share, std::shared_ptr<const Density> part) {
+Blend& Blend::add(double share, DensityPtr part) {
   if (part) {
     shares_.push_back(share);
     parts_.push_back(std::move(part));
@@ -32,29 +33,56 @@ Blend& Blend::add(double share, std::shared_ptr<const Density> part) {
   return *this;
 }
 
+Indices allot(const Vector& shares, size_t count, Random& random) {
+  Indices counts(shares.size());
+  double reached = random.uniform();
+  size_t given = 0;
+  for (size_t j = 0; j + 1 < shares.size(); given += counts[j++]) {
+    reached += shares[j] * count;
+    counts[j] = std::min(static_cast<size_t>(reached), count) - given;
+  }
+  counts.back() = count - given;
+  return counts;
+}
+
+Vector log_blend(const Matrix& log_densities, const Vector& shares) {
+  const size_t count = log_densities.cols();
+  Vector high(count, std::numeric_limits<double>::lowest());
+  for (size_t j = 0; j < shares.size(); ++j) {
+    for (size_t p = 0; p < count; ++p)
+      high[p] = log_densities(j, p) > high[p] ? log_densities(j, p) : high[p];
+  }
+  Vector total(count);
+  Vector terms(count);
+  for (size_t j = 0; j < shares.size(); ++j) {
+    for (size_t p = 0; p < count; ++p) {
+      const double gap = log_densities(j, p) - high[p];
+      terms[p] = gap > -300 ? gap : -kInfinity;  // NaN too: a point beyond that density's reach
+    }
+    vector_kernels().exp(terms.data(), count);
+    for (size_t p = 0; p < count; ++p) total[p] += shares[j] * terms[p];
+  }
+  return log_each(std::move(total)) + high;
+}
+
 Matrix Blend::draw(size_t count, Random& random) const {
-  Indices counts(parts_.size());
-  for (size_t owner : resample((1 / sum(shares_)) * shares_, count, random)) ++counts[owner];
-  Matrix points;
-  for (size_t k = 0; k < parts_.size(); ++k) {
-    if (counts[k] > 0) points.append_columns(parts_[k]->draw(counts[k], random));
+  Matrix points(dimension(), count);
+  size_t first = 0;
+  const Indices counts = allot((1 / sum(shares_)) * shares_, count, random);
+  for (size_t j = 0; j < parts_.size(); first += counts[j++]) {
+    if (counts[j] > 0) points.set_columns(first, parts_[j]->draw(counts[j], random));
   }
   return points;
 }
 
 Vector Blend::log_density(const Matrix& points) const {
-  Vector total(points.cols(), -kInfinity);
-  for (size_t k = 0; k < parts_.size(); ++k) {
-    const double log_share = std::log(shares_[k] / sum(shares_));
-    const Vector values = parts_[k]->log_density(points);
-    for (size_t j = 0; j < total.size(); ++j) {
-      if (std::isfinite(values[j])) total[j] = log_add_exp(total[j], log_share + values[j]);
-    }
-  }
-  return total;
+  Matrix each(parts_.size(), points.cols());
+  for (size_t j = 0; j < parts_.size(); ++j)
+    std::ranges::copy(parts_[j]->log_density(points), each.row(j).begin());
+  return log_blend(each, (1 / sum(shares_)) * shares_);
 }
 
-std::shared_ptr<const Density> prior_as_density(const TargetPtr& target) {
+DensityPtr prior_as_density(const TargetPtr& target) {
   return target->traits().proper ? std::make_shared<TargetPrior>(target) : nullptr;
 }
 

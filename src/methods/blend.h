@@ -7,11 +7,19 @@
 
 namespace retrodict::impl {
 
-/// A mixture of any densities. Each part gives its exact share of a batch of draws.
+using DensityPtr = std::shared_ptr<const Density>;
+
+/// How many of `count` draws each share gets. The shares sum to 1.
+Indices allot(const Vector& shares, size_t count, Random& random);
+
+/// log Σⱼ shares[j] exp(log_densities(j, ·))
+Vector log_blend(const Matrix& log_densities, const Vector& shares);
+
+/// A mixture of any densities. Each part gives its share of a batch of draws to within one.
 class Blend : public Density {
  public:
   /// Shares count relative to their sum. A null part is left out.
-  Blend& add(double share, std::shared_ptr<const Density> part);
+  Blend& add(double share, DensityPtr part);
 
   size_t dimension() const override { return parts_.front()->dimension(); }
   Matrix draw(size_t count, Random& random) const override;
@@ -19,11 +27,11 @@ class Blend : public Density {
 
  private:
   Vector shares_;
-  std::vector<std::shared_ptr<const Density>> parts_;
+  std::vector<DensityPtr> parts_;
 };
 
 /// The target's prior; null where that is improper.
-std::shared_ptr<const Density> prior_as_density(const TargetPtr& target);
+DensityPtr prior_as_density(const TargetPtr& target);
 
 /// Draws from a proposal, with the posterior at each.
 struct WeighedDraws {

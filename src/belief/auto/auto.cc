@@ -105,6 +105,14 @@ class Group {
     return measurement;
   }
 
+  void count_explorations(Measurement& measurement) const {
+    for (const Pool::Member& member : pool_.members) {
+      if (!member.explorer) continue;
+      for (auto& [batch, trust] : pool_.weighed_rounds(member))
+        measurement.tally.add(std::move(batch), trust);
+    }
+  }
+
   void finish_pool() {
     for (size_t attempt = 1; !pool_.members.empty(); ++attempt) {
       Context context = context_;
@@ -112,6 +120,7 @@ class Group {
       retried_ = attempt > 1;
       const Plan plan = pool_.plan(context);
       Measurement measurement = begin_measurement(plan);
+      if (context_.thrifty) count_explorations(measurement);
       const size_t old_batches = measurement.tally.batches().size();
       measure(plan, context, attempt == kMostTries, measurement);
       if (measurement.troubled.empty()) {

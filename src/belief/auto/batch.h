@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "belief/auto/blend.h"
+#include "methods/blend.h"
 
 namespace retrodict::impl {
 

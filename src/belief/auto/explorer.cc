@@ -3,22 +3,21 @@
 #include <cmath>
 #include <cstdio>
 
+#include "belief/auto/offer.h"
 #include "core/linalg.h"
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
 #include "methods/heavy_modes.h"
 #include "methods/transport/smc.h"
+#include "methods/variational/variational.h"
 
 namespace retrodict::impl {
 namespace {
 
 constexpr size_t kMostModes = 256;
 constexpr size_t kMostTemperedDimension = 30;
-
-Search search_within(const TargetPtr& target, const Context& context, size_t allowance) {
-  return find_modes(target, {.thrifty = context.thrifty, .most_evaluations = allowance},
-                    context.budget, context.random.child("search"));
-}
+constexpr size_t kMostTrainedDimension = 32;
+constexpr size_t kMostOutskirtsDimension = 20;
 
 std::vector<Component> modes_of(const Search& search, std::vector<Warning>& doubts, size_t& count) {
   HeavyModes heavy = heavy_modes(search, kMostModes);
@@ -44,11 +43,29 @@ Vector log_ratios(Vector log_target, const Vector& log_proposal) {
 
 Explorer::Explorer(const TargetPtr& target, const Context& context, size_t allowance)
     : context_(context),
-      search_(search_within(target, context, allowance)),
+      search_(search_before_sampling(target, context, true, allowance)),
       goal_(context, target->traits().proper),
       shaper_(search_.target, modes_of(search_, doubts_, heavy_count_), context.thrifty),
       round_size_((context.thrifty ? 100 : 400) + 20 * std::min<size_t>(target->dimension(), 20) +
                   20 * heavy_count_) {}
+
+Pilot Explorer::pilot_for_power(double power) const {
+  const size_t most = 2000 + 200 * std::min<size_t>(target()->dimension(), 50);
+  const Vector log_likelihood = power * log_likelihood_;
+  const Vector log_prior = power * log_prior_;
+  return make_pilot(points_, log_likelihood, log_prior, log_ratios(log_likelihood + log_prior, log_reach_), most,
+                    context_.random.child("pilot").child(rounds_.size()));
+}
+
+double Explorer::refit() {
+  const size_t dimension = target()->dimension();
+  if (dimension <= kMostOutskirtsDimension) {
+    // This power moves a Gaussian's squared radius out by about two of its standard deviations.
+    const double power = 1 / (1 + std::sqrt(8.0 / dimension));
+    shaper_.refit_outskirts(pilot_for_power(power), cost_ > 2.5 ? 0.35 : context_.thrifty ? 0.08 : 0.15);
+  }
+  return shaper_.refit(pilot_, context_.random.child("refit").child(rounds_.size()));
+}
 
 double Explorer::draw_round(size_t count) {
   Random random = context_.random.child("round").child(rounds_.size());
@@ -58,17 +75,14 @@ double Explorer::draw_round(size_t count) {
   const Vector own = proposal->log_density(points);
   Vector reach = own + Vector(count, std::log(count));
   for (const Round& round : rounds_)
-    add_reach(reach, round.proposal->log_density(points), round.count);
+    add_reach(reach, round.proposal->log_density(points), round.points.cols());
   if (!rounds_.empty()) add_reach(log_reach_, proposal->log_density(points_), count);
-  rounds_.push_back({proposal, count});
+  rounds_.push_back({proposal, points, values.log_likelihood});
   points_.append_columns(points);
   append(log_reach_, reach);
   append(log_likelihood_, values.log_likelihood);
   append(log_prior_, values.log_prior);
-  const size_t most = 2000 + 200 * std::min<size_t>(target()->dimension(), 50);
-  pilot_ =
-      make_pilot(points_, log_likelihood_, log_prior_,
-                 log_ratios(log_likelihood_ + log_prior_, log_reach_), most, random.child("pilot"));
+  pilot_ = pilot_for_power(1);
   if (pilot_.empty()) return kInfinity;
   // Earlier rounds may have seen places that this one missed, so they have a say too.
   const double fresh =
@@ -106,13 +120,13 @@ void Explorer::run_rounds(size_t most_rounds) {
     best = std::min(best, cost_);
     const bool affordable = cost_ < 3 && goal_.draws(cost_) < points_.cols();
     if (affordable && stalled > 0) return;
-    const double foreseen =
-        shaper_.refit(pilot_, context_.random.child("refit").child(rounds_.size()));
+    const double foreseen = refit();
+    const bool was_near = cost_ < 2.5;
     // A fit flatters itself on its own points.
     cost_ = foreseen * (1 + unknowns / pilot_.ess);
     if (getenv("RD"))
       fprintf(stderr, "   foreseen %.3g -> %.3g flow %d\n", foreseen, cost_, shaper_.uses_flow());
-    if (pilot_.ess > 0.3 * points_.cols() && is_good_enough(cost_)) return;
+    if (was_near && is_good_enough(cost_)) return;
     if (stalled > 2) break;
   }
   cost_ = std::max(cost_, best);
@@ -122,6 +136,7 @@ bool Explorer::should_temper() const {
   const TargetTraits& traits = target()->traits();
   if (tempered_ || !traits.proper || traits.names.size() > kMostTemperedDimension) return false;
   if (pilot_.empty()) return false;
+  if (trained_ && doubts_.empty()) return !succeeded() && traits.names.size() <= 12;
   return context_.thrifty ? cost_ > 30 : cost_ > 2.5 || !doubts_.empty();
 }
 
@@ -138,18 +153,42 @@ void Explorer::temper() {
   if (succeeded()) doubts_.clear();
 }
 
+bool Explorer::should_train() const {
+  const size_t dimension = target()->dimension();
+  if (trained_ || pilot_.empty() || search_.modes.empty() || heavy_count_ > 8) return false;
+  return dimension > 4 && dimension <= kMostTrainedDimension && cost_ > (context_.thrifty ? 3 : 8);
+}
+
+/// A trained flow follows curves and funnels in more dimensions than a mixture can.
+void Explorer::train() {
+  trained_ = true;
+  Context own = context_;
+  own.options = {};
+  own.random = context_.random.child("flow");
+  const Approximation flow = fit_normalising_flow_from(search_, own);
+  if (getenv("RD")) fprintf(stderr, "trained spent=%zu\n", context_.budget.spent());
+  if (!flow.density) return;
+  shaper_.adopt(flow.density, flow.widened);
+  run_rounds(2);
+}
+
+void Explorer::try_harder() {
+  if (should_train()) train();
+  if (should_temper()) temper();
+}
+
 void Explorer::adapt() {
   run_rounds(context_.thrifty ? 10 : 7);
-  if (should_temper()) temper();
+  try_harder();
 }
 
 void Explorer::adapt_again(const Vector& parameters) {
   shaper_.reach_for(target()->from_parameters(Matrix::repeat(parameters)).points.values());
   round_size_ *= 2;
   draw_round(std::min(round_size_, std::max<size_t>(context_.budget.remaining() / 2, 1)));
-  if (!pilot_.empty()) shaper_.refit(pilot_, context_.random.child("refit").child(rounds_.size()));
+  if (!pilot_.empty()) refit();
   run_rounds(3);
-  if (should_temper()) temper();
+  try_harder();
 }
 
 bool Explorer::succeeded() const {

@@ -13,7 +13,7 @@ class Explorer {
   /// Begins with the search for modes, within `allowance` runs. Throws Stopped.
   Explorer(const TargetPtr& target, const Context& context, size_t allowance);
 
-  /// Draws and refits, and tempers from the prior where that is not enough. Throws Stopped.
+  /// Draws and refits, and trains a flow or tempers from the prior where that is not enough. Throws Stopped.
   void adapt();
   /// Adapts again with more draws, after measuring has found a neglected point.
   void adapt_again(const Vector& parameters);
@@ -31,15 +31,25 @@ class Explorer {
   /// Doubts about lost modes that nothing has settled.
   const std::vector<Warning>& doubts() const { return doubts_; }
 
- private:
   struct Round {
     DensityPtr proposal;
-    size_t count;
+    Matrix points;
+    Vector log_likelihood;
   };
+  const std::vector<Round>& rounds() const { return rounds_; }
+
+ private:
+  /// For the posterior raised to a power.
+  Pilot pilot_for_power(double power) const;
+  /// Gives the cost that the pilot foresees for the new proposal.
+  double refit();
   void run_rounds(size_t most_rounds);
   /// Draws from the proposal, and gives its cost by those draws alone.
   double draw_round(size_t count);
   bool is_good_enough(double cost) const;
+  void try_harder();
+  bool should_train() const;
+  void train();
   bool should_temper() const;
   void temper();
 
@@ -49,6 +59,7 @@ class Explorer {
   std::vector<Warning> doubts_;
   size_t heavy_count_ = 0;
   Shaper shaper_;
+  bool trained_ = false;
   bool tempered_ = false;
   double cost_ = kInfinity;
   size_t round_size_;

@@ -4,11 +4,13 @@
 #include <cstdio>
 
 #include "core/parallel.h"
+#include "core/vector_math.h"
 
 namespace retrodict::impl {
 namespace {
 
 constexpr size_t kChunk = 1024;
+constexpr double kLeastThriftyRound = 64;  // to keep a simulator's workers busy
 constexpr double kRoundNanoseconds = 2e8;
 
 /// Short enough that an interrupt loses little, long enough to keep every worker busy.
@@ -29,11 +31,43 @@ void draw_round(const Plan& plan, const Context& context, size_t count, Measurem
     const size_t size = count * (c + 1) / chunks - count * c / chunks;
     batches[c] = draw_batch(plan.sources, plan.shares, plan.candidates, size, random.child(c));
   });
-  for (Batch& batch : batches) measurement.tally.add(std::move(batch));
+  Vector trust;
+  for (const double cost : plan.costs) trust.push_back(1 / cost);
+  for (Batch& batch : batches) measurement.tally.add(std::move(batch), trust);
   measurement.drawn += count;
 }
 
+/// In effective draws, as the plan foresees them.
+struct Need {
+  double more = 0;
+  bool troubled = false;
+};
+
+Need need_of(const Measurement& measurement, size_t k, double foreseen, const Goal& goal,
+             const Context& context, bool last_try) {
+  const Tally& tally = measurement.tally;
+  const double had = tally.trusted_draws(k);
+  const double shortfall = tally.shortfall(k, goal);
+  if (shortfall > 1) {
+    // The first round is a little short, so that the rest can be judged from it.
+    if (measurement.drawn == 0) return {std::max((1 - 1 / shortfall) * 0.95 * goal.ess, 16.0)};
+    const double more = std::max(had * (shortfall - 1) * 1.02, 16 + had / 100);
+    return {more, more > 2 * foreseen};
+  }
+  if (!has_heavy_tail(tally, k, goal, context) || (last_try && had > 8 * foreseen)) return {};
+  return {std::max(had / 2, 200.0), had > 2 * foreseen};
+}
+
 }  // namespace
+
+void Plan::aim(Vector needs) {
+  if (offers.empty()) return;
+  const double least = 0.02 * largest(needs);
+  for (double& need : needs) need = std::clamp(need, std::min(least, 1e9), 1e9);
+  shares = best_shares(offers, needs, Vector(sources.size(), 0.05 / sources.size()));
+  costs.clear();
+  for (const Offer& offer : offers) costs.push_back(std::max(1.0, offer.cost(shares)));
+}
 
 bool has_heavy_tail(const Tally& tally, size_t k, const Goal& goal, const Context& context) {
   // A steep tail is harmless while even its heaviest point moves the answer by far less than the
@@ -43,35 +77,31 @@ bool has_heavy_tail(const Tally& tally, size_t k, const Goal& goal, const Contex
   return tally.heaviest_share(k) > allowed && !(tally.pareto_k(k) <= 0.7);
 }
 
-void measure(const Plan& plan, const Context& context, bool last_try, Measurement& measurement) {
+void measure(Plan plan, const Context& context, bool last_try, Measurement& measurement) {
   const TargetTraits& traits = plan.candidates[0]->traits();
   const Goal goal(context, traits.proper);
-  const Tally& tally = measurement.tally;
-  double foreseen = 0;
-  for (const double cost : plan.costs) foreseen = std::max(foreseen, goal.draws(cost));
-  double wanted = 0;
+  const Vector first_costs = plan.costs;
   try {
     while (true) {
-      const double drawn = measurement.drawn;
-      wanted = 0;
+      Vector needs;
       Indices troubled;
       for (size_t k = 0; k < plan.candidates.size(); ++k) {
-        const double shortfall = tally.shortfall(k, goal);
-        double more = drawn * (shortfall - 1);
-        if (drawn == 0) more = (1 - 1 / shortfall) * 0.9 * goal.ess * std::min(plan.costs[k], 10.0);
-        if (shortfall > 1) more = std::max(more * 1.02, 16 + drawn / 50);
-        const bool heavy = shortfall <= 1 && has_heavy_tail(tally, k, goal, context);
-        if (heavy && !(last_try && drawn > 8 * foreseen)) more = std::max(drawn / 2, 200.0);
-        if (drawn > 0 && more > 0 && (more > 2 * foreseen || (heavy && drawn > 2 * foreseen)))
-          troubled.push_back(k);
-        wanted = std::max(wanted, more);
+        const double foreseen = goal.draws(first_costs[k]) / first_costs[k];
+        const Need need = need_of(measurement, k, foreseen, goal, context, last_try);
+        needs.push_back(need.more);
+        if (need.troubled) troubled.push_back(k);
       }
+      if (largest(needs) <= 0) return;
+      if (measurement.tally.trusted_draws(0) > 0 && plan.sources.size() > 1) plan.aim(needs);
+      double wanted = context.thrifty ? kLeastThriftyRound : 0;
+      for (size_t k = 0; k < needs.size(); ++k)
+        wanted = std::max(wanted, needs[k] * std::min(plan.costs[k], 100.0));
+      const double drawn = measurement.drawn;
       if (getenv("RD"))
-        fprintf(stderr, "measure drawn=%.0f wanted=%.0f foreseen=%.0f troubled=%zu\n", drawn,
-                wanted, foreseen, troubled.size());
-      if (wanted <= 0) return;
+        fprintf(stderr, "measure drawn=%.0f wanted=%.0f cost=%.2f troubled=%zu\n", drawn,
+                wanted, largest(plan.costs), troubled.size());
       const double remaining = context.budget.remaining();
-      if (!last_try && !troubled.empty() && remaining > 2 * foreseen) {
+      if (!last_try && !troubled.empty() && remaining > 2 * goal.draws(largest(first_costs))) {
         measurement.troubled = std::move(troubled);
         return;
       }

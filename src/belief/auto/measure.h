@@ -1,15 +1,20 @@
 #pragma once
 
+#include "belief/auto/offer.h"
 #include "belief/auto/tally.h"
 
 namespace retrodict::impl {
 
-/// A frozen mixture of proposals, for some candidates.
+/// Frozen proposals for some candidates, and the share of the next draws that each gives.
 struct Plan {
   std::vector<Proposal> sources;
   Vector shares;
   std::vector<TargetPtr> candidates;
   Vector costs;  ///< foreseen: the draws that each candidate's effective draw takes
+  std::vector<Offer> offers;  ///< for each candidate; empty where there is nothing to choose
+
+  /// Chooses the shares, given the effective draws that each candidate still needs.
+  void aim(Vector needs);
 };
 
 struct Measurement {
@@ -23,7 +28,7 @@ struct Measurement {
 
 /// Adds fresh draws until every candidate meets the goal. Unless it is the `last_try`, it gives up
 /// once fitting a proposal again looks cheaper or safer than going on.
-void measure(const Plan& plan, const Context& context, bool last_try, Measurement& measurement);
+void measure(Plan plan, const Context& context, bool last_try, Measurement& measurement);
 
 /// Whether the largest weights leave the error bar in doubt.
 bool has_heavy_tail(const Tally& tally, size_t k, const Goal& goal, const Context& context);

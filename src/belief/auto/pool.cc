@@ -79,6 +79,31 @@ Pilot Pool::follow(const Target& target, const Context& context) const {
   return largest(excess) - best.log_evidence < std::log(kMostExcess) ? best : Pilot{};
 }
 
+std::vector<std::pair<Batch, Vector>> Pool::weighed_rounds(const Member& leader) const {
+  constexpr double kFair = 1.5;
+  constexpr double kUseless = 4;
+  std::vector<TargetPtr> targets;
+  for (const Member& member : members) targets.push_back(member.target);
+  std::vector<std::pair<Batch, Vector>> all;
+  for (const Explorer::Round& round : leader.explorer->rounds()) {
+    Vector trust;
+    for (const Member& member : members) {
+      // A follower's pilot cannot show what lies outside this leader's support.
+      const bool judged = member.explorer || member.target->traits().chart_id == leader.target->traits().chart_id;
+      Prospect prospect(member);
+      prospect.add({leader.target, round.proposal});
+      const double cost = judged ? std::max(1.0, prospect.offer().cost({1})) : kInfinity;
+      trust.push_back(cost < kUseless ? std::min(1.0, kFair / cost) / cost : 0);
+    }
+    if (largest(trust) == 0) continue;
+    SharedPoints points(*leader.target, round.points);
+    Batch batch{points.parameters, round.log_likelihood, points.log_density(*leader.target, *round.proposal)};
+    weigh(batch, points, targets);
+    all.emplace_back(std::move(batch), std::move(trust));
+  }
+  return all;
+}
+
 Plan Pool::plan(const Context& context) {
   Plan plan;
   for (const Member& member : members) plan.candidates.push_back(member.target);
@@ -103,12 +128,9 @@ Plan Pool::plan(const Context& context) {
   if (plan.sources.empty()) fit_follower(members[0]);
 
   for (size_t fitted = 0;; ++fitted) {
-    std::vector<Offer> offers;
-    offers.reserve(prospects.size());
-    for (const Prospect& prospect : prospects) offers.push_back(prospect.offer());
-    plan.shares = best_shares(offers, Vector(plan.sources.size(), 0.05 / plan.sources.size()));
-    plan.costs.clear();
-    for (const Offer& offer : offers) plan.costs.push_back(std::max(1.0, offer.cost(plan.shares)));
+    plan.offers.clear();
+    for (const Prospect& prospect : prospects) plan.offers.push_back(prospect.offer());
+    plan.aim(Vector(members.size(), 1));
     const double worst = largest(plan.costs);
     Member* neediest = nullptr;
     double need = std::max(1.35, 0.9 * worst);

@@ -24,6 +24,10 @@ class Pool {
   Pilot follow(const Target& target, const Context& context) const;
   size_t leaders() const;
 
+  /// A leader's exploring rounds, weighed for every member, with the trust that each can put in
+  /// them. Each round was drawn from a proposal fixed beforehand, so it too estimates the evidence.
+  std::vector<std::pair<Batch, Vector>> weighed_rounds(const Member& leader) const;
+
   /// Fits proposals for the followers that need one, and chooses the shares.
   Plan plan(const Context& context);
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "belief/auto/offer.h"
 #include "core/linalg.h"
 #include "core/vector_math.h"
 #include "density/fit_flow.h"
@@ -14,21 +15,34 @@ namespace {
 
 constexpr double kPriorShare = 0.02;
 constexpr double kModesShare = 0.02;
-constexpr double kLeastTailShare = 0.12;
+constexpr double kLeastTailShare = 0.1;
 constexpr size_t kMostComponents = 24;  // beyond one for each mode
 constexpr size_t kMostFlowDimension = 60;
 
 double unknowns_of_gaussian(size_t dimension) { return 1 + dimension * (dimension + 3) / 2.0; }
 
-/// The weights raised to the largest power, up to 1, at which they are worth `ess` points.
-Vector tempered(const Vector& weights, double ess) {
-  const Vector logs = log_each(weights);
-  Vector result = weights;
-  for (double power = 0.8; power > 0.01 && effective_size(result) < ess; power *= 0.8) {
-    result = normalised_weights(power * logs);
-  }
-  return result;
+DensityPtr blend(const std::vector<DensityPtr>& parts, const Vector& shares) {
+  auto whole = std::make_shared<Blend>();
+  for (size_t j = 0; j < parts.size(); ++j) whole->add(shares[j], parts[j]);
+  return whole;
 }
+
+/// What spoils an estimate is weight × (posterior / proposal), so a fit leans that way.
+struct Leaning {
+  Vector weights;
+  Vector neglect;  ///< that product, normalised
+
+  Leaning(const Pilot& pilot, const Density* proposal, double least_ess) : neglect(pilot.weights) {
+    Vector logs = log_each(pilot.weights);
+    if (proposal != nullptr) {
+      Vector excess = pilot.log_posterior - proposal->log_density(pilot.points);
+      for (double& value : excess) value = std::clamp(value, -50.0, 50.0);
+      neglect = normalised_weights(logs + excess);
+      for (size_t p = 0; p < excess.size(); ++p) logs[p] += 0.25 * std::clamp(excess[p], 0.0, 2.0);
+    }
+    weights = flattened_weights(logs, std::min(logs.size() / 4.0, least_ess));
+  }
+};
 
 /// A Laplace mass can be out by a large factor, so light modes get more than their share.
 std::vector<Component> evened(std::vector<Component> modes) {
@@ -60,16 +74,18 @@ std::vector<DensityPtr> Shaper::parts(Vector& least) const {
     all = {std::make_shared<Mixture>(*mixture_),
            std::make_shared<Mixture>(mixture_->components(), 1)};
   }
-  if (flow_)
-    all.insert(all.end(),
-               {std::make_shared<Flow>(*flow_), std::make_shared<Flow>(flow_->with_tails(1))});
+  all.insert(all.end(), flows_.begin(), flows_.end());
   least.assign(all.size(), 0);
+  if (outskirts_) {
+    all.push_back(std::make_shared<Mixture>(outskirts_->components(), 0.2));
+    least.push_back(outskirts_share_);
+  }
   if (refits_ > 0 && modes_.size() > 1) {
     all.push_back(std::make_shared<Mixture>(modes_, 0.5));
     least.push_back(kModesShare);
   }
   if (target_->traits().proper) {
-    all.push_back(prior_density(target_));
+    all.push_back(prior_as_density(target_));
     least.push_back(kPriorShare);
   }
   return all;
@@ -83,7 +99,7 @@ void Shaper::blend_evenly() {
   for (size_t j = 0; j < shares.size(); ++j) {
     shares[j] = shares[j] > 0 ? shares[j] : j % 2 == 0 ? 1 - tail : tail;
   }
-  if (!all.empty()) proposal_ = blend(std::move(all), std::move(shares));
+  if (!all.empty()) proposal_ = blend(all, shares);
 }
 
 double Shaper::blend_for(const Pilot& pilot) {
@@ -93,13 +109,13 @@ double Shaper::blend_for(const Pilot& pilot) {
   for (size_t j = 0; j < all.size(); ++j)
     std::ranges::copy(all[j]->log_density(pilot.points), log_densities.row(j).begin());
   const std::vector<Offer> offers{{std::move(log_densities), pilot.log_posterior, pilot.weights}};
-  Vector shares = best_shares(offers, least);
-  for (size_t j = 0; j < (flow_ ? 4 : 2); j += 2) {
+  Vector shares = best_shares(offers, {1}, least);
+  for (size_t j = 0; j < 2 + flows_.size(); j += 2) {
     const double both = shares[j] + shares[j + 1];
     shares[j + 1] = std::max(shares[j + 1], kLeastTailShare * both);
     shares[j] = both - shares[j + 1];
   }
-  flow_share_ = flow_ ? shares[2] + shares[3] : 0;
+  flow_share_ = flows_.empty() ? 0 : shares[2] + shares[3];
   Indices used;
   for (size_t j = 0; j < all.size(); ++j) {
     if (shares[j] > 0.005) used.push_back(j);
@@ -137,29 +153,34 @@ Mixture Shaper::improved(const Mixture& mixture, const Matrix& points, const Vec
 void Shaper::refit_flow(const Pilot& pilot, const Vector& weights, const Vector& neglect,
                         const Random& random) {
   const size_t dimension = target_->dimension();
-  if (dimension < 2 || dimension > kMostFlowDimension || modes_.size() > 8) return;
+  if (trained_ || dimension < 2 || dimension > kMostFlowDimension || modes_.size() > 8) return;
   FlowSettings settings{.steps = 0};
   if (modes_.size() > 1) settings.modes = modes_;
-  flow_ = fit_flow(pilot.points, weights, {}, settings, random);
-  if (refits_ < 2) return;
-  flow_ = flow_->with_base(improved(flow_->base(), flow_->to_base(pilot.points), weights, neglect));
+  Flow flow = fit_flow(pilot.points, weights, {}, settings, random);
+  if (refits_ > 1)
+    flow = flow.with_base(improved(flow.base(), flow.to_base(pilot.points), weights, neglect));
+  flows_ = {std::make_shared<Flow>(flow), std::make_shared<Flow>(flow.with_tails(1))};
+}
+
+void Shaper::refit_outskirts(const Pilot& flattened, double share) {
+  if (!mixture_ || flattened.empty()) return;
+  const Mixture& start = outskirts_ ? *outskirts_ : *mixture_;
+  const auto [weights, neglect] = Leaning(flattened, &start, 30.0 + 10 * target_->dimension());
+  outskirts_ = improved(start, flattened.points, weights, neglect);
+  outskirts_share_ = share;
+}
+
+void Shaper::adopt(DensityPtr flow, DensityPtr heavy_tailed) {
+  flows_ = {std::move(flow), std::move(heavy_tailed)};
+  trained_ = true;
+  flow_share_ = 1;
+  proposal_ = blend({flows_[0], flows_[1], proposal_}, {0.65, 0.25, 0.1});
 }
 
 double Shaper::refit(const Pilot& pilot, Random random) {
   ++refits_;
   const size_t dimension = target_->dimension();
-  // What spoils an estimate is weight × (posterior / proposal), so the fit leans that way.
-  Vector neglect = pilot.weights;
-  Vector leaning = log_each(pilot.weights);
-  if (proposal_) {
-    Vector excess = pilot.log_posterior - proposal_->log_density(pilot.points);
-    for (double& value : excess) value = std::clamp(value, -50.0, 50.0);
-    neglect = normalised_weights(leaning + excess);
-    for (size_t p = 0; p < excess.size(); ++p) leaning[p] += 0.25 * std::clamp(excess[p], 0.0, 2.0);
-  }
-  const double wanted =
-      std::min(pilot.weights.size() / 4.0, 20.0 + 6 * dimension + 5 * modes_.size());
-  const Vector weights = tempered(normalised_weights(leaning), wanted);
+  const auto [weights, neglect] = Leaning(pilot, proposal_.get(), 20.0 + 6 * dimension + 5 * modes_.size());
   if (!mixture_) mixture_ = fit_mixture(pilot.points, weights, effective_size(weights), 4, random);
   mixture_ = improved(*mixture_, pilot.points, weights, neglect);
   if (effective_size(weights) > 3.0 * dimension)
@@ -170,7 +191,7 @@ double Shaper::refit(const Pilot& pilot, Random random) {
 void Shaper::restart_from(const Matrix& particles, Random random) {
   ++refits_;
   mixture_ = fit_mixture(particles, {}, particles.cols(), kMostComponents, random);
-  flow_.reset();
+  if (!trained_) flows_.clear();
   const DensityPtr before = proposal_;
   blend_evenly();
   if (before) proposal_ = blend({proposal_, before}, {0.8, 0.2});

@@ -1,13 +1,14 @@
 #pragma once
 
-#include "belief/auto/blend.h"
 #include "belief/auto/pilot.h"
 #include "density/flow.h"
+#include "methods/blend.h"
 
 namespace retrodict::impl {
 
 /// Fits one posterior's proposal: a Gaussian mixture, a flow where that does better, a copy of
-/// each with heavy tails, and a defensive share of the prior and of the modes' Laplace fits.
+/// each with heavy tails, and defensive shares of the prior, of the modes' Laplace fits and of a
+/// mixture for the posterior's outskirts.
 class Shaper {
  public:
   /// `modes` may be empty.
@@ -19,6 +20,11 @@ class Shaper {
 
   /// Improves the proposal, and gives the cost that the pilot foresees for it.
   double refit(const Pilot& pilot, Random random);
+  /// Improves the mixture for the outskirts, given a pilot for a root of the posterior. Heavy tails
+  /// run straight on, whereas this follows a ridge that bends. It counts from the next `refit`.
+  void refit_outskirts(const Pilot& flattened, double share);
+  /// Takes a trained flow, and the same with heavy tails, in place of its own.
+  void adopt(DensityPtr flow, DensityPtr heavy_tailed);
   /// Starts again from equally weighted points.
   void restart_from(const Matrix& particles, Random random);
   /// Reaches out to a point that the proposal has been found to neglect.
@@ -38,7 +44,10 @@ class Shaper {
   std::vector<Component> modes_;
   bool thrifty_;
   std::optional<Mixture> mixture_;
-  std::optional<Flow> flow_;
+  std::optional<Mixture> outskirts_;
+  double outskirts_share_ = 0;
+  std::vector<DensityPtr> flows_;  ///< none, or one and its heavy-tailed copy
+  bool trained_ = false;
   double flow_share_ = 0;
   size_t refits_ = 0;
   DensityPtr proposal_;

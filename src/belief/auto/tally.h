@@ -17,6 +17,8 @@ class Tally {
 
   Estimate log_evidence(size_t k) const;
   double ess(size_t k) const;
+  /// Σ trust over the draws.
+  double trusted_draws(size_t k) const { return sums_[k].c; }
   /// The share of the estimate that rests on one point, and that point's parameters.
   double heaviest_share(size_t k) const;
   const Vector& heaviest_point(size_t k) const { return sums_[k].heaviest_point; }

@@ -1,6 +1,7 @@
 #include "methods/optimize/rounds.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -38,6 +39,29 @@ Vector isolation(const Matrix& points, const Vector& heights) {
   return nearest;
 }
 
+/// A few points that stand well above every peak's Gaussian: the highest, and those most above it.
+Indices strays(const Matrix& points, const Vector& heights, const std::vector<Peak>& peaks) {
+  constexpr size_t kEach = 4;
+  Vector excess(heights.size(), kInfinity);
+  for (const Peak& peak : peaks) {
+    const Matrix white = solve_lower(peak.factor, shifted(points, -1.0 * peak.point));
+    Vector above = heights - Vector(heights.size(), peak.log_density);
+    for (size_t r = 0; r < white.rows(); ++r) {
+      for (size_t c = 0; c < white.cols(); ++c) above[c] += 0.5 * white(r, c) * white(r, c);
+    }
+    for (size_t c = 0; c < above.size(); ++c) excess[c] = std::min(above[c], excess[c]);
+  }
+  Indices order;
+  for (size_t c = 0; c < excess.size(); ++c) {
+    if (heights[c] > -kInfinity && excess[c] > 3) order.push_back(c);
+  }
+  if (order.size() <= 2 * kEach) return order;
+  std::ranges::stable_sort(order, std::greater(), [&](size_t c) { return heights[c]; });
+  std::ranges::stable_sort(order.begin() + kEach, order.end(), std::greater(), [&](size_t c) { return excess[c]; });
+  order.resize(2 * kEach);
+  return order;
+}
+
 /// Roughly what one step of one climb costs, in nanoseconds.
 double step_cost(const Landscape& landscape) {
   const TargetTraits& traits = landscape.traits();
@@ -71,6 +95,7 @@ class Rounds {
       add_scattered_starts(first - std::min(first, given), random.child(0));
       expedition_.climb();
       const size_t allowance = further_allowance();
+      if (options_.sweep) sweep(random.child("sweep"));
       for (size_t round = 1; wants_more(first) && !expedition_.exhausted(); ++round) {
         if (landscape_.spent() > allowance || started_ >= 512 || round > 12) break;
         add_scattered_starts(std::max<size_t>(started_ * 3 / 4, 4), random.child(round));
@@ -135,6 +160,28 @@ class Rounds {
       if (heights[c] > best_seen_.log_density) note_best(points.column(c), heights[c]);
     }
     started_ += count;
+  }
+
+  /// A basin can be far too small for any start to fall in. But a point in it is higher than the
+  /// known peaks explain, and one evaluation shows that.
+  void sweep(Random random) {
+    constexpr double kNanoseconds = 3e6;
+    constexpr size_t kMostPeaks = 32;
+    const std::vector<Peak>& peaks = expedition_.peaks();
+    const size_t size = landscape_.dimension();
+    const double each = landscape_.traits().nanoseconds + size * (40 + 0.1 * size * peaks.size());
+    const size_t room = most_evaluations_ - std::min(most_evaluations_, landscape_.spent());
+    const size_t count = std::min({size_t(kNanoseconds / each), room / 8, size_t(3000)});
+    if (count < 100 || peaks.empty() || peaks.size() > kMostPeaks) return;
+    Matrix normals = random.normals(size, count);
+    for (size_t r = 0; r < size; ++r) {
+      for (size_t c = 0; c < count; ++c)
+        normals(r, c) = std::clamp(normals(r, c) * std::array{1.0, 0.4, 1.0, 2.5}[c % 4], -8.0, 8.0);
+    }
+    const Matrix points = landscape_.from_target(target_->from_normal(normals));
+    for (const size_t c : strays(points, landscape_.heights(points), peaks))
+      expedition_.add_start(points.column(c));
+    expedition_.climb();
   }
 
   void note_best(Vector point, double height) {

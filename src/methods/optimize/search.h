@@ -25,6 +25,7 @@ struct SearchOptions {
   /// rounds follow while modes with mass keep turning up that only one start has reached.
   size_t starts = 0;
   double effort = 1;     ///< multiplies that choice, where starts are cheap
+  bool sweep = false;    ///< also screen thousands of points, where they are cheap, for strays
   Matrix also_from;      ///< further starts, in the given target's coordinates
   bool recentre = true;  ///< let the search change the coordinates, see Target::recentred
   size_t most_evaluations = std::numeric_limits<size_t>::max();  ///< then it ends with what it has

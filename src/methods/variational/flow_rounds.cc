@@ -43,12 +43,10 @@ class RoundPool {
   WeighedDraws all_;
 };
 
-}  // namespace
-
-Approximation fit_normalising_flow(const TargetPtr& target, const Context& context) {
+Approximation trained_flow(Approximation answer, const Context& context) {
   constexpr size_t kPatience = 3;
   const Entry& options = method_options(context, {"draws", "iterations", "layers", "steps"});
-  const size_t d = target->dimension();
+  const size_t d = answer.target->dimension();
   if (d > kMostFlowDimensions) {
     throw InputError("flow takes at most 200 parameters; use --method vi or nuts");
   }
@@ -59,8 +57,7 @@ Approximation fit_normalising_flow(const TargetPtr& target, const Context& conte
   const size_t layer_pairs = (options.count_or("layers", 2, 2, 32) + 1) / 2;
   const double near_enough = context.thrifty ? 0.1 : 0.04;
 
-  Approximation answer{target};
-  if (!search_first(answer, context)) return answer;
+  if (!answer.search && !search_first(answer, context)) return answer;
   const auto modes = std::make_shared<Mixture>(mixture_at_modes(*answer.search));
   RoundPool pool;
   std::shared_ptr<const Flow> flow;
@@ -105,6 +102,16 @@ Approximation fit_normalising_flow(const TargetPtr& target, const Context& conte
       matched_draws(best->base(), reported_points(context), context.random.child("points")));
   answer.search.reset();  // the flow grew from it, so the audit makes its own
   return answer;
+}
+
+}  // namespace
+
+Approximation fit_normalising_flow(const TargetPtr& target, const Context& context) {
+  return trained_flow({target}, context);
+}
+
+Approximation fit_normalising_flow_from(const Search& search, const Context& context) {
+  return trained_flow({.target = search.target, .search = search}, context);
 }
 
 }  // namespace retrodict::impl
