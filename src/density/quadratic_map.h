@@ -30,6 +30,7 @@ class QuadraticMap {
   void bend(size_t row, std::span<double> values, const Matrix& standard) const;
   /// log |∂ straightened / ∂ points|
   double log_jacobian() const;
+  const Indices& order() const { return order_; }
 
  private:
   Vector centre_, scale_;

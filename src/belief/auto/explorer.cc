@@ -17,6 +17,7 @@ namespace {
 constexpr size_t kMostModes = 256;
 constexpr size_t kMostTemperedDimension = 30;
 constexpr size_t kMostTrainedDimension = 32;
+constexpr size_t kMostBentDimension = 12;
 constexpr size_t kMostOutskirtsDimension = 20;
 
 std::vector<Component> modes_of(const Search& search, std::vector<Warning>& doubts, size_t& count) {
@@ -62,7 +63,11 @@ double Explorer::refit() {
   if (dimension <= kMostOutskirtsDimension) {
     // This power moves a Gaussian's squared radius out by about two of its standard deviations.
     const double power = 1 / (1 + std::sqrt(8.0 / dimension));
-    shaper_.refit_outskirts(pilot_for_power(power), cost_ > 2.5 ? 0.35 : context_.thrifty ? 0.08 : 0.15);
+    const Pilot flattened = pilot_for_power(power);
+    const bool worth_bending = context_.thrifty || dimension <= 4 || (cost_ > 3 && rounds_.size() > 1);
+    if (heavy_count_ == 1 && dimension <= kMostBentDimension && worth_bending)
+      shaper_.refit_bent(flattened, power, context_.random.child("bent").child(rounds_.size()));
+    shaper_.refit_outskirts(flattened, power, cost_ > 2.5 ? 0.35 : context_.thrifty ? 0.08 : 0.15);
   }
   return shaper_.refit(pilot_, context_.random.child("refit").child(rounds_.size()));
 }

@@ -52,7 +52,7 @@ Need need_of(const Measurement& measurement, size_t k, double foreseen, const Go
     // The first round is a little short, so that the rest can be judged from it.
     if (measurement.drawn == 0) return {std::max((1 - 1 / shortfall) * 0.95 * goal.ess, 16.0)};
     const double more = std::max(had * (shortfall - 1) * 1.02, 16 + had / 100);
-    return {more, more > 2 * foreseen};
+    return {more, more > (context.thrifty ? 2 : 4) * foreseen};
   }
   if (!has_heavy_tail(tally, k, goal, context) || (last_try && had > 8 * foreseen)) return {};
   return {std::max(had / 2, 200.0), had > 2 * foreseen};

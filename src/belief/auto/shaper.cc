@@ -15,7 +15,10 @@ namespace {
 
 constexpr double kPriorShare = 0.02;
 constexpr double kModesShare = 0.02;
+constexpr double kParticlesShare = 0.12;
 constexpr double kLeastTailShare = 0.1;
+constexpr double kCloseMisfit = 0.003;
+constexpr double kFairMisfit = 0.05;
 constexpr size_t kMostComponents = 24;  // beyond one for each mode
 constexpr size_t kMostFlowDimension = 60;
 
@@ -53,6 +56,12 @@ std::vector<Component> evened(std::vector<Component> modes) {
   return modes;
 }
 
+Mixture widened(const Mixture& mixture, double factor, double tail_share) {
+  std::vector<Component> components = mixture.components();
+  for (Component& component : components) component.factor = factor * std::move(component.factor);
+  return Mixture(std::move(components), tail_share);
+}
+
 Component component_at(const Mixture& mixture, const Vector& point, double weight) {
   const Vector shares =
       Mixture(mixture.components(), 1).responsibilities(Matrix::repeat(point)).values();
@@ -75,10 +84,15 @@ std::vector<DensityPtr> Shaper::parts(Vector& least) const {
            std::make_shared<Mixture>(mixture_->components(), 1)};
   }
   all.insert(all.end(), flows_.begin(), flows_.end());
+  if (bent_) all.insert(all.end(), {std::make_shared<BentGaussian>(*bent_), std::make_shared<BentGaussian>(bent_->with_tails())});
   least.assign(all.size(), 0);
   if (outskirts_) {
     all.push_back(std::make_shared<Mixture>(outskirts_->components(), 0.2));
     least.push_back(outskirts_share_);
+  }
+  if (particles_) {
+    all.push_back(particles_);
+    least.push_back(kParticlesShare);
   }
   if (refits_ > 0 && modes_.size() > 1) {
     all.push_back(std::make_shared<Mixture>(modes_, 0.5));
@@ -109,13 +123,17 @@ double Shaper::blend_for(const Pilot& pilot) {
   for (size_t j = 0; j < all.size(); ++j)
     std::ranges::copy(all[j]->log_density(pilot.points), log_densities.row(j).begin());
   const std::vector<Offer> offers{{std::move(log_densities), pilot.log_posterior, pilot.weights}};
+  const size_t paired = 2 + flows_.size() + (bent_ ? 2 : 0);
+  // A close fit knows of mass beyond the pilot, which cannot speak for it.
+  if (bent_ && bent_->misfit() < kFairMisfit)
+    least[paired - 2] = (bent_->misfit() < kCloseMisfit ? 0.6 : 0.2) * (1 - sum(least));
   Vector shares = best_shares(offers, {1}, least);
-  for (size_t j = 0; j < 2 + flows_.size(); j += 2) {
+  for (size_t j = 0; j < paired; j += 2) {
     const double both = shares[j] + shares[j + 1];
-    shares[j + 1] = std::max(shares[j + 1], kLeastTailShare * both);
+    shares[j + 1] = std::max(shares[j + 1], (thrifty_ ? kLeastTailShare : 2 * kLeastTailShare) * both);
     shares[j] = both - shares[j + 1];
   }
-  flow_share_ = flows_.empty() ? 0 : shares[2] + shares[3];
+  flow_share_ = sum(std::span(shares).subspan(2, paired - 2));
   Indices used;
   for (size_t j = 0; j < all.size(); ++j) {
     if (shares[j] > 0.005) used.push_back(j);
@@ -154,6 +172,8 @@ void Shaper::refit_flow(const Pilot& pilot, const Vector& weights, const Vector&
                         const Random& random) {
   const size_t dimension = target_->dimension();
   if (trained_ || dimension < 2 || dimension > kMostFlowDimension || modes_.size() > 8) return;
+  flows_.clear();
+  if (bent_ && bent_->misfit() < kFairMisfit) return;
   FlowSettings settings{.steps = 0};
   if (modes_.size() > 1) settings.modes = modes_;
   Flow flow = fit_flow(pilot.points, weights, {}, settings, random);
@@ -162,12 +182,33 @@ void Shaper::refit_flow(const Pilot& pilot, const Vector& weights, const Vector&
   flows_ = {std::make_shared<Flow>(flow), std::make_shared<Flow>(flow.with_tails(1))};
 }
 
-void Shaper::refit_outskirts(const Pilot& flattened, double share) {
+void Shaper::refit_outskirts(const Pilot& flattened, double power, double share) {
   if (!mixture_ || flattened.empty()) return;
-  const Mixture& start = outskirts_ ? *outskirts_ : *mixture_;
+  const Mixture start = outskirts_ ? *outskirts_ : widened(*mixture_, 1 / std::sqrt(power), 0);
   const auto [weights, neglect] = Leaning(flattened, &start, 30.0 + 10 * target_->dimension());
   outskirts_ = improved(start, flattened.points, weights, neglect);
   outskirts_share_ = share;
+}
+
+void Shaper::refit_bent(const Pilot& flattened, double power, Random random) {
+  const size_t dimension = target_->dimension();
+  const size_t unknowns = BentGaussian::unknowns(dimension);
+  if (flattened.weights.size() < 2 * unknowns) return;
+  // The heights are exact, so even a point of little weight has much to tell.
+  const Vector flat = flattened_weights(log_each(flattened.weights),
+                                        std::min(3.0 * unknowns + 30, 0.4 * flattened.weights.size()));
+  const Pilot few = make_pilot(flattened.points, (1 / power) * flattened.log_posterior, Vector(flat.size()),
+                               log_each(flat), 200 + (thrifty_ ? 20 : 6) * unknowns, random);
+  if (bent_) bent_ = bent_->refitted(few.points, few.weights, few.log_posterior);
+  Indices order = QuadraticMap(few.points, few.weights, few.ess, true).order();
+  std::ranges::stable_partition(order, [&](size_t i) { return std::ranges::count(target_->traits().noise_parameters, i) > 0; });
+  const size_t orders = dimension > 1 && (thrifty_ || dimension < 5) ? 2 : 1;
+  for (size_t i = 0; i < orders && !(bent_ && bent_->misfit() < kCloseMisfit); ++i) {
+    const auto rival = BentGaussian::fit(few.points, few.weights, few.log_posterior, order);
+    if (rival && (!bent_ || rival->misfit() < bent_->misfit())) bent_ = rival;
+    std::ranges::reverse(order);
+  }
+  if (getenv("RD") && bent_) fprintf(stderr, "   misfit %g n=%zu\n", bent_->misfit(), few.weights.size());
 }
 
 void Shaper::adopt(DensityPtr flow, DensityPtr heavy_tailed) {
@@ -191,6 +232,8 @@ double Shaper::refit(const Pilot& pilot, Random random) {
 void Shaper::restart_from(const Matrix& particles, Random random) {
   ++refits_;
   mixture_ = fit_mixture(particles, {}, particles.cols(), kMostComponents, random);
+  particles_ = std::make_shared<Mixture>(widened(*mixture_, 1 + 1.0 / particles.rows(), 0.6));
+  bent_.reset();
   if (!trained_) flows_.clear();
   const DensityPtr before = proposal_;
   blend_evenly();

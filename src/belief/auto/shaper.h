@@ -1,6 +1,7 @@
 #pragma once
 
 #include "belief/auto/pilot.h"
+#include "density/bent_gaussian.h"
 #include "density/flow.h"
 #include "methods/blend.h"
 
@@ -22,7 +23,9 @@ class Shaper {
   double refit(const Pilot& pilot, Random random);
   /// Improves the mixture for the outskirts, given a pilot for a root of the posterior. Heavy tails
   /// run straight on, whereas this follows a ridge that bends. It counts from the next `refit`.
-  void refit_outskirts(const Pilot& flattened, double share);
+  void refit_outskirts(const Pilot& flattened, double power, double share);
+  /// Fits a bent Gaussian to the heights of the same pilot's points.
+  void refit_bent(const Pilot& flattened, double power, Random random);
   /// Takes a trained flow, and the same with heavy tails, in place of its own.
   void adopt(DensityPtr flow, DensityPtr heavy_tailed);
   /// Starts again from equally weighted points.
@@ -37,7 +40,7 @@ class Shaper {
                   const Random& random);
   void blend_evenly();
   double blend_for(const Pilot& pilot);
-  /// The mixture and the flow, each followed by its heavy-tailed copy; then the defensive parts.
+  /// The mixture, the flow and the bent Gaussian, each followed by its heavy-tailed copy; then the defensive parts.
   std::vector<DensityPtr> parts(Vector& least) const;
 
   TargetPtr target_;
@@ -47,6 +50,8 @@ class Shaper {
   std::optional<Mixture> outskirts_;
   double outskirts_share_ = 0;
   std::vector<DensityPtr> flows_;  ///< none, or one and its heavy-tailed copy
+  std::optional<BentGaussian> bent_;
+  DensityPtr particles_;  ///< a wide fit to what tempering found
   bool trained_ = false;
   double flow_share_ = 0;
   size_t refits_ = 0;
