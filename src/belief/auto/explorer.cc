@@ -126,7 +126,7 @@ void Explorer::run_rounds(size_t most_rounds) {
     const bool affordable = cost_ < 3 && goal_.draws(cost_) < points_.cols();
     if (affordable && stalled > 0) return;
     const double foreseen = refit();
-    const bool was_near = cost_ < 2.5;
+    const bool was_near = cost_ < (shaper_.is_simple() ? 2.5 : 1.9);
     // A fit flatters itself on its own points.
     cost_ = foreseen * (1 + unknowns / pilot_.ess);
     if (getenv("RD"))
@@ -141,7 +141,7 @@ bool Explorer::should_temper() const {
   const TargetTraits& traits = target()->traits();
   if (tempered_ || !traits.proper || traits.names.size() > kMostTemperedDimension) return false;
   if (pilot_.empty()) return false;
-  if (trained_ && doubts_.empty()) return !succeeded() && traits.names.size() <= 12;
+  if (trained_ && doubts_.empty()) return !succeeded() && traits.names.size() <= kMostBentDimension;
   return context_.thrifty ? cost_ > 30 : cost_ > 2.5 || !doubts_.empty();
 }
 
@@ -178,6 +178,8 @@ void Explorer::train() {
 }
 
 void Explorer::try_harder() {
+  // With few parameters and a cheap model, tempering is the quicker of the two.
+  if (!context_.thrifty && target()->dimension() <= kMostBentDimension && should_temper()) temper();
   if (should_train()) train();
   if (should_temper()) temper();
 }

@@ -15,6 +15,7 @@ namespace {
 
 constexpr double kPriorShare = 0.02;
 constexpr double kModesShare = 0.02;
+constexpr double kSpokesShare = 0.06;
 constexpr double kParticlesShare = 0.12;
 constexpr double kLeastTailShare = 0.1;
 constexpr double kCloseMisfit = 0.003;
@@ -62,6 +63,25 @@ Mixture widened(const Mixture& mixture, double factor, double tail_share) {
   return Mixture(std::move(components), tail_share);
 }
 
+/// A model often saturates in one parameter, and leaves a low plateau that runs as far as the
+/// prior does. So each of these takes one coordinate from the prior, and the rest from the mode.
+DensityPtr spokes_from(const Component& mode, const TargetTraits& traits) {
+  constexpr size_t kMostDimension = 20;
+  const size_t size = mode.mean.size();
+  if (size < 2 || size > kMostDimension || !traits.proper) return nullptr;
+  std::vector<Component> spokes;
+  for (size_t i = 0; i < size; ++i) {
+    if (traits.scale[i] < 1.5 * norm(mode.factor.row(i))) continue;
+    Matrix root(size, size + 1);
+    root.set_columns(0, 1.5 * mode.factor);
+    std::ranges::fill(root.row(i), 0);
+    root(i, size) = traits.scale[i];
+    spokes.push_back({1, mode.mean, lower_factor(root)});
+    spokes.back().mean[i] = traits.centre[i];
+  }
+  return spokes.empty() ? nullptr : std::make_shared<Mixture>(std::move(spokes), 0.3);
+}
+
 Component component_at(const Mixture& mixture, const Vector& point, double weight) {
   const Vector shares =
       Mixture(mixture.components(), 1).responsibilities(Matrix::repeat(point)).values();
@@ -73,9 +93,14 @@ Component component_at(const Mixture& mixture, const Vector& point, double weigh
 
 Shaper::Shaper(TargetPtr target, std::vector<Component> modes, bool thrifty)
     : target_(std::move(target)), modes_(evened(std::move(modes))), thrifty_(thrifty) {
-  if (!modes_.empty()) mixture_ = Mixture(modes_);
+  if (!modes_.empty()) {
+    mixture_ = Mixture(modes_);
+    spokes_ = spokes_from(modes_[0], target_->traits());
+  }
   blend_evenly();
 }
+
+bool Shaper::is_simple() const { return bent_ && bent_->misfit() < kFairMisfit; }
 
 std::vector<DensityPtr> Shaper::parts(Vector& least) const {
   std::vector<DensityPtr> all;
@@ -89,6 +114,10 @@ std::vector<DensityPtr> Shaper::parts(Vector& least) const {
   if (outskirts_) {
     all.push_back(std::make_shared<Mixture>(outskirts_->components(), 0.2));
     least.push_back(outskirts_share_);
+  }
+  if (spokes_) {
+    all.push_back(spokes_);
+    least.push_back(is_simple() ? kSpokesShare / 2 : kSpokesShare);
   }
   if (particles_) {
     all.push_back(particles_);
@@ -125,7 +154,7 @@ double Shaper::blend_for(const Pilot& pilot) {
   const std::vector<Offer> offers{{std::move(log_densities), pilot.log_posterior, pilot.weights}};
   const size_t paired = 2 + flows_.size() + (bent_ ? 2 : 0);
   // A close fit knows of mass beyond the pilot, which cannot speak for it.
-  if (bent_ && bent_->misfit() < kFairMisfit)
+  if (is_simple())
     least[paired - 2] = (bent_->misfit() < kCloseMisfit ? 0.6 : 0.2) * (1 - sum(least));
   Vector shares = best_shares(offers, {1}, least);
   for (size_t j = 0; j < paired; j += 2) {
@@ -173,7 +202,7 @@ void Shaper::refit_flow(const Pilot& pilot, const Vector& weights, const Vector&
   const size_t dimension = target_->dimension();
   if (trained_ || dimension < 2 || dimension > kMostFlowDimension || modes_.size() > 8) return;
   flows_.clear();
-  if (bent_ && bent_->misfit() < kFairMisfit) return;
+  if (is_simple()) return;
   FlowSettings settings{.steps = 0};
   if (modes_.size() > 1) settings.modes = modes_;
   Flow flow = fit_flow(pilot.points, weights, {}, settings, random);

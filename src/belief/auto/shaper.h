@@ -18,6 +18,8 @@ class Shaper {
   /// Null while there is nothing to draw from.
   const DensityPtr& proposal() const { return proposal_; }
   bool uses_flow() const { return flow_share_ > 0.5; }
+  /// Whether a bent Gaussian explains the posterior's heights.
+  bool is_simple() const;
 
   /// Improves the proposal, and gives the cost that the pilot foresees for it.
   double refit(const Pilot& pilot, Random random);
@@ -51,6 +53,7 @@ class Shaper {
   double outskirts_share_ = 0;
   std::vector<DensityPtr> flows_;  ///< none, or one and its heavy-tailed copy
   std::optional<BentGaussian> bent_;
+  DensityPtr spokes_;
   DensityPtr particles_;  ///< a wide fit to what tempering found
   bool trained_ = false;
   double flow_share_ = 0;
