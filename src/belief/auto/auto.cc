@@ -105,12 +105,21 @@ class Group {
     return measurement;
   }
 
-  void count_explorations(Measurement& measurement) const {
-    for (const Pool::Member& member : pool_.members) {
-      if (!member.explorer) continue;
-      for (auto& [batch, trust] : pool_.weighed_rounds(member))
+  /// A leader's exploring rounds that its own estimate trusts, and its target.
+  using Exploration = std::pair<Batch, TargetPtr>;
+
+  std::vector<Exploration> count_explorations(Measurement& measurement) const {
+    std::vector<Exploration> all;
+    for (size_t m = 0; m < pool_.members.size(); ++m) {
+      const Pool::Member& member = pool_.members[m];
+      if (!context_.thrifty || !member.explorer) continue;
+      Batch& good = all.emplace_back(Batch{}, member.target).first;
+      for (auto& [batch, trust] : pool_.weighed_rounds(member)) {
+        if (trust[m] > 0.3) good.append_batch(batch);
         measurement.tally.add(std::move(batch), trust);
+      }
     }
+    return all;
   }
 
   void finish_pool() {
@@ -120,11 +129,14 @@ class Group {
       retried_ = attempt > 1;
       const Plan plan = pool_.plan(context);
       Measurement measurement = begin_measurement(plan);
-      if (context_.thrifty) count_explorations(measurement);
+      const std::vector<Exploration> explorations = count_explorations(measurement);
       const size_t old_batches = measurement.tally.batches().size();
       measure(plan, context, attempt == kMostTries, measurement);
       if (measurement.troubled.empty()) {
         keep_fresh_draws(plan, measurement, old_batches);
+        for (const auto& [batch, target] : explorations) {
+          if (!measurement.stopped) stored_.keep(batch, {target});
+        }
         conclude(measurement);
         break;
       }

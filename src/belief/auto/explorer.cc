@@ -58,14 +58,21 @@ Pilot Explorer::pilot_for_power(double power) const {
                     context_.random.child("pilot").child(rounds_.size()));
 }
 
+bool Explorer::should_bend() const {
+  const size_t dimension = target()->dimension();
+  if (heavy_count_ != 1 || dimension > kMostBentDimension) return false;
+  if (context_.thrifty || dimension <= 4) return true;
+  // The fit's time grows as the ninth power of the dimension, so a cheap model must need it.
+  return dimension <= 7 ? cost_ > 3 && rounds_.size() > 1 : cost_ > 60 && rounds_.size() > 3;
+}
+
 double Explorer::refit() {
   const size_t dimension = target()->dimension();
   if (dimension <= kMostOutskirtsDimension) {
     // This power moves a Gaussian's squared radius out by about two of its standard deviations.
     const double power = 1 / (1 + std::sqrt(8.0 / dimension));
     const Pilot flattened = pilot_for_power(power);
-    const bool worth_bending = context_.thrifty || dimension <= 4 || (cost_ > 3 && rounds_.size() > 1);
-    if (heavy_count_ == 1 && dimension <= kMostBentDimension && worth_bending)
+    if (should_bend())
       shaper_.refit_bent(flattened, power, context_.random.child("bent").child(rounds_.size()));
     shaper_.refit_outskirts(flattened, power, cost_ > 2.5 ? 0.35 : context_.thrifty ? 0.08 : 0.15);
   }
@@ -145,6 +152,14 @@ bool Explorer::should_temper() const {
   return context_.thrifty ? cost_ > 30 : cost_ > 2.5 || !doubts_.empty();
 }
 
+double Explorer::share_neglected(const Matrix& draws) const {
+  const Evaluation values = target()->evaluate(draws);
+  const Vector log_weights = values.log_likelihood + values.log_prior - shaper_.proposal()->log_density(draws);
+  const double most = pilot_.log_evidence + std::log(200 * cost_);
+  if (getenv("RD")) fprintf(stderr, "neglected %ld\n", std::ranges::count_if(log_weights, [&](double value) { return value > most; }));
+  return std::ranges::count_if(log_weights, [&](double value) { return value > most; }) / double(draws.cols());
+}
+
 /// Tempering explores on its own, so it can find mass that lies away from every mode.
 void Explorer::temper() {
   tempered_ = true;
@@ -155,6 +170,7 @@ void Explorer::temper() {
   shaper_.restart_from(found, context_.random.child("particles"));
   round_size_ = std::max(round_size_ / 2, 2 * particles);
   run_rounds(5);
+  if (pilot_.empty() || share_neglected(found) > 0.003) cost_ = kInfinity;
   if (succeeded()) doubts_.clear();
 }
 
@@ -185,7 +201,9 @@ void Explorer::try_harder() {
 }
 
 void Explorer::adapt() {
-  run_rounds(context_.thrifty ? 10 : 7);
+  // Where the search may have lost modes, tempering follows whatever these rounds find.
+  run_rounds(context_.thrifty ? 10 : doubts_.empty() ? 7 : 1);
+  if (!doubts_.empty() && !context_.thrifty && !should_temper()) run_rounds(6);
   try_harder();
 }
 

@@ -47,6 +47,9 @@ class Explorer {
   /// Draws from the proposal, and gives its cost by those draws alone.
   double draw_round(size_t count);
   bool is_good_enough(double cost) const;
+  bool should_bend() const;
+  /// The share of some posterior draws that the proposal would all but never reach.
+  double share_neglected(const Matrix& draws) const;
   void try_harder();
   bool should_train() const;
   void train();

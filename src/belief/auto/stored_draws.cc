@@ -90,14 +90,16 @@ StoredDraws::StoredDraws(const std::vector<CandidatePtr>& candidates, const Cont
 
 Pilot StoredDraws::pilot_for(const TargetPtr& target, const Random& random) const {
   Pilot best;
+  if (runs_.empty()) return best;
+  Matrix explored;
+  for (const Run& run : runs_) explored.append_columns(run.batch.parameters);
+  const Matrix normals = random.child("probes").normals(target->dimension(), kCoverageProbes);
+  const Matrix probes = target->to_parameters(target->from_normal(normals)).points;
+  const double most = kMostUnexplored * target->dimension() + 0.05;
+  if (weight_outside(explored, probes, Vector(kCoverageProbes, 1.0 / kCoverageProbes)) > most)
+    return best;
   for (const Run& run : runs_) {
     const Batch& batch = run.batch;
-    const Matrix normals = random.child("probes").normals(target->dimension(), kCoverageProbes);
-    const Matrix probes = target->to_parameters(target->from_normal(normals)).points;
-    const double most = kMostUnexplored * target->dimension() + 0.05;
-    if (weight_outside(batch.parameters, probes, Vector(kCoverageProbes, 1.0 / kCoverageProbes)) >
-        most)
-      continue;
     SharedPoints points(batch.parameters);
     Batch own = batch;
     weigh(own, points, {target});
