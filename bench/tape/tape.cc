@@ -48,7 +48,8 @@ struct Enzyme {
         squares += gap * gap;
       }
       out[p] = -0.5 * (squares * std::exp(-2 * log_sd) + top * top + half * half + log_sd * log_sd +
-                       (conc.size() + 3) * kLogTwoPi) - conc.size() * log_sd;
+                       (conc.size() + 3) * kLogTwoPi) -
+               conc.size() * log_sd;
     }
     return out;
   }
@@ -87,7 +88,8 @@ void posterior(benchmark::State& state, Way way) {
 
 int main(int count, char** arguments) {
   using retrodict::impl::Way;
-  for (const auto& [name, way] : {std::pair{"tape", Way::tape}, {"scalar", Way::scalar}, {"vector", Way::vector}}) {
+  for (const auto& [name, way] :
+       {std::pair{"tape", Way::tape}, {"scalar", Way::scalar}, {"vector", Way::vector}}) {
     benchmark::RegisterBenchmark(name, retrodict::impl::posterior, way)->Arg(12)->Arg(100'000);
   }
   benchmark::Initialize(&count, arguments);

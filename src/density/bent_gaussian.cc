@@ -226,7 +226,8 @@ void BentGaussian::descend(const Matrix& white, const Vector& weights, const Vec
   }
 }
 
-BentGaussian BentGaussian::refitted(const Matrix& points, const Vector& weights, const Vector& log_target) const {
+BentGaussian BentGaussian::refitted(const Matrix& points, const Vector& weights,
+                                    const Vector& log_target) const {
   BentGaussian bent = *this;
   bent.descend(whiten(points), weights, log_target);
   return bent;

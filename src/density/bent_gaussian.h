@@ -12,11 +12,13 @@ class BentGaussian : public Density {
  public:
   /// Fits log q to `log_target` + a constant, by robust weighted least squares. That has no
   /// sampling noise at a perfect fit, so it finds the whole of a ridge from points on a part of it.
-  /// `order` lists the coordinates, those that bend the others first. Nothing if the points are flat.
+  /// `order` lists the coordinates, those that bend the others first. Nothing if the points are
+  /// flat.
   static std::optional<BentGaussian> fit(const Matrix& points, const Vector& weights,
                                          const Vector& log_target, Indices order);
   /// The same, starting from this one.
-  BentGaussian refitted(const Matrix& points, const Vector& weights, const Vector& log_target) const;
+  BentGaussian refitted(const Matrix& points, const Vector& weights,
+                        const Vector& log_target) const;
   static size_t unknowns(size_t dimension) { return start_of(dimension); }
 
   size_t dimension() const override { return order_.size(); }

@@ -202,6 +202,7 @@ QuadraticMap::QuadraticMap(const Matrix& points, const Vector& weights, double e
       order_ = order;
     }
   }
+  funnel_gain_ = selector.funnel_gain(order_);
   Indices row_of(d + 1, d);
   for (size_t row = 0; row < d; ++row) row_of[order_[row]] = row;
   for (Regression& regression : regressions_) {

@@ -30,11 +30,14 @@ class QuadraticMap {
   void bend(size_t row, std::span<double> values, const Matrix& standard) const;
   /// log |∂ straightened / ∂ points|
   double log_jacobian() const;
+  /// Roughly the log-likelihood that spreads which depend on earlier coordinates would gain.
+  double funnel_gain() const { return funnel_gain_; }
   const Indices& order() const { return order_; }
 
  private:
   Vector centre_, scale_;
   Indices order_;
+  double funnel_gain_ = 0;
   std::vector<Regression> regressions_;  ///< their terms count rows in that order
 };
 

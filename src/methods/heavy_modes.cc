@@ -65,8 +65,11 @@ std::optional<Mode> base_under(const Target& target, const Mode& peak, const Ran
 
 Search search_before_sampling(const TargetPtr& target, const Context& context, bool recentre,
                               size_t most_evaluations) {
-  const SearchOptions options{.thrifty = context.thrifty, .effort = 4, .sweep = !context.thrifty,
-                              .recentre = recentre, .most_evaluations = most_evaluations};
+  const SearchOptions options{.thrifty = context.thrifty,
+                              .effort = 4,
+                              .sweep = !context.thrifty,
+                              .recentre = recentre,
+                              .most_evaluations = most_evaluations};
   Search search = find_modes(target, options, context.budget, context.random.child("search"));
   if (most_evaluations < 4 * kRays * kMostRadii) return search;
   // With several modes, a ray's second hump is more likely one of the others.

@@ -10,8 +10,8 @@ namespace retrodict::impl {
 
 /// A search with more starts than usual: a sampler has no other way to find a mode, and goes on to
 /// spend far more. A broad base under a lone peak is added as a mode of its own. Throws Stopped.
-Search search_before_sampling(const TargetPtr& target, const Context& context,
-                              bool recentre = true, size_t most_evaluations = SIZE_MAX);
+Search search_before_sampling(const TargetPtr& target, const Context& context, bool recentre = true,
+                              size_t most_evaluations = SIZE_MAX);
 
 /// What a sampler takes from the search for modes.
 struct HeavyModes {

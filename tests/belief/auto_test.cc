@@ -79,6 +79,35 @@ TEST(Auto, ErrorBarsAreAsLargeAsTheErrors) {
   EXPECT_LT(evidence_rms_z(curved_ridge(), "auto", 30), 1 + 4 * 0.13);
 }
 
+TEST(Auto, FindsAModeFarOutInThePriorsTail) {
+  // Two Gaussians, in the prior's bulk and in its tail, scaled to hold equal mass.
+  const Result result = result_from(R"toml(
+    likelihood.log_density = "logaddexp(-8 * sum(x^2), 128 / 17 * 2 - 8 * sum((x - 4)^2))"
+    prior.x = { dist = "normal(0, 1)", size = 2 }
+  )toml");
+  expect_evidence(result.candidates[0], std::log(2.0 / 17));
+}
+
+TEST(Auto, WeighsAPlateauWhereTheModelSaturates) {
+  // Half of the prior lies on the plateau, whose height is exp(−4.5) of the peak's.
+  const std::string toml = R"toml(
+    data.y = [0, 0]
+    likelihood.y = "normal([min(a, 3), b], 1)"
+    prior = { a = "uniform(-30, 36)", b = "uniform(-30, 36)" }
+  )toml";
+  const double plateau = 33 * std::exp(log_normal_density(3, 1));
+  const double expected = std::log((std::erfc(-3 / std::sqrt(2.0)) / 2 + plateau) / 66 / 66);
+  for (std::uint64_t seed = 1; seed <= 5; ++seed)
+    expect_evidence(result_from(toml, {.thrifty = true, .seed = seed}).candidates[0], expected);
+}
+
+TEST(Auto, ThriftyRunsCostLittleMoreThanTheEffectiveDrawsAskedFor) {
+  const KnownPosterior known = curved_ridge();
+  const Result result = result_from(known.toml, {.thrifty = true});
+  expect_evidence(result.candidates[0], known.log_evidence);
+  EXPECT_LT(result.evaluations.model, 2 * 2000);
+}
+
 TEST(Auto, AnImproperPriorHasAPosteriorButNoRank) {
   const std::string toml = "data.y = [3, 5]\nlikelihood.y = 'poisson(x)'\n";
   const std::string flat = "candidates.flat.x = 'flat(lower=0)'\n";

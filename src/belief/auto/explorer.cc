@@ -54,7 +54,8 @@ Pilot Explorer::pilot_for_power(double power) const {
   const size_t most = 2000 + 200 * std::min<size_t>(target()->dimension(), 50);
   const Vector log_likelihood = power * log_likelihood_;
   const Vector log_prior = power * log_prior_;
-  return make_pilot(points_, log_likelihood, log_prior, log_ratios(log_likelihood + log_prior, log_reach_), most,
+  return make_pilot(points_, log_likelihood, log_prior,
+                    log_ratios(log_likelihood + log_prior, log_reach_), most,
                     context_.random.child("pilot").child(rounds_.size()));
 }
 
@@ -154,10 +155,14 @@ bool Explorer::should_temper() const {
 
 double Explorer::share_neglected(const Matrix& draws) const {
   const Evaluation values = target()->evaluate(draws);
-  const Vector log_weights = values.log_likelihood + values.log_prior - shaper_.proposal()->log_density(draws);
+  const Vector log_weights =
+      values.log_likelihood + values.log_prior - shaper_.proposal()->log_density(draws);
   const double most = pilot_.log_evidence + std::log(200 * cost_);
-  if (getenv("RD")) fprintf(stderr, "neglected %ld\n", std::ranges::count_if(log_weights, [&](double value) { return value > most; }));
-  return std::ranges::count_if(log_weights, [&](double value) { return value > most; }) / double(draws.cols());
+  if (getenv("RD"))
+    fprintf(stderr, "neglected %ld\n",
+            std::ranges::count_if(log_weights, [&](double value) { return value > most; }));
+  return std::ranges::count_if(log_weights, [&](double value) { return value > most; }) /
+         double(draws.cols());
 }
 
 /// Tempering explores on its own, so it can find mass that lies away from every mode.
@@ -174,10 +179,27 @@ void Explorer::temper() {
   if (succeeded()) doubts_.clear();
 }
 
+bool Explorer::is_curved() const {
+  const Vector weights = flattened_weights(log_ratios(log_likelihood_ + log_prior_, log_reach_),
+                                           0.05 * points_.cols());
+  const Pilot few = make_pilot(points_, log_likelihood_, log_prior_, log_each(weights), 2000,
+                               context_.random.child("curves"));
+  const QuadraticMap curved(few.points, few.weights, few.ess, true);
+  const QuadraticMap straight(few.points, few.weights, few.ess, false);
+  if (getenv("RD"))
+    fprintf(stderr, "curved %g funnel %g\n", curved.log_jacobian() - straight.log_jacobian(),
+            curved.funnel_gain());
+  return curved.log_jacobian() - straight.log_jacobian() + curved.funnel_gain() >
+         0.3 + 0.02 * target()->dimension();  // beyond chance
+}
+
 bool Explorer::should_train() const {
   const size_t dimension = target()->dimension();
   if (trained_ || pilot_.empty() || search_.modes.empty() || heavy_count_ > 8) return false;
-  return dimension > 4 && dimension <= kMostTrainedDimension && cost_ > (context_.thrifty ? 3 : 8);
+  if (dimension <= 4 || dimension > kMostTrainedDimension) return false;
+  // Training takes seconds, in which a chain would be done with a cheap and straight posterior.
+  return context_.thrifty ? cost_ > 3
+                          : cost_ > 8 && (!target()->traits().exact_gradient || is_curved());
 }
 
 /// A trained flow follows curves and funnels in more dimensions than a mixture can.

@@ -13,7 +13,8 @@ class Explorer {
   /// Begins with the search for modes, within `allowance` runs. Throws Stopped.
   Explorer(const TargetPtr& target, const Context& context, size_t allowance);
 
-  /// Draws and refits, and trains a flow or tempers from the prior where that is not enough. Throws Stopped.
+  /// Draws and refits, and trains a flow or tempers from the prior where that is not enough. Throws
+  /// Stopped.
   void adapt();
   /// Adapts again with more draws, after measuring has found a neglected point.
   void adapt_again(const Vector& parameters);
@@ -51,6 +52,7 @@ class Explorer {
   /// The share of some posterior draws that the proposal would all but never reach.
   double share_neglected(const Matrix& draws) const;
   void try_harder();
+  bool is_curved() const;
   bool should_train() const;
   void train();
   bool should_temper() const;

@@ -98,8 +98,8 @@ void measure(Plan plan, const Context& context, bool last_try, Measurement& meas
         wanted = std::max(wanted, needs[k] * std::min(plan.costs[k], 100.0));
       const double drawn = measurement.drawn;
       if (getenv("RD"))
-        fprintf(stderr, "measure drawn=%.0f wanted=%.0f cost=%.2f troubled=%zu\n", drawn,
-                wanted, largest(plan.costs), troubled.size());
+        fprintf(stderr, "measure drawn=%.0f wanted=%.0f cost=%.2f troubled=%zu\n", drawn, wanted,
+                largest(plan.costs), troubled.size());
       const double remaining = context.budget.remaining();
       if (!last_try && !troubled.empty() && remaining > 2 * goal.draws(largest(first_costs))) {
         measurement.troubled = std::move(troubled);

@@ -10,7 +10,7 @@ struct Plan {
   std::vector<Proposal> sources;
   Vector shares;
   std::vector<TargetPtr> candidates;
-  Vector costs;  ///< foreseen: the draws that each candidate's effective draw takes
+  Vector costs;               ///< foreseen: the draws that each candidate's effective draw takes
   std::vector<Offer> offers;  ///< for each candidate; empty where there is nothing to choose
 
   /// Chooses the shares, given the effective draws that each candidate still needs.

@@ -89,7 +89,8 @@ std::vector<std::pair<Batch, Vector>> Pool::weighed_rounds(const Member& leader)
     Vector trust;
     for (const Member& member : members) {
       // A follower's pilot cannot show what lies outside this leader's support.
-      const bool judged = member.explorer || member.target->traits().chart_id == leader.target->traits().chart_id;
+      const bool judged =
+          member.explorer || member.target->traits().chart_id == leader.target->traits().chart_id;
       Prospect prospect(member);
       prospect.add({leader.target, round.proposal});
       const double cost = judged ? std::max(1.0, prospect.offer().cost({1})) : kInfinity;
@@ -97,7 +98,8 @@ std::vector<std::pair<Batch, Vector>> Pool::weighed_rounds(const Member& leader)
     }
     if (largest(trust) == 0) continue;
     SharedPoints points(*leader.target, round.points);
-    Batch batch{points.parameters, round.log_likelihood, points.log_density(*leader.target, *round.proposal)};
+    Batch batch{points.parameters, round.log_likelihood,
+                points.log_density(*leader.target, *round.proposal)};
     weigh(batch, points, targets);
     all.emplace_back(std::move(batch), std::move(trust));
   }

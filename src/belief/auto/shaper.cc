@@ -109,7 +109,9 @@ std::vector<DensityPtr> Shaper::parts(Vector& least) const {
            std::make_shared<Mixture>(mixture_->components(), 1)};
   }
   all.insert(all.end(), flows_.begin(), flows_.end());
-  if (bent_) all.insert(all.end(), {std::make_shared<BentGaussian>(*bent_), std::make_shared<BentGaussian>(bent_->with_tails())});
+  if (bent_)
+    all.insert(all.end(), {std::make_shared<BentGaussian>(*bent_),
+                           std::make_shared<BentGaussian>(bent_->with_tails())});
   least.assign(all.size(), 0);
   if (outskirts_) {
     all.push_back(std::make_shared<Mixture>(outskirts_->components(), 0.2));
@@ -159,7 +161,8 @@ double Shaper::blend_for(const Pilot& pilot) {
   Vector shares = best_shares(offers, {1}, least);
   for (size_t j = 0; j < paired; j += 2) {
     const double both = shares[j] + shares[j + 1];
-    shares[j + 1] = std::max(shares[j + 1], (thrifty_ ? kLeastTailShare : 2 * kLeastTailShare) * both);
+    shares[j + 1] =
+        std::max(shares[j + 1], (thrifty_ ? kLeastTailShare : 2 * kLeastTailShare) * both);
     shares[j] = both - shares[j + 1];
   }
   flow_share_ = sum(std::span(shares).subspan(2, paired - 2));
@@ -224,20 +227,24 @@ void Shaper::refit_bent(const Pilot& flattened, double power, Random random) {
   const size_t unknowns = BentGaussian::unknowns(dimension);
   if (flattened.weights.size() < 2 * unknowns) return;
   // The heights are exact, so even a point of little weight has much to tell.
-  const Vector flat = flattened_weights(log_each(flattened.weights),
-                                        std::min(3.0 * unknowns + 30, 0.4 * flattened.weights.size()));
-  const Pilot few = make_pilot(flattened.points, (1 / power) * flattened.log_posterior, Vector(flat.size()),
-                               log_each(flat), 200 + (thrifty_ ? 20 : 6) * unknowns, random);
+  const Vector flat = flattened_weights(
+      log_each(flattened.weights), std::min(3.0 * unknowns + 30, 0.4 * flattened.weights.size()));
+  const Pilot few =
+      make_pilot(flattened.points, (1 / power) * flattened.log_posterior, Vector(flat.size()),
+                 log_each(flat), 200 + (thrifty_ ? 20 : 6) * unknowns, random);
   if (bent_) bent_ = bent_->refitted(few.points, few.weights, few.log_posterior);
   Indices order = QuadraticMap(few.points, few.weights, few.ess, true).order();
-  std::ranges::stable_partition(order, [&](size_t i) { return std::ranges::count(target_->traits().noise_parameters, i) > 0; });
+  std::ranges::stable_partition(order, [&](size_t i) {
+    return std::ranges::count(target_->traits().noise_parameters, i) > 0;
+  });
   const size_t orders = dimension > 1 && (thrifty_ || dimension < 5) ? 2 : 1;
   for (size_t i = 0; i < orders && !(bent_ && bent_->misfit() < kCloseMisfit); ++i) {
     const auto rival = BentGaussian::fit(few.points, few.weights, few.log_posterior, order);
     if (rival && (!bent_ || rival->misfit() < bent_->misfit())) bent_ = rival;
     std::ranges::reverse(order);
   }
-  if (getenv("RD") && bent_) fprintf(stderr, "   misfit %g n=%zu\n", bent_->misfit(), few.weights.size());
+  if (getenv("RD") && bent_)
+    fprintf(stderr, "   misfit %g n=%zu\n", bent_->misfit(), few.weights.size());
 }
 
 void Shaper::adopt(DensityPtr flow, DensityPtr heavy_tailed) {
@@ -250,7 +257,8 @@ void Shaper::adopt(DensityPtr flow, DensityPtr heavy_tailed) {
 double Shaper::refit(const Pilot& pilot, Random random) {
   ++refits_;
   const size_t dimension = target_->dimension();
-  const auto [weights, neglect] = Leaning(pilot, proposal_.get(), 20.0 + 6 * dimension + 5 * modes_.size());
+  const auto [weights, neglect] =
+      Leaning(pilot, proposal_.get(), 20.0 + 6 * dimension + 5 * modes_.size());
   if (!mixture_) mixture_ = fit_mixture(pilot.points, weights, effective_size(weights), 4, random);
   mixture_ = improved(*mixture_, pilot.points, weights, neglect);
   if (effective_size(weights) > 3.0 * dimension)

@@ -42,7 +42,8 @@ class Shaper {
                   const Random& random);
   void blend_evenly();
   double blend_for(const Pilot& pilot);
-  /// The mixture, the flow and the bent Gaussian, each followed by its heavy-tailed copy; then the defensive parts.
+  /// The mixture, the flow and the bent Gaussian, each followed by its heavy-tailed copy; then the
+  /// defensive parts.
   std::vector<DensityPtr> parts(Vector& least) const;
 
   TargetPtr target_;

@@ -57,7 +57,8 @@ Indices strays(const Matrix& points, const Vector& heights, const std::vector<Pe
   }
   if (order.size() <= 2 * kEach) return order;
   std::ranges::stable_sort(order, std::greater(), [&](size_t c) { return heights[c]; });
-  std::ranges::stable_sort(order.begin() + kEach, order.end(), std::greater(), [&](size_t c) { return excess[c]; });
+  std::ranges::stable_sort(order.begin() + kEach, order.end(), std::greater(),
+                           [&](size_t c) { return excess[c]; });
   order.resize(2 * kEach);
   return order;
 }
@@ -176,7 +177,8 @@ class Rounds {
     Matrix normals = random.normals(size, count);
     for (size_t r = 0; r < size; ++r) {
       for (size_t c = 0; c < count; ++c)
-        normals(r, c) = std::clamp(normals(r, c) * std::array{1.0, 0.4, 1.0, 2.5}[c % 4], -8.0, 8.0);
+        normals(r, c) =
+            std::clamp(normals(r, c) * std::array{1.0, 0.4, 1.0, 2.5}[c % 4], -8.0, 8.0);
     }
     const Matrix points = landscape_.from_target(target_->from_normal(normals));
     for (const size_t c : strays(points, landscape_.heights(points), peaks))
