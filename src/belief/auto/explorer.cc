@@ -1,7 +1,6 @@
 #include "belief/auto/explorer.h"
 
 #include <cmath>
-#include <cstdio>
 
 #include "belief/auto/offer.h"
 #include "core/linalg.h"
@@ -122,9 +121,6 @@ void Explorer::run_rounds(size_t most_rounds) {
     const size_t count =
         std::min(round_size_, std::max<size_t>(context_.budget.remaining() / 2, 1));
     cost_ = draw_round(count);
-    if (getenv("RD"))
-      fprintf(stderr, "round n=%zu cost=%.3g ess=%.0f logZ=%.3f spent=%zu\n", count, cost_,
-              pilot_.ess, pilot_.log_evidence, context_.budget.spent());
     if (pilot_.empty() && (context_.thrifty || round > 0)) return;
     if (is_good_enough(cost_) || count < round_size_) return;
     round_size_ += round_size_ / 2;
@@ -137,8 +133,6 @@ void Explorer::run_rounds(size_t most_rounds) {
     const bool was_near = cost_ < (shaper_.is_simple() ? 2.5 : 1.9);
     // A fit flatters itself on its own points.
     cost_ = foreseen * (1 + unknowns / pilot_.ess);
-    if (getenv("RD"))
-      fprintf(stderr, "   foreseen %.3g -> %.3g flow %d\n", foreseen, cost_, shaper_.uses_flow());
     if (was_near && is_good_enough(cost_)) return;
     if (stalled > 2) break;
   }
@@ -158,9 +152,6 @@ double Explorer::share_neglected(const Matrix& draws) const {
   const Vector log_weights =
       values.log_likelihood + values.log_prior - shaper_.proposal()->log_density(draws);
   const double most = pilot_.log_evidence + std::log(200 * cost_);
-  if (getenv("RD"))
-    fprintf(stderr, "neglected %ld\n",
-            std::ranges::count_if(log_weights, [&](double value) { return value > most; }));
   return std::ranges::count_if(log_weights, [&](double value) { return value > most; }) /
          double(draws.cols());
 }
@@ -170,7 +161,6 @@ void Explorer::temper() {
   tempered_ = true;
   const size_t particles = (context_.thrifty ? 200 : 1000) + 50 * target()->dimension();
   const Matrix found = temper_particles(*target(), particles, context_.random.child("temper"));
-  if (getenv("RD")) fprintf(stderr, "tempered spent=%zu\n", context_.budget.spent());
   if (found.empty()) return;
   shaper_.restart_from(found, context_.random.child("particles"));
   round_size_ = std::max(round_size_ / 2, 2 * particles);
@@ -186,9 +176,6 @@ bool Explorer::is_curved() const {
                                context_.random.child("curves"));
   const QuadraticMap curved(few.points, few.weights, few.ess, true);
   const QuadraticMap straight(few.points, few.weights, few.ess, false);
-  if (getenv("RD"))
-    fprintf(stderr, "curved %g funnel %g\n", curved.log_jacobian() - straight.log_jacobian(),
-            curved.funnel_gain());
   return curved.log_jacobian() - straight.log_jacobian() + curved.funnel_gain() >
          0.3 + 0.02 * target()->dimension();  // beyond chance
 }
@@ -209,7 +196,6 @@ void Explorer::train() {
   own.options = {};
   own.random = context_.random.child("flow");
   const Approximation flow = fit_normalising_flow_from(search_, own);
-  if (getenv("RD")) fprintf(stderr, "trained spent=%zu\n", context_.budget.spent());
   if (!flow.density) return;
   shaper_.adopt(flow.density, flow.widened);
   run_rounds(2);

@@ -1,7 +1,6 @@
 #include "belief/auto/measure.h"
 
 #include <cmath>
-#include <cstdio>
 
 #include "core/parallel.h"
 #include "core/vector_math.h"
@@ -97,9 +96,6 @@ void measure(Plan plan, const Context& context, bool last_try, Measurement& meas
       for (size_t k = 0; k < needs.size(); ++k)
         wanted = std::max(wanted, needs[k] * std::min(plan.costs[k], 100.0));
       const double drawn = measurement.drawn;
-      if (getenv("RD"))
-        fprintf(stderr, "measure drawn=%.0f wanted=%.0f cost=%.2f troubled=%zu\n", drawn, wanted,
-                largest(plan.costs), troubled.size());
       const double remaining = context.budget.remaining();
       if (!last_try && !troubled.empty() && remaining > 2 * goal.draws(largest(first_costs))) {
         measurement.troubled = std::move(troubled);

@@ -243,8 +243,6 @@ void Shaper::refit_bent(const Pilot& flattened, double power, Random random) {
     if (rival && (!bent_ || rival->misfit() < bent_->misfit())) bent_ = rival;
     std::ranges::reverse(order);
   }
-  if (getenv("RD") && bent_)
-    fprintf(stderr, "   misfit %g n=%zu\n", bent_->misfit(), few.weights.size());
 }
 
 void Shaper::adopt(DensityPtr flow, DensityPtr heavy_tailed) {
