@@ -98,7 +98,7 @@ TEST(Auto, WeighsAPlateauWhereTheModelSaturates) {
   const double plateau = 33 * std::exp(log_normal_density(3, 1));
   const double expected = std::log((std::erfc(-3 / std::sqrt(2.0)) / 2 + plateau) / 66 / 66);
   for (std::uint64_t seed = 1; seed <= 5; ++seed)
-    expect_evidence(result_from(toml, {.thrifty = true, .seed = seed}).candidates[0], expected);
+    expect_evidence(result_from(toml, {.seed = seed, .thrifty = true}).candidates[0], expected);
 }
 
 TEST(Auto, ThriftyRunsCostLittleMoreThanTheEffectiveDrawsAskedFor) {
