@@ -194,7 +194,7 @@ void BentGaussian::descend(const Matrix& white, const Vector& weights, const Vec
   for (size_t step = 0; step < (size < 40 ? 25 : 8); ++step) {
     const RobustGaps here = judge(&slopes);
     misfit_ = here.loss;
-    const double ridge = kRidge * 2 * here.loss / ess + 1e-9;
+    const double ridge = kRidge * 2 * here.loss / ess + 1e-12;
     const auto penalty = [&] { return 0.5 * ridge * std::pow(norm(coefficients_ - start), 2); };
     const double before = here.loss + penalty();
     const Vector level = (-1 / sum(here.weights)) * (slopes * here.weights);
@@ -221,7 +221,7 @@ void BentGaussian::descend(const Matrix& white, const Vector& weights, const Vec
       }
     }
     if (!(after < before)) coefficients_ = from;
-    if (!(after < 0.97 * before) || misfit_ < 1e-7) return;
+    if (!(after < 0.97 * before) || misfit_ < 1e-10) return;
     damping /= 10;
   }
 }
