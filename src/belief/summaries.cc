@@ -65,15 +65,19 @@ struct Holder {
 };
 
 Quantity average_one(const std::vector<Holder>& holders, const std::vector<Summarised>& parts,
-                     const Vector& beliefs, const Findings& findings) {
+                     const Vector& log_beliefs, const Findings& findings) {
   constexpr double kNegligible = 1e-6;
   const auto own = [&](const Holder& holder) -> const Quantity& {
     return parts[holder.candidate].quantities[holder.row];
   };
-  double total = 0;
-  for (const Holder& holder : holders) total += beliefs[holder.candidate];
   const Holder& leader = *std::ranges::max_element(
-      holders, {}, [&](const Holder& holder) { return beliefs[holder.candidate]; });
+      holders, {}, [&](const Holder& holder) { return log_beliefs[holder.candidate]; });
+  if (log_beliefs[leader.candidate] == -kInfinity) return own(leader);
+  Vector beliefs(parts.size());
+  for (const Holder& holder : holders)
+    beliefs[holder.candidate] =
+        std::exp(log_beliefs[holder.candidate] - log_beliefs[leader.candidate]);
+  const double total = sum(beliefs);
   if (beliefs[leader.candidate] >= total) return own(leader);
 
   Quantity average{own(leader).name, 0, 0, 0};
@@ -118,12 +122,12 @@ Summarised summarise(NamedRows rows, const Sample& sample, std::optional<double>
   return result;
 }
 
-std::vector<Quantity> average_by_belief(const std::vector<Summarised>& parts, const Vector& beliefs,
-                                        const Findings& findings) {
+std::vector<Quantity> average_by_belief(const std::vector<Summarised>& parts,
+                                        const Vector& log_beliefs, const Findings& findings) {
   std::map<std::string, size_t> position;
   std::vector<std::vector<Holder>> holders;
   for (size_t k = 0; k < parts.size(); ++k) {
-    if (std::isnan(beliefs[k])) continue;
+    if (std::isnan(log_beliefs[k])) continue;
     for (size_t row = 0; row < parts[k].quantities.size(); ++row) {
       const auto [at, is_new] = position.emplace(parts[k].quantities[row].name, holders.size());
       if (is_new) holders.emplace_back();
@@ -131,8 +135,9 @@ std::vector<Quantity> average_by_belief(const std::vector<Summarised>& parts, co
     }
   }
   std::vector<Quantity> averages(holders.size());
-  parallel_for(holders.size(), 3e4 * (parts.size() - 1) + 100,
-               [&](size_t i) { averages[i] = average_one(holders[i], parts, beliefs, findings); });
+  parallel_for(holders.size(), 3e4 * (parts.size() - 1) + 100, [&](size_t i) {
+    averages[i] = average_one(holders[i], parts, log_beliefs, findings);
+  });
   return averages;
 }
 

@@ -18,9 +18,10 @@ struct Summarised {
 /// its weights would say.
 Summarised summarise(NamedRows rows, const Sample& sample, std::optional<double> ess = {});
 
-/// Each name over the candidates that have it, weighted by their beliefs.
-std::vector<Quantity> average_by_belief(const std::vector<Summarised>& parts, const Vector& beliefs,
-                                        const Findings& findings);
+/// Each name over the candidates that have it, weighted by their beliefs. These are logarithms,
+/// since all the holders of a name may have beliefs that underflow.
+std::vector<Quantity> average_by_belief(const std::vector<Summarised>& parts,
+                                        const Vector& log_beliefs, const Findings& findings);
 
 /// The points of a sample that serve as its equally weighted draws, chain after chain.
 Indices choose_draws(const Sample& sample, size_t wanted, size_t& chains, Random random);

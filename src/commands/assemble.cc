@@ -192,12 +192,12 @@ void assemble_result(const Problem& problem, Findings findings, const Context& c
     inference.sample = {};
   }
   rank_candidates(findings, result);
-  Vector beliefs;
+  Vector log_beliefs;
   for (const CandidateResult& candidate : result.candidates)
-    beliefs.push_back(candidate.posterior_belief.value);
-  result.posterior = average_by_belief(parts.posterior, beliefs, findings);
-  result.predictions = average_by_belief(parts.predictions, beliefs, findings);
-  result.fitted = average_by_belief(parts.fitted, beliefs, findings);
+    log_beliefs.push_back(std::log(candidate.prior_belief) + candidate.log_bayes_factor.value);
+  result.posterior = average_by_belief(parts.posterior, log_beliefs, findings);
+  result.predictions = average_by_belief(parts.predictions, log_beliefs, findings);
+  result.fitted = average_by_belief(parts.fitted, log_beliefs, findings);
   for (const Column& column : problem.prediction_inputs) {
     std::vector<std::string> cells = column.texts;
     for (size_t i = cells.size(); i < column.numbers.size(); ++i)

@@ -80,8 +80,8 @@ TEST(Averaging, TakesEachNameOverTheCandidatesThatHaveIt) {
       summarise({{"a"}, Matrix(1, 1, 0.0)}, {.kind = Sample::Kind::quadrature}),
       summarise({{"b", "a"}, Matrix::from_rows({{7, 9}, {2, 6}})},
                 {.kind = Sample::Kind::quadrature})};
-  const std::vector<Quantity> average =
-      average_by_belief(parts, {0.75, 0.25}, with_evidences({{0, 0}, {0, 0.1}}));
+  const std::vector<Quantity> average = average_by_belief(parts, {std::log(0.75), std::log(0.25)},
+                                                          with_evidences({{0, 0}, {0, 0.1}}));
   EXPECT_DOUBLE_EQ(quantity(average, "b").mean, 8);
   const Quantity& a = quantity(average, "a");
   EXPECT_DOUBLE_EQ(a.mean, 1);
