@@ -24,6 +24,7 @@ constexpr double kRunaway = 1e100;
 constexpr double kLogLargest = 700;  // of a double, nearly
 constexpr double kLeastDecay = 0.02;
 constexpr double kLogNegligible = -7;
+constexpr double kLogFloor = -500;  // a lower plateau is a guard against underflow, as in inv_logit
 
 /// The line base + r × step, on which `moved` are the parameters that change.
 struct Ray {
@@ -120,6 +121,7 @@ class TailProbe {
         count + (along[far] - along[far - 1]) / std::log(kRadii[far] / kRadii[far - 1]);
     const double log_radius = std::log(kRadii[far]);
     double log_mass = along[far] - base_height_ + count * log_radius;
+    if (log_mass - slope * log_radius < kLogFloor) return false;
     for (const size_t i : ray.moved)
       log_mass += std::log(std::max(1.0, std::abs(ray.step[i]) / sd_[i]));
     log_mass += std::clamp(slope, 0.0, count) * (kLogLargest - log_radius) + std::log(kLogLargest);

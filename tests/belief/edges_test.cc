@@ -53,6 +53,15 @@ TEST(ImproperPosterior, AHeavyTailIsNotOne) {
   }
 }
 
+TEST(ImproperPosterior, AGuardAgainstUnderflowIsNotOne) {
+  EXPECT_TRUE(result_from(R"toml(
+    data = { x = [-2, -1, 1, 2, 3, 0], y = [0, 1, 0, 1, 1, 0] }
+    likelihood.y = "bernoulli(inv_logit(a + b * x))"
+    prior = { a = "flat()", b = "flat()" }
+  )toml")
+                  .reliable());
+}
+
 TEST(BetaPrior, KeepsTheMassWhereItsValueRounds) {
   for (const double a : {0.1, 0.01, 0.001}) {
     const double exact =
