@@ -45,6 +45,12 @@ class NewPrior(ScratchProblem):
     def test_other_noise_costs_nothing(self):
         self.assertEqual(self.runs_for({"first": (0, 1)}, sigma=0.47), 0)
 
+    def test_more_draws_after_other_noise_are_new_draws(self):
+        self.runs_for({"first": (0, 1)}, sigma=0.49)
+        summary = self.solve("results", "--tolerance", "0.03", "--ess", "600")
+        self.assertGreater(summary["evaluations"]["model"], 200)
+        self.assertLess(summary["evaluations"]["model"], 600)
+
     def test_distant_prior_pays_for_itself_alone_and_only_once(self):
         both = {"first": (0, 1), "distant": (4, 0.2)}
         added = self.runs_for(both)

@@ -28,7 +28,10 @@ class Group {
       : candidates_(std::move(candidates)),
         context_(context),
         stored_(candidates_, context),
-        findings_(candidates_.size()) {}
+        findings_(candidates_.size()) {
+    // Fresh draws from the stream that made the stored ones would repeat their errors.
+    if (stored_.run_count() > 0) context_.random = context.random.child(stored_.run_count());
+  }
 
   Findings run() {
     for (const size_t k : widest_first()) {
@@ -197,7 +200,7 @@ class Group {
   }
 
   std::vector<CandidatePtr> candidates_;
-  const Context& context_;
+  Context context_;
   StoredDraws stored_;
   Findings findings_;
   Pool pool_;

@@ -14,7 +14,8 @@ namespace retrodict::impl {
 namespace {
 
 // An array has a row for each parameter, then the log proposal density, then 1 where the model
-// failed. Its first two columns hold the lower and upper bounds, and the run's signature.
+// failed. Its first two columns hold the lower and upper bounds, the run's signature and the
+// sum of its log-likelihoods.
 constexpr std::string_view kTopic = "auto-draws 1";
 constexpr size_t kHeadColumns = 2;
 constexpr size_t kCoverageProbes = 200;
@@ -35,6 +36,12 @@ double signature_of(const std::vector<CandidatePtr>& candidates, const Context& 
       mixed = mixed.child(std::bit_cast<std::uint64_t>(value));
   }
   return mixed.uniform();
+}
+
+double finite_sum(const Vector& values) {
+  double total = 0;
+  for (const double value : values) total += std::isfinite(value) ? value : 0;
+  return total;
 }
 
 /// The weight of the points that lie outside the box around `cloud`.
@@ -70,7 +77,6 @@ StoredDraws::StoredDraws(const std::vector<CandidatePtr>& candidates, const Cont
   topic_ = fmt::format("{} {:x} {}", kTopic, Random(context.random).bits(), fmt::join(names, " "));
   signature_ = signature_of(candidates, context);
   for (const Matrix& array : archive_->recall(topic_)) {
-    if (array(size, 0) == signature_) break;
     const Matrix draws = array.columns(kHeadColumns, array.cols() - kHeadColumns);
     Run run{{draws.row_block(0, size), {}, draws.row_block(size, 1).values()},
             array.column(0),
@@ -78,6 +84,10 @@ StoredDraws::StoredDraws(const std::vector<CandidatePtr>& candidates, const Cont
     run.lower.resize(size);
     // Worked out afresh, since the data or the noise may have changed.
     run.batch.log_likelihood = candidates[0]->stored_log_likelihood(run.batch.parameters);
+    const double checksum = array(size + 1, 0);
+    if (array(size, 0) == signature_ &&
+        std::abs(finite_sum(run.batch.log_likelihood) - checksum) <= 1e-10 * std::abs(checksum))
+      break;
     bool whole = true;
     for (size_t p = 0; p < draws.cols(); ++p) {
       if (!std::isnan(run.batch.log_likelihood[p])) continue;
@@ -145,6 +155,7 @@ void StoredDraws::keep(const Batch& batch, const std::vector<TargetPtr>& targets
   if (archive_ == nullptr || batch.parameters.empty()) return;
   const size_t size = batch.parameters.rows();
   Matrix head(size + 2, kHeadColumns, signature_);
+  head(size + 1, 0) = finite_sum(batch.log_likelihood);
   for (size_t i = 0; i < size; ++i) {
     head(i, 0) = kInfinity;
     head(i, 1) = -kInfinity;

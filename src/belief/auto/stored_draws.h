@@ -16,6 +16,8 @@ class StoredDraws {
   /// sees only what that one saw, so that it replays it exactly.
   StoredDraws(const std::vector<CandidatePtr>& candidates, const Context& context);
 
+  size_t run_count() const { return runs_.size(); }
+
   /// The stored draws as a pilot for a prior, if they have explored all of it; otherwise empty.
   Pilot pilot_for(const TargetPtr& target, const Random& random) const;
 
