@@ -24,7 +24,10 @@ lint:
 	build/venv/bin/mypy
 	scripts/lint
 
-# The unit tests, under the address and undefined-behaviour sanitizers.
+# The unit tests, under the address and undefined-behaviour sanitizers. Those left out only repeat
+# other tests' code many times, to measure a bias or a rate.
+REPETITIVE := Nuts.HasNoSmallBias*:Pcn.KeepsItsStep*:Asymptotics.ARidge*:Transport.GivesAnHonest*
+sanitize: export GTEST_FILTER := -$(REPETITIVE)
 sanitize:
 	@scripts/need build test
 	@cmake --preset sanitize --log-level=WARNING >/dev/null
