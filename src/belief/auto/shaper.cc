@@ -155,6 +155,12 @@ double Shaper::blend_for(const Pilot& pilot) {
     std::ranges::copy(all[j]->log_density(pilot.points), log_densities.row(j).begin());
   const std::vector<Offer> offers{{std::move(log_densities), pilot.log_posterior, pilot.weights}};
   const size_t paired = 2 + flows_.size() + (bent_ ? 2 : 0);
+  if (target_->traits().proper) {
+    // Where the prior is itself a fair proposal, a larger share of it bounds the weights cheaply.
+    Vector prior_alone(all.size());
+    prior_alone.back() = 1;
+    least.back() = std::max(kPriorShare, std::min(0.4 / offers[0].cost(prior_alone), 0.25));
+  }
   // A close fit knows of mass beyond the pilot, which cannot speak for it.
   if (is_simple())
     least[paired - 2] = (bent_->misfit() < kCloseMisfit ? 0.6 : 0.2) * (1 - sum(least));

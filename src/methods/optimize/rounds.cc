@@ -196,7 +196,7 @@ class Rounds {
   /// The model runs after which no further round begins.
   size_t further_allowance() const {
     const size_t spent = landscape_.spent();
-    if (options_.thrifty) return 6 * spent;
+    if (options_.thrifty) return std::max<size_t>(6 * spent, 3000);
     const auto affordable = static_cast<size_t>(std::min(2e8 / step_cost(landscape_), 1e4));
     return std::max(4 * spent, affordable);
   }
@@ -236,10 +236,11 @@ class Rounds {
     if (expedition_.peaks().empty()) return started_ < 8 * first;
     const Tally found = tally();
     if (found.lone > 0 || rugged()) return true;
-    if (options_.thrifty || options_.starts > 0 || found.weighty < 2) return false;
+    if (options_.starts > 0 || found.weighty < 2) return false;
     // After n starts have found k peaks, unseen basins are expected to cover k (k + 1) / n² of
     // the prior (Boender and Rinnooy Kan).
-    return 128 * found.weighty * (found.weighty + 1) > started_ * started_;
+    const size_t odds = options_.thrifty && found.weighty == 2 ? 32 : 128;
+    return odds * found.weighty * (found.weighty + 1) > started_ * started_;
   }
 
   TargetPtr target_;
