@@ -201,7 +201,26 @@ void Explorer::train() {
   run_rounds(2);
 }
 
+/// A hard posterior will take many thousands of runs, so a few starts were a false economy.
+void Explorer::search_again() {
+  searched_again_ = true;
+  Matrix known;
+  for (const Mode& mode : search_.modes) known.append_columns(Matrix::repeat(mode.point));
+  Search wider = find_modes(target(), {.thrifty = true, .starts = 32, .also_from = known, .recentre = false,
+                            .most_evaluations = std::min(points_.cols(), context_.budget.remaining() / 8)},
+                            context_.budget, context_.random.child("search again"));
+  HeavyModes heavy = heavy_modes(wider, kMostModes);
+  if (heavy.components.size() <= heavy_count_) return;
+  search_ = std::move(wider);
+  heavy_count_ = heavy.components.size();
+  doubts_ = std::move(heavy.warnings);
+  shaper_ = Shaper(target(), std::move(heavy.components), true);
+  round_size_ /= 4;
+  run_rounds(4);
+}
+
 void Explorer::try_harder() {
+  if (context_.thrifty && cost_ > 3 && !pilot_.empty() && !searched_again_) search_again();
   // With few parameters and a cheap model, tempering is the quicker of the two.
   if (!context_.thrifty && target()->dimension() <= kMostBentDimension && should_temper()) temper();
   if (should_train()) train();

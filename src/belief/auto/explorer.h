@@ -51,6 +51,7 @@ class Explorer {
   bool should_bend() const;
   /// The share of some posterior draws that the proposal would all but never reach.
   double share_neglected(const Matrix& draws) const;
+  void search_again();
   void try_harder();
   bool is_curved() const;
   bool should_train() const;
@@ -64,6 +65,7 @@ class Explorer {
   std::vector<Warning> doubts_;
   size_t heavy_count_ = 0;
   Shaper shaper_;
+  bool searched_again_ = false;
   bool trained_ = false;
   bool tempered_ = false;
   double cost_ = kInfinity;
