@@ -139,11 +139,15 @@ void Explorer::run_rounds(size_t most_rounds) {
   cost_ = std::max(cost_, best);
 }
 
+bool Explorer::can_temper() const {
+  return !tempered_ && !pilot_.empty() && target()->traits().proper &&
+         target()->dimension() <= kMostTemperedDimension;
+}
+
 bool Explorer::should_temper() const {
-  const TargetTraits& traits = target()->traits();
-  if (tempered_ || !traits.proper || traits.names.size() > kMostTemperedDimension) return false;
-  if (pilot_.empty()) return false;
-  if (trained_ && doubts_.empty()) return !succeeded() && traits.names.size() <= kMostBentDimension;
+  if (!can_temper()) return false;
+  if (trained_ && doubts_.empty())
+    return !succeeded() && target()->dimension() <= kMostBentDimension;
   return context_.thrifty ? cost_ > 30 : cost_ > 2.5 || !doubts_.empty();
 }
 
@@ -206,9 +210,14 @@ void Explorer::search_again() {
   searched_again_ = true;
   Matrix known;
   for (const Mode& mode : search_.modes) known.append_columns(Matrix::repeat(mode.point));
-  Search wider = find_modes(target(), {.thrifty = true, .starts = 32, .also_from = known, .recentre = false,
-                            .most_evaluations = std::min(points_.cols(), context_.budget.remaining() / 8)},
-                            context_.budget, context_.random.child("search again"));
+  Search wider =
+      find_modes(target(),
+                 {.thrifty = true,
+                  .starts = 32,
+                  .also_from = known,
+                  .recentre = false,
+                  .most_evaluations = std::min(points_.cols(), context_.budget.remaining() / 8)},
+                 context_.budget, context_.random.child("search again"));
   HeavyModes heavy = heavy_modes(wider, kMostModes);
   if (heavy.components.size() <= heavy_count_) return;
   search_ = std::move(wider);
@@ -224,7 +233,15 @@ void Explorer::try_harder() {
   // With few parameters and a cheap model, tempering is the quicker of the two.
   if (!context_.thrifty && target()->dimension() <= kMostBentDimension && should_temper()) temper();
   if (should_train()) train();
-  if (should_temper()) temper();
+  // Fits that must grow a long way from their modes can grow from one and starve another.
+  const bool lost = !tempered_ && doubts_.empty() && shaper_.has_lost_mode(pilot_);
+  if (lost) {
+    doubts_.push_back({"mode-not-weighed",
+                       "the draws gave next to no mass to a mode that the search took to be "
+                       "heavy; compare with --method smc",
+                       true});
+  }
+  if (should_temper() || (lost && can_temper())) temper();
 }
 
 void Explorer::adapt() {

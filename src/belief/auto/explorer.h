@@ -56,6 +56,7 @@ class Explorer {
   bool is_curved() const;
   bool should_train() const;
   void train();
+  bool can_temper() const;
   bool should_temper() const;
   void temper();
 

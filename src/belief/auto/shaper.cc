@@ -251,6 +251,15 @@ void Shaper::refit_bent(const Pilot& flattened, double power, Random random) {
   }
 }
 
+bool Shaper::has_lost_mode(const Pilot& pilot) const {
+  if (modes_.size() < 2 || pilot.empty()) return false;
+  const Vector masses = Mixture(modes_, 0.5).responsibilities(pilot.points) * pilot.weights;
+  for (size_t j = 0; j < modes_.size(); ++j) {
+    if (modes_[j].weight > 0.15 && masses[j] < 0.01 * modes_[j].weight) return true;
+  }
+  return false;
+}
+
 void Shaper::adopt(DensityPtr flow, DensityPtr heavy_tailed) {
   flows_ = {std::move(flow), std::move(heavy_tailed)};
   trained_ = true;

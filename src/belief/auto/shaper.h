@@ -20,6 +20,8 @@ class Shaper {
   bool uses_flow() const { return flow_share_ > 0.5; }
   /// Whether a bent Gaussian explains the posterior's heights.
   bool is_simple() const;
+  /// Whether the pilot has next to nothing at a mode that the search took to be heavy.
+  bool has_lost_mode(const Pilot& pilot) const;
 
   /// Improves the proposal, and gives the cost that the pilot foresees for it.
   double refit(const Pilot& pilot, Random random);
