@@ -106,6 +106,9 @@ double Explorer::draw_round(size_t count) {
 }
 
 bool Explorer::is_good_enough(double cost) const {
+  // Each mode's tails need draws of their own, unless the Laplace fits have done as they are.
+  const size_t least = (context_.thrifty ? 100 : 400) * std::min<size_t>(heavy_count_, 30);
+  if (points_.cols() < least && !laplace_fits_) return false;
   // Another round must be able to save more draws than it takes.
   const double saving = goal_.draws(cost) - goal_.draws(1.1);
   return cost < (context_.thrifty ? 1.6 : 1.35) &&
@@ -121,6 +124,7 @@ void Explorer::run_rounds(size_t most_rounds) {
     const size_t count =
         std::min(round_size_, std::max<size_t>(context_.budget.remaining() / 2, 1));
     cost_ = draw_round(count);
+    laplace_fits_ = rounds_.size() == 1 && cost_ < 1.3;
     if (pilot_.empty() && (context_.thrifty || round > 0)) return;
     if (is_good_enough(cost_) || count < round_size_) return;
     round_size_ += round_size_ / 2;

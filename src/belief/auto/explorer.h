@@ -66,6 +66,7 @@ class Explorer {
   std::vector<Warning> doubts_;
   size_t heavy_count_ = 0;
   Shaper shaper_;
+  bool laplace_fits_ = false;
   bool searched_again_ = false;
   bool trained_ = false;
   bool tempered_ = false;
