@@ -189,7 +189,7 @@ void load_lanes(const Matrix& batch, size_t first, size_t width, double* lanes) 
   const size_t count = std::min(width, batch.cols() - first);
   for (size_t e = 0; e < batch.rows(); ++e, lanes += width) {
     const double* row = batch.row(e).data() + first;
-    for (size_t w = 0; w < count; ++w) lanes[w] = row[w];
+    std::copy_n(row, count, lanes);
     for (size_t w = count; w < width; ++w) lanes[w] = row[count - 1];
   }
 }
@@ -198,7 +198,7 @@ void store_lanes(const double* lanes, size_t first, size_t width, Matrix& batch)
   const size_t count = std::min(width, batch.cols() - first);
   for (size_t e = 0; e < batch.rows(); ++e, lanes += width) {
     double* row = batch.row(e).data() + first;
-    for (size_t w = 0; w < count; ++w) row[w] = lanes[w];
+    std::copy_n(lanes, count, row);
   }
 }
 
