@@ -108,6 +108,19 @@ size_t index_mask(const Operand& operand, size_t width) {
   return operand.constant ? 0 : width - 1;
 }
 
+Link link_of(Op op, bool reversed) {
+  // clang-format off
+  switch (op) {
+    case Op::add: return Link::add;
+    case Op::subtract: return reversed ? Link::subtract_from : Link::subtract;
+    case Op::multiply: return Link::multiply;
+    case Op::divide: return reversed ? Link::divide_into : Link::divide;
+    case Op::times: return Link::times;
+    default: return Link::none;
+  }
+  // clang-format on
+}
+
 /// Completes a step that moves or combines elements; `step.run` starts as the vector kernel.
 void choose_structural(Op op, const std::vector<Operand>& operands, Step& step) {
   const bool narrow = step.width == 1;
@@ -181,7 +194,8 @@ void lower(const NodeData& node, const std::vector<Operand>& operands, double* o
             .rows = node.rows,
             .inner = node.inner,
             .cols = node.cols,
-            .special = node.special.get()};
+            .special = node.special.get(),
+            .links = {link_of(node.op, false)}};
   for (size_t k = 0; k < operands.size(); ++k) {
     step.in[k] = operands[k].values;
     step.mask[k] = index_mask(operands[k], width);
@@ -198,6 +212,21 @@ void lower(const NodeData& node, const std::vector<Operand>& operands, double* o
   }
   steps.push_back(step);
   if (node.size * width == 1 && !fills_pack) steps.push_back(spread_step(out));
+}
+
+size_t extend_chain(const NodeData& node, const std::vector<Operand>& operands, size_t running,
+                    double* out, Step& last) {
+  const Link link = link_of(node.op, running == 1);
+  const size_t place = std::ranges::find(last.links, Link::none) - last.links + 1;
+  // A result of one pack may share its memory with a scalar that the chain has still to spread.
+  const bool long_enough = last.count == node.size * last.width && last.count > kPack;
+  if (link == Link::none || place == 1 || place == kMostOperands || !long_enough) return 0;
+  last.run = RETRODICT_FOR_SET(instruction_set(), kStepKernels).chain;
+  last.out = out;
+  last.links[place - 1] = link;
+  last.in[place] = operands[1 - running].values;
+  last.mask[place] = index_mask(operands[1 - running], last.width);
+  return place;
 }
 
 Vector fold(const NodeData& node, const std::vector<Node>& arguments) {

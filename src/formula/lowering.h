@@ -28,6 +28,12 @@ ConstantForm constant_form(Op op, size_t argument);
 void lower(const NodeData& node, const std::vector<Operand>& operands, double* out, size_t width,
            std::vector<Step>& steps);
 
+/// Makes the last step, whose result nothing else reads, go on to compute `node` in its place. That
+/// result is operand number `running`. Gives the other operand's place in the step, or 0 if the
+/// two cannot be joined.
+size_t extend_chain(const NodeData& node, const std::vector<Operand>& operands, size_t running,
+                    double* out, Step& last);
+
 /// At width 1: the step that fills a scalar's pack from its first value.
 Step spread_step(double* scalar);
 

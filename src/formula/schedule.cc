@@ -125,6 +125,10 @@ Schedule make_schedule(const std::vector<Node>& inputs, const std::vector<Node>&
         needs_copy ? add({.op = Op::concatenate, .size = output.size(), .arguments = {at}}) : at);
   }
   if (schedule.largest > 2 * kTile) group_into_loops(schedule);
+  for (const Value& value : schedule.values) {
+    for (const size_t from : value.node.arguments) ++schedule.values[from].readers;
+  }
+  for (const size_t output : schedule.outputs) ++schedule.values[output].readers;
   return schedule;
 }
 

@@ -16,6 +16,7 @@ struct Schedule {
     NodeData node;       ///< its arguments are positions in `values`
     size_t length = 0;   ///< of the vector that it works through tile by tile; 0 if it does not
     size_t loop = 0;     ///< tiled values with the same number share one loop
+    size_t readers = 0;  ///< uses as an argument or an output
     bool local = false;  ///< only its current tile is kept
   };
   std::vector<Value> values;  ///< in the order of computing

@@ -9,6 +9,20 @@ namespace retrodict::impl {
 
 struct Special;
 
+inline constexpr std::size_t kMostOperands = 6;
+
+/// What a chain of arithmetic does with its running value and its next operand.
+enum class Link : std::uint8_t {
+  none,
+  add,
+  subtract,
+  subtract_from,
+  multiply,
+  divide,
+  divide_into,
+  times
+};
+
 /// One instruction of a tape, bound to memory. Element e of lane w is at [e × width + w]. At
 /// width 1 a scalar fills a whole pack, so that it can meet a vector's elements.
 struct Step {
@@ -16,15 +30,17 @@ struct Step {
   using Kernel = void (*)(const Step&);
   Kernel run = nullptr;
   double* out = nullptr;
-  const double* in[3] = {};
-  Size mask[3] = {};  ///< out[i] is made from in[k][i & mask[k]], which spreads a scalar
-  Size count = 0;     ///< doubles, for an element-wise step; otherwise elements
+  const double* in[kMostOperands] = {};
+  Size mask[kMostOperands] =
+      {};          ///< out[i] is made from in[k][i & mask[k]], which spreads a scalar
+  Size count = 0;  ///< doubles, for an element-wise step; otherwise elements
   Size width = 1;
   bool resumes = false;  ///< a later tile of a sum or scatter, which adds to `out`
   bool plain = false;    ///< the table or matrix among `in` is a constant with no lanes
   Size rows = 0, inner = 0, cols = 0;
   const std::uint32_t* positions = nullptr;
   const Special* special = nullptr;
+  Link links[kMostOperands] = {};  ///< of a chain: links[k] takes in[k + 1]; `none` ends it
 };
 
 /// The vector kernels of one instruction set. The matrix kernels among them take a different
@@ -33,6 +49,7 @@ struct StepKernels {
   std::size_t lanes;
   Step::Kernel (*find)(Op op);
   Step::Kernel copy;
+  Step::Kernel chain;
 };
 
 }  // namespace retrodict::impl

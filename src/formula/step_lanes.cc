@@ -38,6 +38,46 @@ void map(const Step& step) {
   }
 }
 
+/// Takes some packs through a whole chain in registers. Only a lone pack may be part of one.
+template <size_t Packs>
+[[gnu::always_inline]] inline void chain_packs(const Step& step, size_t first, size_t count) {
+  Pack values[Packs];
+  const auto apply = [&](size_t operand, auto function) __attribute__((always_inline)) {
+    const double* const in = step.in[operand];
+    const size_t mask = step.mask[operand];
+#pragma GCC unroll 8
+    for (size_t k = 0; k < Packs; ++k)
+      values[k] = function(values[k], load(in + ((first + k * kLanes) & mask), count));
+  };
+#pragma GCC unroll 8
+  for (size_t k = 0; k < Packs; ++k)
+    values[k] = load(step.in[0] + ((first + k * kLanes) & step.mask[0]), count);
+  for (size_t k = 1; step.links[k - 1] != Link::none; ++k) {
+    // clang-format off
+    switch (step.links[k - 1]) {
+      case Link::add: apply(k, [](Pack a, Pack b) { return a + b; }); break;
+      case Link::subtract: apply(k, [](Pack a, Pack b) { return a - b; }); break;
+      case Link::subtract_from: apply(k, [](Pack a, Pack b) { return b - a; }); break;
+      case Link::multiply: apply(k, [](Pack a, Pack b) { return a * b; }); break;
+      case Link::divide: apply(k, [](Pack a, Pack b) { return a / b; }); break;
+      case Link::divide_into: apply(k, [](Pack a, Pack b) { return b / a; }); break;
+      default: apply(k, [](Pack a, Pack b) { return times(a, b); });
+    }
+    // clang-format on
+  }
+  double* const out = step.out + first;
+#pragma GCC unroll 8
+  for (size_t k = 0; k < Packs; ++k) store(out + k * kLanes, values[k], count);
+}
+
+void chain(const Step& step) {
+  const size_t count = step.count;
+  size_t i = 0;
+  for (; i + 8 * kLanes <= count; i += 8 * kLanes) chain_packs<8>(step, i, kLanes);
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes) chain_packs<2>(step, i, kLanes);
+  for (; i < count; i += kLanes) chain_packs<1>(step, i, count - i);
+}
+
 template <bool Product>
 Pack add_term(const Step& step, size_t at, size_t count, Pack total) {
   const Pack a = load(step.in[0] + at, count);
@@ -205,6 +245,6 @@ Step::Kernel find(Op op) {
 
 }  // namespace
 
-extern const StepKernels kStepKernels{kLanes, find, map<same, 0>};
+extern const StepKernels kStepKernels{kLanes, find, map<same, 0>, chain};
 
 }  // namespace retrodict::impl::RETRODICT_LANES

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/instruction_set.h"
 #include "core/parallel.h"
@@ -56,7 +57,7 @@ struct Layout {
 struct TileLoop {
   struct Moves {
     bool out = false;
-    bool in[3] = {};
+    bool in[kMostOperands] = {};
   };
   size_t first = 0;  ///< among the block's steps
   size_t length = 0;
@@ -69,7 +70,7 @@ struct TileLoop {
         step.count = std::min(kTile, length - at);
         step.resumes = at > 0;
         if (moves[s].out) step.out += at;
-        for (size_t k = 0; k < 3; ++k) step.in[k] += moves[s].in[k] ? at : 0;
+        for (size_t k = 0; k < kMostOperands; ++k) step.in[k] += moves[s].in[k] ? at : 0;
         if (step.positions != nullptr) step.positions += at;
         step.run(step);
       }
@@ -146,10 +147,12 @@ struct Tape::Program {
     const auto address = [&](size_t v) { return state->memory.data() + layout.offsets[v]; };
     state->steps.reserve(schedule.values.size());
     std::vector<Operand> operands;
+    size_t previous = schedule.values.size();  // the value that the last step computes
     for (size_t v = 0; v < schedule.values.size(); ++v) {
       const NodeData& node = schedule.values[v].node;
       if (node.op == Op::input && node.size * width == 1) {
         state->steps.push_back(spread_step(address(v)));
+        previous = schedule.values.size();
       }
       if (node.op == Op::input || node.op == Op::constant) continue;
       operands.clear();
@@ -160,12 +163,33 @@ struct Tape::Program {
                                                  constant_form(node.op, operands.size()), width)
                                : Operand{address(from), argument.size});
       }
+      if (chain(std::exchange(previous, v), v, operands, address(v), *state)) continue;
       if (width == 1 && schedule.values[v].loop > 0) join_loop(v, *state);
       lower(node, operands, address(v), width, state->steps);
     }
     for (const size_t input : schedule.inputs) state->inputs.push_back(address(input));
     for (const size_t output : schedule.outputs) state->outputs.push_back(address(output));
     return state;
+  }
+
+  /// Joins v's arithmetic to the step before, where only v reads that step's value.
+  bool chain(size_t before, size_t v, const std::vector<Operand>& operands, double* out,
+             State& state) const {
+    const Schedule::Value& value = schedule.values[v];
+    const size_t running =
+        std::ranges::find(value.node.arguments, before) - value.node.arguments.begin();
+    if (running == operands.size() || schedule.values[before].readers != 1 ||
+        schedule.values[before].loop != value.loop)
+      return false;
+    Step& last = state.steps.back();
+    const size_t place = extend_chain(value.node, operands, running, out, last);
+    if (place > 0 && last.width == 1 && value.loop > 0) {
+      const Schedule::Value& other = schedule.values[value.node.arguments[1 - running]];
+      TileLoop::Moves& moves = state.loops.back().moves.back();
+      moves.out = !value.local;
+      moves.in[place] = other.node.size > 1 && !other.local;
+    }
+    return place > 0;
   }
 
   void join_loop(size_t v, State& state) const {

@@ -130,6 +130,50 @@ TEST(Tape, RowsOfAnyLengthGiveTheSameSumsInAnyBatch) {
   }
 }
 
+/// One of the six ways to combine two values by arithmetic.
+template <class Value>
+Value combined(size_t way, Value a, Value b) {
+  if (way < 3) return way == 0 ? a + b : way == 1 ? a - b : b - a;
+  return way == 3 ? a * b : way == 4 ? a / b : b / a;
+}
+
+TEST(Tape, ChainsOfArithmeticRoundAsSeparateStepsDo) {
+  Random random(3);
+  for (const InstructionSet set : available_instruction_sets()) {
+    const PinnedInstructionSet pinned(set);
+    for (const size_t rows : {1, 3, 8, 13, 100, 1500}) {
+      for (const size_t points : {1, 9, 70}) {
+        Graph graph;
+        const Vector data = random.normals(rows);
+        const std::vector<Node> operands{graph.input(rows), graph.input(1), graph.constant(data)};
+        const Matrix vectors = random.normals(rows, points);
+        const Matrix scalars = random.normals(1, points);
+        Node node = -operands[0];
+        Matrix expected = -1.0 * vectors;
+        for (int link = 0; link < 12; ++link) {
+          const size_t way = random.below(6);
+          const size_t k = random.below(3);
+          // A fresh operand's memory is free for the chain's own result.
+          const bool fresh = random.below(4) == 0;
+          node = combined(way, node, fresh ? abs(operands[k]) : operands[k]);
+          for (size_t i = 0; i < rows * points; ++i) {
+            const double other =
+                Vector{vectors.values()[i], scalars(0, i % points), data[i / points]}[k];
+            expected.values()[i] =
+                combined(way, expected.values()[i], fresh ? std::abs(other) : other);
+          }
+        }
+        const Vector got =
+            Tape({operands[0], operands[1]}, {node})({&vectors, &scalars})[0].values();
+        for (size_t i = 0; i < got.size(); ++i) {
+          if (!std::isfinite(expected.values()[i])) continue;
+          ASSERT_EQ(got[i], expected.values()[i]) << rows << " rows, " << points << " points";
+        }
+      }
+    }
+  }
+}
+
 TEST(Tape, SolvesADifferentSystemInEachLane) {
   constexpr size_t kSize = 5;
   Graph graph;
