@@ -61,8 +61,9 @@ Pilot Explorer::pilot_for_power(double power) const {
 bool Explorer::should_bend() const {
   const size_t dimension = target()->dimension();
   if (heavy_count_ != 1 || dimension > kMostBentDimension) return false;
-  if (context_.thrifty || dimension <= 4) return true;
-  // The fit's time grows as the ninth power of the dimension, so a cheap model must need it.
+  // A fit saves some thousands of draws, and its time grows as the cube of its unknowns.
+  const double saved = 16'000 * (target()->traits().nanoseconds + 300.0 * dimension);
+  if (context_.thrifty || 8 * std::pow(BentGaussian::unknowns(dimension), 3) < saved) return true;
   return dimension <= 7 ? cost_ > 3 && rounds_.size() > 1 : cost_ > 60 && rounds_.size() > 3;
 }
 
