@@ -159,6 +159,7 @@ def test_another_function_does_not_get_the_stored_runs():
 @pytest.mark.parametrize("kind", ["formula", "function", "executor"])
 def test_ctrl_c_gives_what_is_known(kind):
     """The signal comes from another thread, which could not run unless the GIL were released."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     started = threading.Event()
 
     def press_ctrl_c():

@@ -16,7 +16,7 @@ namespace {
 void put_pixels(std::string& text, double pixels) {
   constexpr double kFarthest = 20'000;
   const double near = std::isnan(pixels) ? 0 : std::clamp(pixels, -kFarthest, kFarthest);
-  const int tenths = static_cast<int>(std::abs(near) * 10 + 0.5);
+  const int tenths = static_cast<int>(std::lround(std::abs(near) * 10));
   char digits[16];
   char* out = digits;
   if (near < 0) *out++ = '-';
