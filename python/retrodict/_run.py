@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -143,13 +143,22 @@ def _run_with_function(
 
 def _run_aside(problem: _core.Problem, options: _core.Options, stop: _core.Stop) -> _core.Result:
     """Runs on another thread, so that this one is free to hear Ctrl-C."""
+    running: Future[_core.Result] = Future()  # made first: Ctrl-C may come as the thread starts
+
+    def work() -> None:
+        if running.set_running_or_notify_cancel():
+            try:
+                running.set_result(_core.run(problem, options))
+            except BaseException as failure:
+                running.set_exception(failure)
+
     with ThreadPoolExecutor(1, "retrodict") as thread:
         try:
-            running = thread.submit(_core.run, problem, options)
+            thread.submit(work)
             return running.result()
         except KeyboardInterrupt:
             stop.requested = True
-            if running.exception():
+            if running.cancel() or running.exception():
                 raise
             return running.result()
         except BaseException:  # such as a time-out raised by a signal's handler
