@@ -64,7 +64,8 @@ bool Explorer::should_bend() const {
   // A fit saves some thousands of draws, and its time grows as the cube of its unknowns.
   const double saved = 16'000 * (target()->traits().nanoseconds + 300.0 * dimension);
   if (context_.thrifty || 8 * std::pow(BentGaussian::unknowns(dimension), 3) < saved) return true;
-  return dimension <= 7 ? cost_ > 3 && rounds_.size() > 1 : cost_ > 60 && rounds_.size() > 3;
+  if (rounds_.size() < 2) return false;
+  return dimension <= 7 ? cost_ > 3 : cost_ > 8 && curvature().bends > 1;
 }
 
 double Explorer::refit() {
@@ -75,7 +76,10 @@ double Explorer::refit() {
     const Pilot flattened = pilot_for_power(power);
     if (should_bend())
       shaper_.refit_bent(flattened, power, context_.random.child("bent").child(rounds_.size()));
-    shaper_.refit_outskirts(flattened, power, cost_ > 2.5 ? 0.35 : context_.thrifty ? 0.08 : 0.15);
+    shaper_.refit_outskirts(flattened, power,
+                            cost_ > 2.5                               ? 0.35
+                            : context_.thrifty && shaper_.is_simple() ? 0.08
+                                                                      : 0.15);
   }
   return shaper_.refit(pilot_, context_.random.child("refit").child(rounds_.size()));
 }
@@ -110,6 +114,9 @@ bool Explorer::is_good_enough(double cost) const {
   // Each mode's tails need draws of their own, unless the Laplace fits have done as they are.
   const size_t least = (context_.thrifty ? 100 : 400) * std::min<size_t>(heavy_count_, 30);
   if (points_.cols() < least && !laplace_fits_) return false;
+  // An odd shape may have more to show, and a thrifty run's rounds count towards its answer.
+  const bool odd = !laplace_fits_ && !shaper_.is_simple();
+  if (context_.thrifty && odd && points_.cols() < 1.5 * std::min(goal_.ess, 2000.0)) return false;
   // Another round must be able to save more draws than it takes.
   const double saving = goal_.draws(cost) - goal_.draws(1.1);
   return cost < (context_.thrifty ? 1.6 : 1.35) &&
@@ -178,24 +185,25 @@ void Explorer::temper() {
   if (succeeded()) doubts_.clear();
 }
 
-bool Explorer::is_curved() const {
+Explorer::Curvature Explorer::curvature() const {
   const Vector weights = flattened_weights(log_ratios(log_likelihood_ + log_prior_, log_reach_),
                                            0.05 * points_.cols());
   const Pilot few = make_pilot(points_, log_likelihood_, log_prior_, log_each(weights), 2000,
                                context_.random.child("curves"));
   const QuadraticMap curved(few.points, few.weights, few.ess, true);
   const QuadraticMap straight(few.points, few.weights, few.ess, false);
-  return curved.log_jacobian() - straight.log_jacobian() + curved.funnel_gain() >
-         0.3 + 0.02 * target()->dimension();  // beyond chance
+  return {curved.log_jacobian() - straight.log_jacobian(), curved.funnel_gain()};
 }
 
 bool Explorer::should_train() const {
   const size_t dimension = target()->dimension();
   if (trained_ || pilot_.empty() || search_.modes.empty() || heavy_count_ > 8) return false;
   if (dimension <= 4 || dimension > kMostTrainedDimension) return false;
+  if (cost_ <= (context_.thrifty ? 3 : 8)) return false;
+  if (context_.thrifty || !target()->traits().exact_gradient) return true;
   // Training takes seconds, in which a chain would be done with a cheap and straight posterior.
-  return context_.thrifty ? cost_ > 3
-                          : cost_ > 8 && (!target()->traits().exact_gradient || is_curved());
+  const Curvature found = curvature();
+  return found.bends + found.funnels > 0.3 + 0.02 * dimension;  // beyond chance
 }
 
 /// A trained flow follows curves and funnels in more dimensions than a mixture can.

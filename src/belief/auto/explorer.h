@@ -53,7 +53,11 @@ class Explorer {
   double share_neglected(const Matrix& draws) const;
   void search_again();
   void try_harder();
-  bool is_curved() const;
+  /// The log-likelihood, for each draw, that a map would gain by following each.
+  struct Curvature {
+    double bends, funnels;
+  };
+  Curvature curvature() const;
   bool should_train() const;
   void train();
   bool can_temper() const;
