@@ -4,8 +4,6 @@
 
 #include "belief/auto/offer.h"
 #include "core/linalg.h"
-#include "core/vector_math.h"
-#include "diagnostics/weights.h"
 #include "methods/heavy_modes.h"
 #include "methods/transport/smc.h"
 #include "methods/variational/variational.h"
@@ -26,19 +24,6 @@ std::vector<Component> modes_of(const Search& search, std::vector<Warning>& doub
   return std::move(heavy.components);
 }
 
-void add_reach(std::span<double> log_reach, const Vector& log_density, size_t count) {
-  Matrix both(1, log_reach.size(), Vector(log_reach.begin(), log_reach.end()));
-  both.append_rows(Matrix(1, log_density.size(), log_density));
-  std::ranges::copy(log_blend(both, {1, static_cast<double>(count)}), log_reach.begin());
-}
-
-Vector log_ratios(Vector log_target, const Vector& log_proposal) {
-  for (size_t p = 0; p < log_target.size(); ++p) {
-    log_target[p] = log_proposal[p] > -kInfinity ? log_target[p] - log_proposal[p] : -kInfinity;
-  }
-  return log_target;
-}
-
 }  // namespace
 
 Explorer::Explorer(const TargetPtr& target, const Context& context, size_t allowance)
@@ -50,12 +35,7 @@ Explorer::Explorer(const TargetPtr& target, const Context& context, size_t allow
                   20 * heavy_count_) {}
 
 Pilot Explorer::pilot_for_power(double power) const {
-  const size_t most = 2000 + 200 * std::min<size_t>(target()->dimension(), 50);
-  const Vector log_likelihood = power * log_likelihood_;
-  const Vector log_prior = power * log_prior_;
-  return make_pilot(points_, log_likelihood, log_prior,
-                    log_ratios(log_likelihood + log_prior, log_reach_), most,
-                    context_.random.child("pilot").child(rounds_.size()));
+  return history_.pilot(power, context_.random.child("pilot").child(rounds().size()));
 }
 
 bool Explorer::should_bend() const {
@@ -64,8 +44,10 @@ bool Explorer::should_bend() const {
   // A fit saves some thousands of draws, and its time grows as the cube of its unknowns.
   const double saved = 16'000 * (target()->traits().nanoseconds + 300.0 * dimension);
   if (context_.thrifty || 8 * std::pow(BentGaussian::unknowns(dimension), 3) < saved) return true;
-  if (rounds_.size() < 2) return false;
-  return dimension <= 7 ? cost_ > 3 : cost_ > 8 && curvature().bends > 1;
+  if (rounds().size() < 2) return false;
+  return dimension <= 7
+             ? cost_ > 3
+             : cost_ > 8 && history_.curvature(context_.random.child("curves")).bends > 1;
 }
 
 double Explorer::refit() {
@@ -75,36 +57,20 @@ double Explorer::refit() {
     const double power = 1 / (1 + std::sqrt(8.0 / dimension));
     const Pilot flattened = pilot_for_power(power);
     if (should_bend())
-      shaper_.refit_bent(flattened, power, context_.random.child("bent").child(rounds_.size()));
-    shaper_.refit_outskirts(flattened, power,
-                            cost_ > 2.5                               ? 0.35
-                            : context_.thrifty && shaper_.is_simple() ? 0.08
-                                                                      : 0.15);
+      shaper_.refit_bent(flattened, power, context_.random.child("bent").child(rounds().size()));
+    const double settled_share = context_.thrifty && shaper_.is_simple() ? 0.08 : 0.15;
+    shaper_.refit_outskirts(flattened, power, cost_ > 2.5 ? 0.35 : settled_share);
   }
-  return shaper_.refit(pilot_, context_.random.child("refit").child(rounds_.size()));
+  return shaper_.refit(pilot_, context_.random.child("refit").child(rounds().size()));
 }
 
 double Explorer::draw_round(size_t count) {
-  Random random = context_.random.child("round").child(rounds_.size());
+  const Random random = context_.random.child("round").child(rounds().size());
   const DensityPtr& proposal = shaper_.proposal();
-  const Matrix points = proposal->draw(count, random);
-  const Evaluation values = target()->evaluate(points);
-  const Vector own = proposal->log_density(points);
-  Vector reach = own + Vector(count, std::log(count));
-  for (const Round& round : rounds_)
-    add_reach(reach, round.proposal->log_density(points), round.points.cols());
-  if (!rounds_.empty()) add_reach(log_reach_, proposal->log_density(points_), count);
-  rounds_.push_back({proposal, points, values.log_likelihood});
-  points_.append_columns(points);
-  append(log_reach_, reach);
-  append(log_likelihood_, values.log_likelihood);
-  append(log_prior_, values.log_prior);
+  const double fresh = count / history_.add_round(*target(), proposal, count, random);
   pilot_ = pilot_for_power(1);
   if (pilot_.empty()) return kInfinity;
   // Earlier rounds may have seen places that this one missed, so they have a say too.
-  const double fresh =
-      count /
-      effective_size(normalised_weights(log_ratios(values.log_likelihood + values.log_prior, own)));
   const Offer offer(Matrix(1, pilot_.weights.size(), proposal->log_density(pilot_.points)),
                     pilot_.log_posterior, pilot_.weights);
   return std::max(fresh, offer.cost({1}));
@@ -113,10 +79,10 @@ double Explorer::draw_round(size_t count) {
 bool Explorer::is_good_enough(double cost) const {
   // Each mode's tails need draws of their own, unless the Laplace fits have done as they are.
   const size_t least = (context_.thrifty ? 100 : 400) * std::min<size_t>(heavy_count_, 30);
-  if (points_.cols() < least && !laplace_fits_) return false;
+  if (history_.size() < least && !laplace_fits_) return false;
   // An odd shape may have more to show, and a thrifty run's rounds count towards its answer.
   const bool odd = !laplace_fits_ && !shaper_.is_simple();
-  if (context_.thrifty && odd && points_.cols() < 1.5 * std::min(goal_.ess, 2000.0)) return false;
+  if (context_.thrifty && odd && history_.size() < 1.5 * std::min(goal_.ess, 2000.0)) return false;
   // Another round must be able to save more draws than it takes.
   const double saving = goal_.draws(cost) - goal_.draws(1.1);
   return cost < (context_.thrifty ? 1.6 : 1.35) &&
@@ -132,14 +98,14 @@ void Explorer::run_rounds(size_t most_rounds) {
     const size_t count =
         std::min(round_size_, std::max<size_t>(context_.budget.remaining() / 2, 1));
     cost_ = draw_round(count);
-    laplace_fits_ = rounds_.size() == 1 && cost_ < 1.3;
+    laplace_fits_ = rounds().size() == 1 && cost_ < 1.3;
     if (pilot_.empty() && (context_.thrifty || round > 0)) return;
     if (is_good_enough(cost_) || count < round_size_) return;
     round_size_ += round_size_ / 2;
     if (pilot_.empty()) continue;
     stalled = cost_ < 0.8 * best ? 0 : stalled + 1;
     best = std::min(best, cost_);
-    const bool affordable = cost_ < 3 && goal_.draws(cost_) < points_.cols();
+    const bool affordable = cost_ < 3 && goal_.draws(cost_) < history_.size();
     if (affordable && stalled > 0) return;
     const double foreseen = refit();
     const bool was_near = cost_ < (shaper_.is_simple() ? 2.5 : 1.9);
@@ -163,36 +129,29 @@ bool Explorer::should_temper() const {
   return context_.thrifty ? cost_ > 30 : cost_ > 2.5 || !doubts_.empty();
 }
 
-double Explorer::share_neglected(const Matrix& draws) const {
-  const Evaluation values = target()->evaluate(draws);
-  const Vector log_weights =
-      values.log_likelihood + values.log_prior - shaper_.proposal()->log_density(draws);
+void Explorer::check_against_particles() {
+  constexpr double kMostNeglected = 0.003;
+  if (particles_.empty() || pilot_.empty()) return;
+  const Vector log_weights = particle_heights_ - shaper_.proposal()->log_density(particles_);
   const double most = pilot_.log_evidence + std::log(200 * cost_);
-  return std::ranges::count_if(log_weights, [&](double value) { return value > most; }) /
-         double(draws.cols());
+  const auto neglected =
+      std::ranges::count_if(log_weights, [&](double value) { return value > most; });
+  if (neglected > kMostNeglected * particles_.cols()) cost_ = kInfinity;
 }
 
 /// Tempering explores on its own, so it can find mass that lies away from every mode.
 void Explorer::temper() {
   tempered_ = true;
   const size_t particles = (context_.thrifty ? 200 : 1000) + 50 * target()->dimension();
-  const Matrix found = temper_particles(*target(), particles, context_.random.child("temper"));
-  if (found.empty()) return;
-  shaper_.restart_from(found, context_.random.child("particles"));
+  particles_ = temper_particles(*target(), particles, context_.random.child("temper"));
+  if (particles_.empty()) return;
+  const Evaluation values = target()->evaluate(particles_);
+  particle_heights_ = values.log_likelihood + values.log_prior;
+  shaper_.restart_from(particles_, context_.random.child("particles"));
   round_size_ = std::max(round_size_ / 2, 2 * particles);
   run_rounds(5);
-  if (pilot_.empty() || share_neglected(found) > 0.003) cost_ = kInfinity;
+  check_against_particles();
   if (succeeded()) doubts_.clear();
-}
-
-Explorer::Curvature Explorer::curvature() const {
-  const Vector weights = flattened_weights(log_ratios(log_likelihood_ + log_prior_, log_reach_),
-                                           0.05 * points_.cols());
-  const Pilot few = make_pilot(points_, log_likelihood_, log_prior_, log_each(weights), 2000,
-                               context_.random.child("curves"));
-  const QuadraticMap curved(few.points, few.weights, few.ess, true);
-  const QuadraticMap straight(few.points, few.weights, few.ess, false);
-  return {curved.log_jacobian() - straight.log_jacobian(), curved.funnel_gain()};
 }
 
 bool Explorer::should_train() const {
@@ -202,7 +161,7 @@ bool Explorer::should_train() const {
   if (cost_ <= (context_.thrifty ? 3 : 8)) return false;
   if (context_.thrifty || !target()->traits().exact_gradient) return true;
   // Training takes seconds, in which a chain would be done with a cheap and straight posterior.
-  const Curvature found = curvature();
+  const History::Curvature found = history_.curvature(context_.random.child("curves"));
   return found.bends + found.funnels > 0.3 + 0.02 * dimension;  // beyond chance
 }
 
@@ -229,7 +188,7 @@ void Explorer::search_again() {
                   .starts = 32,
                   .also_from = known,
                   .recentre = false,
-                  .most_evaluations = std::min(points_.cols(), context_.budget.remaining() / 8)},
+                  .most_evaluations = std::min(history_.size(), context_.budget.remaining() / 8)},
                  context_.budget, context_.random.child("search again"));
   HeavyModes heavy = heavy_modes(wider, kMostModes);
   if (heavy.components.size() <= heavy_count_) return;
@@ -255,6 +214,7 @@ void Explorer::try_harder() {
                        true});
   }
   if (should_temper() || (lost && can_temper())) temper();
+  check_against_particles();
 }
 
 void Explorer::adapt() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "belief/auto/goal.h"
+#include "belief/auto/history.h"
 #include "belief/auto/shaper.h"
 #include "methods/optimize/search.h"
 
@@ -32,12 +33,7 @@ class Explorer {
   /// Doubts about lost modes that nothing has settled.
   const std::vector<Warning>& doubts() const { return doubts_; }
 
-  struct Round {
-    DensityPtr proposal;
-    Matrix points;
-    Vector log_likelihood;
-  };
-  const std::vector<Round>& rounds() const { return rounds_; }
+  const std::vector<History::Round>& rounds() const { return history_.rounds(); }
 
  private:
   /// For the posterior raised to a power.
@@ -49,15 +45,10 @@ class Explorer {
   double draw_round(size_t count);
   bool is_good_enough(double cost) const;
   bool should_bend() const;
-  /// The share of some posterior draws that the proposal would all but never reach.
-  double share_neglected(const Matrix& draws) const;
+  /// Gives up on a proposal that would all but never reach some of the tempered particles.
+  void check_against_particles();
   void search_again();
   void try_harder();
-  /// The log-likelihood, for each draw, that a map would gain by following each.
-  struct Curvature {
-    double bends, funnels;
-  };
-  Curvature curvature() const;
   bool should_train() const;
   void train();
   bool can_temper() const;
@@ -77,10 +68,9 @@ class Explorer {
   double cost_ = kInfinity;
   size_t round_size_;
 
-  std::vector<Round> rounds_;
-  Matrix points_;
-  Vector log_likelihood_, log_prior_;
-  Vector log_reach_;  ///< log Σ count × density over the rounds: the balance heuristic's divisor
+  History history_;
+  Matrix particles_;
+  Vector particle_heights_;
   Pilot pilot_;
 };
 

@@ -85,7 +85,7 @@ std::vector<std::pair<Batch, Vector>> Pool::weighed_rounds(const Member& leader)
   std::vector<TargetPtr> targets;
   for (const Member& member : members) targets.push_back(member.target);
   std::vector<std::pair<Batch, Vector>> all;
-  for (const Explorer::Round& round : leader.explorer->rounds()) {
+  for (const History::Round& round : leader.explorer->rounds()) {
     Vector trust;
     for (const Member& member : members) {
       // A follower's pilot cannot show what lies outside this leader's support.
