@@ -37,8 +37,8 @@ PROBLEMS = {
     """,
     "counts": """
         data = { t = [0, 1, 2, 4, 8], y = [0, 0, 0, 0, 0] }
-        likelihood.y = "poisson(start * exp(-rate * t) + background)"
-        prior = { start = "gamma(3, 0.3)", rate = "uniform(0, 2)" }
+        likelihood.y = "poisson(initial * exp(-rate * t) + background)"
+        prior = { initial = "gamma(3, 0.3)", rate = "uniform(0, 2)" }
         candidates.first.background = 0
         candidates.second.background = "exponential(1)"
     """,
