@@ -27,7 +27,7 @@ lint:
 # The unit tests, under the address and undefined-behaviour sanitizers. Those left out only repeat
 # other tests' code many times, to measure a bias or a rate.
 REPETITIVE := Nuts.HasNoSmallBias*:Pcn.KeepsItsStep*:Asymptotics.ARidge*:Transport.GivesAnHonest*
-REPETITIVE := $(REPETITIVE):Tune.FindsTheHighest*:Tune.FindsAScale*:Tune.FindsSeveral*:*.ErrorBars*
+REPETITIVE := $(REPETITIVE):Tune.*Peaks*:Tune.FindsAScale*:Tune.FindsSeveral*:*.ErrorBars*
 sanitize: export GTEST_FILTER := -$(REPETITIVE)
 sanitize:
 	@scripts/need build test
