@@ -59,7 +59,7 @@ class Resume(ScratchProblem):
         for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
             self.log.write_text("")
             run = self.start("results", "--threads", "2")
-            wait_until(self.runs)
+            wait_until(lambda: self.runs() == 2)
             run.send_signal(ending)
             self.assertNotEqual(run.wait(timeout=10), 0)
             self.assert_no_model_is_left()
