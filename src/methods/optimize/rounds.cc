@@ -102,7 +102,11 @@ class Rounds {
         add_scattered_starts(std::max<size_t>(started_ * 3 / 4, 4), random.child(round));
         expedition_.climb();
       }
-      survey.saturated = tally().lone == 0 && !rugged();
+      // What no start has reached is likely to weigh about as much as what only one has (Good and
+      // Turing), given enough starts.
+      const Tally found = tally();
+      survey.saturated =
+          (found.lone == 0 || (started_ >= 32 && found.lone_weight < 0.005)) && !rugged();
     } catch (const Stopped& stop) {
       if (expedition_.peaks().empty() && best_seen_.point.empty()) throw;
       survey.stopped = stop;
@@ -202,8 +206,9 @@ class Rounds {
   }
 
   struct Tally {
-    size_t weighty = 0;  ///< separate peaks that matter
-    size_t lone = 0;     ///< those of them that only one start has reached
+    size_t weighty = 0;      ///< separate peaks that matter
+    size_t lone = 0;         ///< those of them that only one start has reached
+    double lone_weight = 0;  ///< their mass, over the best peak's
   };
   Tally tally() const {
     const std::vector<Peak>& peaks = expedition_.peaks();
@@ -218,7 +223,9 @@ class Rounds {
       if (!peak->converged && std::any_of(peaks.begin(), peak, shares_peak)) continue;
       ++tally.weighty;
       const bool joined = !peak->converged && std::any_of(peak + 1, peaks.end(), shares_peak);
-      if (peak->arrivals == 1 && !joined && started_ > 1) ++tally.lone;
+      if (peak->arrivals > 1 || joined || started_ <= 1) continue;
+      ++tally.lone;
+      tally.lone_weight += std::exp(expedition_.worth(*peak) - expedition_.worth(peaks.front()));
     }
     return tally;
   }
