@@ -31,7 +31,8 @@ inline constexpr size_t kLanes = 4;
 #endif
 
 using Pack = double __attribute__((vector_size(8 * kLanes)));
-using UnalignedPack = double __attribute__((vector_size(8 * kLanes), aligned(8)));
+// NOLINTNEXTLINE(modernize-use-using): Clang lowers an alignment only in a typedef
+typedef double UnalignedPack __attribute__((vector_size(8 * kLanes), aligned(8)));
 
 inline Pack load(const double* from) { return *reinterpret_cast<const UnalignedPack*>(from); }
 inline void store(double* to, Pack value) { *reinterpret_cast<UnalignedPack*>(to) = value; }
