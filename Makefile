@@ -24,8 +24,8 @@ lint:
 	build/venv/bin/mypy
 	scripts/lint
 
-# The unit tests, under the address and undefined-behaviour sanitizers. Those left out only repeat
-# other tests' code many times, to measure a bias or a rate.
+# The unit tests, under the address and undefined-behaviour sanitizers. Those left out run the
+# same code many times, to measure a bias or a rate or to scan a range, and would take minutes.
 REPETITIVE := Nuts.HasNoSmallBias*:Pcn.KeepsItsStep*:Asymptotics.ARidge*:Transport.GivesAnHonest*
 REPETITIVE := $(REPETITIVE):Tune.*Peaks*:Tune.FindsAScale*:Tune.FindsSeveral*:*.ErrorBars*
 sanitize: export GTEST_FILTER := -$(REPETITIVE)

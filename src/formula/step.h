@@ -31,8 +31,8 @@ struct Step {
   Kernel run = nullptr;
   double* out = nullptr;
   const double* in[kMostOperands] = {};
-  Size mask[kMostOperands] =
-      {};          ///< out[i] is made from in[k][i & mask[k]], which spreads a scalar
+  /// out[i] is made from in[k][i & mask[k]], which spreads a scalar.
+  Size mask[kMostOperands] = {};
   Size count = 0;  ///< doubles, for an element-wise step; otherwise elements
   Size width = 1;
   bool resumes = false;  ///< a later tile of a sum or scatter, which adds to `out`

@@ -38,7 +38,7 @@ void map(const Step& step) {
   }
 }
 
-/// Takes some packs through a whole chain in registers. Only a lone pack may be part of one.
+/// Takes some packs through a whole chain in registers. A short `count` is for a lone pack.
 template <size_t Packs>
 [[gnu::always_inline]] inline void chain_packs(const Step& step, size_t first, size_t count) {
   Pack values[Packs];

@@ -130,16 +130,13 @@ class Group {
       Context context = context_;
       context.random = context_.random.child("measure").child(measurements_++);
       retried_ = attempt > 1;
-      const Plan plan = pool_.plan(context);
+      Plan plan = pool_.plan(context);
       Measurement measurement = begin_measurement(plan);
       const std::vector<Exploration> explorations = count_explorations(measurement);
       const size_t old_batches = measurement.tally.batches().size();
       measure(plan, context, attempt == kMostTries, measurement);
       if (measurement.troubled.empty()) {
-        keep_fresh_draws(plan, measurement, old_batches);
-        for (const auto& [batch, target] : explorations) {
-          if (!measurement.stopped) stored_.keep(batch, {target});
-        }
+        keep_new_draws(plan, measurement, old_batches, explorations);
         conclude(measurement);
         break;
       }
@@ -151,12 +148,14 @@ class Group {
     pool_ = {};
   }
 
-  void keep_fresh_draws(const Plan& plan, const Measurement& measurement, size_t first) const {
+  void keep_new_draws(const Plan& plan, const Measurement& measurement, size_t first,
+                      const std::vector<Exploration>& explorations) const {
     if (measurement.stopped || candidates_[0]->archive() == nullptr) return;
     Batch fresh;
     const std::vector<Batch>& batches = measurement.tally.batches();
     for (size_t b = first; b < batches.size(); ++b) fresh.append_batch(batches[b]);
     stored_.keep(fresh, plan.candidates);
+    for (const auto& [batch, target] : explorations) stored_.keep(batch, {target});
   }
 
   Inference inference_of(size_t m, const Measurement& measurement) const {

@@ -41,7 +41,7 @@ class Explorer {
   /// Gives the cost that the pilot foresees for the new proposal.
   double refit();
   void run_rounds(size_t most_rounds);
-  /// Draws from the proposal, and gives its cost by those draws alone.
+  /// Draws from the proposal, and gives the worse of its costs by those draws and by the pilot.
   double draw_round(size_t count);
   bool is_good_enough(double cost) const;
   bool should_bend() const;

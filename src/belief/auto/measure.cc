@@ -76,7 +76,7 @@ bool has_heavy_tail(const Tally& tally, size_t k, const Goal& goal, const Contex
   return tally.heaviest_share(k) > allowed && !(tally.pareto_k(k) <= 0.7);
 }
 
-void measure(Plan plan, const Context& context, bool last_try, Measurement& measurement) {
+void measure(Plan& plan, const Context& context, bool last_try, Measurement& measurement) {
   const TargetTraits& traits = plan.candidates[0]->traits();
   const Goal goal(context, traits.proper);
   const Vector first_costs = plan.costs;

@@ -28,7 +28,7 @@ struct Measurement {
 
 /// Adds fresh draws until every candidate meets the goal. Unless it is the `last_try`, it gives up
 /// once fitting a proposal again looks cheaper or safer than going on.
-void measure(Plan plan, const Context& context, bool last_try, Measurement& measurement);
+void measure(Plan& plan, const Context& context, bool last_try, Measurement& measurement);
 
 /// Whether the largest weights leave the error bar in doubt.
 bool has_heavy_tail(const Tally& tally, size_t k, const Goal& goal, const Context& context);

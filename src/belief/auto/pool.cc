@@ -47,6 +47,12 @@ class Prospect {
   Matrix densities_;
 };
 
+double cost_for(const Pool::Member& member, const Proposal& source) {
+  Prospect prospect(member);
+  prospect.add(source);
+  return std::max(1.0, prospect.offer().cost({1}));
+}
+
 }  // namespace
 
 size_t Pool::leaders() const {
@@ -91,9 +97,7 @@ std::vector<std::pair<Batch, Vector>> Pool::weighed_rounds(const Member& leader)
       // A follower's pilot cannot show what lies outside this leader's support.
       const bool judged =
           member.explorer || member.target->traits().chart_id == leader.target->traits().chart_id;
-      Prospect prospect(member);
-      prospect.add({leader.target, round.proposal});
-      const double cost = judged ? std::max(1.0, prospect.offer().cost({1})) : kInfinity;
+      const double cost = judged ? cost_for(member, {leader.target, round.proposal}) : kInfinity;
       trust.push_back(cost < kUseless ? std::min(1.0, kFair / cost) / cost : 0);
     }
     if (largest(trust) == 0) continue;

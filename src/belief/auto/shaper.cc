@@ -101,6 +101,7 @@ Shaper::Shaper(TargetPtr target, std::vector<Component> modes, bool thrifty)
 }
 
 bool Shaper::is_simple() const { return bent_ && bent_->misfit() < kFairMisfit; }
+bool Shaper::is_close() const { return bent_ && bent_->misfit() < kCloseMisfit; }
 
 std::vector<DensityPtr> Shaper::parts(Vector& least) const {
   std::vector<DensityPtr> all;
@@ -162,8 +163,7 @@ double Shaper::blend_for(const Pilot& pilot) {
     least.back() = std::max(kPriorShare, std::min(0.4 / offers[0].cost(prior_alone), 0.25));
   }
   // A close fit knows of mass beyond the pilot, which cannot speak for it.
-  if (is_simple())
-    least[paired - 2] = (bent_->misfit() < kCloseMisfit ? 0.6 : 0.2) * (1 - sum(least));
+  if (is_simple()) least[paired - 2] = (is_close() ? 0.6 : 0.2) * (1 - sum(least));
   Vector shares = best_shares(offers, {1}, least);
   for (size_t j = 0; j < paired; j += 2) {
     const double both = shares[j] + shares[j + 1];
@@ -239,12 +239,13 @@ void Shaper::refit_bent(const Pilot& flattened, double power, Random random) {
       make_pilot(flattened.points, (1 / power) * flattened.log_posterior, Vector(flat.size()),
                  log_each(flat), 200 + (thrifty_ ? 20 : 6) * unknowns, random);
   if (bent_) bent_ = bent_->refitted(few.points, few.weights, few.log_posterior);
+  if (is_close()) return;
   Indices order = QuadraticMap(few.points, few.weights, few.ess, true).order();
   std::ranges::stable_partition(order, [&](size_t i) {
     return std::ranges::count(target_->traits().noise_parameters, i) > 0;
   });
   const size_t orders = dimension > 1 && (thrifty_ || dimension < 5) ? 2 : 1;
-  for (size_t i = 0; i < orders && !(bent_ && bent_->misfit() < kCloseMisfit); ++i) {
+  for (size_t i = 0; i < orders && !is_close(); ++i) {
     const auto rival = BentGaussian::fit(few.points, few.weights, few.log_posterior, order);
     if (rival && (!bent_ || rival->misfit() < bent_->misfit())) bent_ = rival;
     std::ranges::reverse(order);

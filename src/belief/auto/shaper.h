@@ -7,9 +7,8 @@
 
 namespace retrodict::impl {
 
-/// Fits one posterior's proposal: a Gaussian mixture, a flow where that does better, a copy of
-/// each with heavy tails, and defensive shares of the prior, of the modes' Laplace fits and of a
-/// mixture for the posterior's outskirts.
+/// Fits one posterior's proposal: a Gaussian mixture, a flow and a bent Gaussian, a copy of each
+/// with heavy tails, and some defensive parts. docs/architecture.md says what each is for.
 class Shaper {
  public:
   /// `modes` may be empty.
@@ -38,6 +37,8 @@ class Shaper {
   void reach_for(const Vector& point);
 
  private:
+  /// Whether the bent Gaussian is all but exact.
+  bool is_close() const;
   Mixture improved(const Mixture& mixture, const Matrix& points, const Vector& weights,
                    const Vector& neglect) const;
   void refit_flow(const Pilot& pilot, const Vector& weights, const Vector& neglect,
