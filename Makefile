@@ -1,5 +1,5 @@
 # Each target first installs the Debian packages that it lacks (see scripts/need).
-.PHONY: all demo test lint sanitize race fuzz clean
+.PHONY: all demo test lint sanitize calibration race fuzz clean
 
 all:
 	@scripts/need build
@@ -34,6 +34,16 @@ sanitize:
 	@cmake --preset sanitize --log-level=WARNING >/dev/null
 	@cmake --build build-sanitize --target tests
 	ctest --test-dir build-sanitize --output-on-failure --parallel $$(nproc) --label-regex unit
+
+# Are the error bars honest? Gives the table in docs/trust.md, in about half an hour.
+SEEDS ?= 200
+SLOW_SEEDS ?= 20
+CALIBRATE := tests/reference/check.py --auto-evidence
+calibration: all
+	@status=0; for options in "" "-- --thrifty"; do \
+	  (set -x; $(CALIBRATE) --without slow --seeds $(SEEDS) $$options) || status=1; \
+	  (set -x; $(CALIBRATE) slow --seeds $(SLOW_SEEDS) $$options) || status=1; \
+	done; exit $$status
 
 # Hours in full: RACE="--contestants retrodict dynesty --seeds 1" runs a part (docs/race.md).
 race: all

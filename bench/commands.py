@@ -3,7 +3,6 @@
 
 import argparse
 import json
-import os
 import random
 import re
 import statistics
@@ -13,8 +12,8 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-REFERENCE = Path(os.environ.get("RETRODICT_REFERENCE", ROOT.parent / "shared" / "reference"))
-PROBLEMS = ["rosenbrock", "bimodal", "puromycin", "lynx-hare", "deblurring-100d"]
+REFERENCE = ROOT / "tests" / "reference"
+PROBLEMS = ["rosenbrock", "bimodal", "puromycin", "predator-prey", "deblurring-100d"]
 ROWS_PROBLEM = """
 data.file = "{name}.csv"
 likelihood.rate = "normal(Vm * conc / (K + conc), sigma)"
@@ -73,7 +72,7 @@ def main() -> None:
             report(program, problem_with_rows(Path(scratch), rows), 5)
     for threads in "1", "2":
         options = ["--tolerance", "0.001", "--threads", threads]
-        report(program, problems / "lynx-hare.toml", 3, *options)
+        report(program, problems / "predator-prey.toml", 3, *options)
     report(program, ROOT / "examples" / "theophylline" / "theophylline.toml", 3)
 
 

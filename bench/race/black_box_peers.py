@@ -34,7 +34,7 @@ def run_dynesty(problem: str, seed: int) -> Finish:
                 likelihood,
                 from_unit_cube(priors),
                 len(priors),
-                sample="rwalk" if problem == "lynx-hare" else "auto",  # far quicker there
+                sample="rwalk" if problem == "predator-prey" else "auto",  # far quicker there
                 rstate=np.random.default_rng(seed),
             )
             sampler.run_nested(print_progress=False)

@@ -1,20 +1,21 @@
 """What is raced, and the form in which a contestant reports."""
 
 import csv
-import os
 import resource
 import time
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 WORK = ROOT / "build-race"
-REFERENCE = Path(os.environ.get("RETRODICT_REFERENCE", ROOT.parent / "shared" / "reference"))
+REFERENCE = ROOT / "tests" / "reference"
 
-EVIDENCE_PROBLEMS = ["rosenbrock", "bimodal", "puromycin", "lynx-hare"]
+EVIDENCE_PROBLEMS = ["rosenbrock", "bimodal", "puromycin", "predator-prey"]
 EVIDENCE_CONTESTANTS = [
     "retrodict",
     "retrodict-thrifty",
@@ -25,31 +26,40 @@ EVIDENCE_CONTESTANTS = [
 ]
 CHAIN_PROBLEMS = [
     "linear-gaussian",
-    "eight-schools-nuts",
-    "kilpisjarvi",
-    "regression-nuts",
-    "earnings-nuts",
-    "lynx-hare",
+    "eight-sites",
+    "distant-trend",
+    "five-slopes",
+    "wages",
+    "predator-prey",
 ]
 CHAIN_CONTESTANTS = ["retrodict-nuts", "stan", "stan-dense", "nutpie", "nutpie-low-rank"]
 
-DATA_FILES = {
-    "puromycin": "r-datasets/puromycin.csv",
-    "lynx-hare": "posteriordb/hudson_lynx_hare.csv",
-    "eight-schools-nuts": "posteriordb/eight_schools.csv",
-    "kilpisjarvi": "posteriordb/kilpisjarvi_mod.csv",
-    "regression-nuts": "posteriordb/sblrc.csv",
-    "earnings-nuts": "posteriordb/earnings.csv",
-}
-
 # Half of the chains that start at random end in a mode of no mass, so the peers' start near the
 # right one. retrodict is given no start.
-LYNX_HARE_START = [0.55, 0.028, 0.8, 0.024, 34.0, 6.0, 0.25, 0.25]
+PREDATOR_PREY_START = [0.55, 0.028, 0.8, 0.024, 34.0, 6.0, 0.25, 0.25]
+
+
+def file_of(problem: str) -> Path:
+    return REFERENCE / "problems" / f"{problem}.toml"
+
+
+def description(problem: str) -> dict[str, Any]:
+    return tomllib.loads(file_of(problem).read_text())
+
+
+def true_evidences() -> dict[str, dict[str, list[float]]]:
+    """The log evidence and its error, by problem and candidate."""
+    cases = {}
+    for file in REFERENCE.glob("cases/*.toml"):
+        cases |= tomllib.loads(file.read_text())
+    as_written = {"rosenbrock": "rosenbrock-1-1", "bimodal": "bimodal-0.5"}
+    return {name: cases[as_written.get(name, name)]["evidence"] for name in EVIDENCE_PROBLEMS}
 
 
 def columns(problem: str) -> dict[str, list[float]]:
     """The problem's numeric data, by column."""
-    with (REFERENCE / "data" / DATA_FILES[problem]).open(newline="") as file:
+    table = file_of(problem).parent / description(problem)["data"]["file"]
+    with table.open(newline="") as file:
         rows = [row for row in csv.DictReader(file) if row.pop("state", "treated") == "treated"]
     return {name: [float(row[name]) for row in rows] for name in rows[0]}
 

@@ -57,7 +57,7 @@ PRIORS = {
         "box": [Prior("uniform", 0, 1000), Prior("uniform", 0, 2), NOISE],
         "mistaken": [Prior("normal", 150, 10), Prior("lognormal", -2, 0.3), NOISE],
     },
-    "lynx-hare": {
+    "predator-prey": {
         "prior": [Prior("positive_normal", 1, 0.5), Prior("positive_normal", 0.05, 0.05)] * 2
         + [Prior("lognormal", math.log(10), 1)] * 2
         + [Prior("lognormal", -1, 1)] * 2
@@ -107,7 +107,7 @@ def pelts_with_gradient() -> Callable[[Array, Array], float]:
 
     The second argument receives the gradient, unless it is empty.
     """
-    data = columns("lynx-hare")
+    data = columns("predator-prey")
     logs = np.log([data["hare"], data["lynx"]])
     constant = logs.sum()
 
@@ -141,7 +141,7 @@ def log_likelihood(problem: str) -> Callable[[Array], float]:
         return compiled(lambda x: log_normal(0, x[1] - x[0] ** 2, 0.1) + log_normal(1, x[0], 1))
     if problem == "bimodal":
         return compiled(lambda x: log_normal(4, (x[0] - x[1]) ** 2, 1))
-    if problem == "lynx-hare":
+    if problem == "predator-prey":
         pelts = pelts_with_gradient()
         return compiled(lambda x: pelts(x, np.empty(0)))
     data = columns(problem)

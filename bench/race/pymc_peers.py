@@ -8,7 +8,7 @@ import arviz
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from course import LYNX_HARE_START, Finish, columns, cpu_time
+from course import PREDATOR_PREY_START, Finish, columns, cpu_time
 from likelihoods import PRIORS, Array, Prior, compiled, log_likelihood, pelts_with_gradient
 from pytensor.graph import Op
 from regressions import linear_gaussian, regression
@@ -38,8 +38,8 @@ class Pelts(Op):
     itypes, otypes = [pt.dvector], [pt.dscalar]  # noqa: RUF012
 
     def __init__(self) -> None:
-        self.likelihood = log_likelihood("lynx-hare")
-        self.likelihood(np.array(LYNX_HARE_START))
+        self.likelihood = log_likelihood("predator-prey")
+        self.likelihood(np.array(PREDATOR_PREY_START))
 
     def perform(self, node: Any, inputs: Any, outputs: Any) -> None:
         outputs[0][0] = np.array(self.likelihood(inputs[0]))
@@ -102,7 +102,7 @@ def chain_model(problem: str) -> pm.Model:
             data = linear_gaussian()
             beta = pm.MvNormal("beta", data["prior_mean"], chol=data["prior_factor"])
             pm.MvNormal("y", data["X"] @ beta, chol=data["noise_factor"], observed=data["y"])
-        elif problem == "eight-schools-nuts":
+        elif problem == "eight-sites":
             data = columns(problem)
             effect = pm.Normal("mu", 0, 5) + pm.HalfCauchy("tau", 5) * pm.Normal("eta", shape=8)
             pm.Normal("y", effect, data["sigma"], observed=data["y"])
@@ -123,7 +123,7 @@ def compiled_pelts_posterior() -> Any:
     from nutpie.compiled_pyfunc import from_pyfunc
 
     likelihood = pelts_with_gradient()
-    priors = PRIORS["lynx-hare"]["prior"]
+    priors = PRIORS["predator-prey"]["prior"]
     centre, scale = np.array([p.a for p in priors]), np.array([p.b for p in priors])
 
     @compiled
@@ -138,7 +138,7 @@ def compiled_pelts_posterior() -> Any:
             gradient[i] += 1 - z * x[i] / scale[i] if is_rate else -z / scale[i]
         return value, gradient
 
-    start = np.log(LYNX_HARE_START)
+    start = np.log(PREDATOR_PREY_START)
     with_gradient(start)
     return from_pyfunc(
         len(start),
@@ -154,7 +154,7 @@ def compiled_pelts_posterior() -> Any:
 def run_nutpie(problem: str, seed: int, low_rank: bool) -> Finish:
     import nutpie
 
-    if problem == "lynx-hare":
+    if problem == "predator-prey":
         model = compiled_pelts_posterior()
     else:
         model = nutpie.compile_pymc_model(chain_model(problem))

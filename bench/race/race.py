@@ -20,10 +20,10 @@ from course import (
     EVIDENCE_CONTESTANTS,
     EVIDENCE_PROBLEMS,
     HERE,
-    REFERENCE,
     ROOT,
     WORK,
     Finish,
+    file_of,
 )
 
 Record = dict[str, Any]
@@ -79,7 +79,7 @@ def run_once(name: str, problem: str, seed: int, options: argparse.Namespace) ->
     with tempfile.TemporaryDirectory() as scratch:
         answer, log = Path(scratch, "out", "summary.json"), Path(scratch, "log")
         if name in RETRODICT_FLAGS:
-            command = [str(options.bin), "run", str(REFERENCE / "problems" / f"{problem}.toml")]
+            command = [str(options.bin), "run", str(file_of(problem))]
             command += ["--out", str(answer.parent), "--seed", str(seed), "--threads", "1"]
             command += RETRODICT_FLAGS[name]
         else:
@@ -126,8 +126,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    if not (REFERENCE / "cases.json").exists():
-        sys.exit(f"the reference problems are not in {REFERENCE}; set RETRODICT_REFERENCE")
+    options.results.parent.mkdir(parents=True, exist_ok=True)
     for name, problem in heats(options):
         if name.startswith("stan"):
             stan_peer.compile_program(problem)

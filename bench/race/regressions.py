@@ -1,14 +1,13 @@
 """The data of the linear models among the chain problems, as matrices."""
 
-import tomllib
 from typing import Any
 
 import numpy as np
-from course import REFERENCE, columns
+from course import columns, description
 
 
 def linear_gaussian() -> dict[str, Any]:
-    problem = tomllib.loads((REFERENCE / "problems" / "linear-gaussian.toml").read_text())
+    problem = description("linear-gaussian")
     given = problem["constants"]
     return {
         "y": np.array(problem["data"]["y"]),
@@ -22,12 +21,12 @@ def linear_gaussian() -> dict[str, Any]:
 def regression(problem: str) -> dict[str, Any]:
     """A prior scale of zero stands for a flat prior."""
     data = {name: np.array(values) for name, values in columns(problem).items()}
-    if problem == "regression-nuts":
+    if problem == "five-slopes":
         y, inputs = data.pop("y"), list(data.values())
         mean, sd, noise = [0.0] * 5, [10.0] * 5, 10.0
-    elif problem == "kilpisjarvi":
+    elif problem == "distant-trend":
         y, inputs = data["y"], [np.ones_like(data["x"]), data["x"]]
-        mean, sd, noise = [9.31290322580645, 0.0], [100, 1 / 30], 0.0
+        mean, sd, noise = [9.0, 0.0], [100, 1 / 30], 0.0
     else:
         y, inputs = np.log(data["earn"]), [np.ones_like(data["height"]), data["height"]]
         mean, sd, noise = [0.0, 0.0], [0.0, 0.0], 0.0

@@ -8,13 +8,13 @@ import time
 from pathlib import Path
 from typing import Any
 
-from course import HERE, LYNX_HARE_START, WORK, Finish, columns
+from course import HERE, PREDATOR_PREY_START, WORK, Finish, columns
 
 PREFIX = WORK / "stan"
 PROGRAMS = {
     "linear-gaussian": "linear_gaussian",
-    "eight-schools-nuts": "schools",
-    "lynx-hare": "pelts",
+    "eight-sites": "sites",
+    "predator-prey": "pelts",
 }
 CHAINS = 4
 WARM_UP = 1000
@@ -42,7 +42,7 @@ def compile_program(problem: str) -> None:
 def data_of(problem: str) -> dict[str, Any]:
     from regressions import linear_gaussian, regression
 
-    if problem in ("eight-schools-nuts", "lynx-hare"):
+    if problem in ("eight-sites", "predator-prey"):
         table = columns(problem)
         return {**table, "N": len(next(iter(table.values())))}
     data = linear_gaussian() if problem == "linear-gaussian" else regression(problem)
@@ -63,8 +63,8 @@ def run_stan(problem: str, seed: int, dense: bool) -> Finish:
         command += ["algorithm=hmc", f"metric={'dense_e' if dense else 'diag_e'}"]
         command += ["data", "file=data.json", "random", f"seed={seed}"]
         command += ["output", "file=draws.csv", "refresh=0"]
-        if problem == "lynx-hare":
-            x = LYNX_HARE_START
+        if problem == "predator-prey":
+            x = PREDATOR_PREY_START
             start = {"rates": x[:4], "first": x[4:6], "noise": x[6:]}
             (folder / "start.json").write_text(json.dumps(start))
             command.append("init=start.json")

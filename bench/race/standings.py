@@ -13,8 +13,8 @@ from course import (
     CHAIN_PROBLEMS,
     EVIDENCE_CONTESTANTS,
     EVIDENCE_PROBLEMS,
-    REFERENCE,
     WORK,
+    true_evidences,
 )
 
 Record = dict[str, Any]
@@ -23,11 +23,7 @@ Column = Callable[[list[Record]], float | None]
 
 def read_runs(file: Path) -> list[Record]:
     """The latest run of each seed, with its true errors."""
-    truths = {
-        Path(case["problem"]).stem: case["evidence"]
-        for case in json.loads((REFERENCE / "cases.json").read_text())
-        if "evidence" in case and "--set" not in case.get("args", [])
-    }
+    truths = true_evidences()
     records = map(json.loads, file.read_text().splitlines())
     runs = list({(r["contestant"], r["problem"], r["seed"]): r for r in records}.values())
     for run in runs:
