@@ -9,7 +9,6 @@ set(packages_by_header
   fast_float/fast_float.h=libfast-float-dev
   fmt/core.h=libfmt-dev
   httplib.h=libcpp-httplib-dev
-  kainjow/mustache.hpp=libkainjow-mustache-dev
   nlohmann/json.hpp=nlohmann-json3-dev
   sleef.h=libsleef-dev
   sqlite3.h=libsqlite3-dev

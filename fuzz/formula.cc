@@ -21,8 +21,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, size_t size) {
   static const Description clean = parse_description(kProblem, "fuzz.toml", ".");
   for (const auto& [table, key] : {std::pair{"model", "f"}, {"prior", "a"}}) {
     Description description = clean;
-    Entry section = clean.root.at(table);
-    section.set(key, Entry::of_text({bytes, bytes + size}));
+    ConfigNode section = clean.root.at(table);
+    section.set(key, ConfigNode::of_text({bytes, bytes + size}));
     description.root.set(table, section);
     try {
       exercise(description);

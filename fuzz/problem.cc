@@ -6,11 +6,11 @@
 
 namespace {
 
-using retrodict::impl::Entry;
+using retrodict::impl::ConfigNode;
 
 /// A fuzzed problem must not start programs or read files.
-bool reaches_outside(const Entry& entry) {
-  for (const Entry& child : entry.children) {
+bool reaches_outside(const ConfigNode& entry) {
+  for (const ConfigNode& child : entry.children) {
     if (child.key == "simulator" || child.key == "file" || reaches_outside(child)) return true;
   }
   return false;

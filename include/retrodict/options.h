@@ -32,6 +32,8 @@ struct Options {
   /// Polled often, from any thread. Once it is true the run ends and reports what it knows.
   std::function<bool()> interrupted;
   std::function<void(const Progress&)> on_progress;
+  /// Told each choice of `auto`, with its reason, as it is made. summary.json lists them too.
+  std::function<void(const std::string&)> on_decision;
 };
 
 }  // namespace retrodict

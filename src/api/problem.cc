@@ -6,23 +6,23 @@
 namespace retrodict {
 namespace {
 
-using impl::Entry;
+using impl::ConfigNode;
 
 /// Names each entry by its path, such as "prior.sigma", where messages would name a file.
-void set_places(Entry& entry, const std::string& path) {
-  entry.place = impl::Place::in_text(path, entry.string);
-  entry.key_place = entry.string.empty() ? entry.place : impl::Place::in_text(path, "");
-  for (Entry& child : entry.children) {
-    set_places(child, entry.kind == Entry::Kind::table ? path + "." + child.key : path);
+void set_places(ConfigNode& entry, const std::string& path) {
+  entry.place = impl::SourceLocation::in_text(path, entry.string);
+  entry.key_place = entry.string.empty() ? entry.place : impl::SourceLocation::in_text(path, "");
+  for (ConfigNode& child : entry.children) {
+    set_places(child, entry.kind == ConfigNode::Kind::table ? path + "." + child.key : path);
   }
 }
 
-Entry& table_within(Entry& parent, const std::string& key, const std::string& path) {
+ConfigNode& table_within(ConfigNode& parent, const std::string& key, const std::string& path) {
   parent.section(key);  // refuses an entry that is not a table
-  for (Entry& child : parent.children) {
+  for (ConfigNode& child : parent.children) {
     if (child.key == key) return child;
   }
-  Entry& added = parent.set(key, {});
+  ConfigNode& added = parent.set(key, {});
   set_places(added, path);
   return added;
 }
@@ -57,7 +57,7 @@ impl::Description& Problem::edit() {
 Problem& Problem::set(const std::vector<std::string>& path, const Value& value) {
   if (path.empty()) throw InputError("an entry needs a key");
   impl::Description& description = edit();
-  Entry* table = &description.root;
+  ConfigNode* table = &description.root;
   std::string dotted;
   for (size_t i = 0; i + 1 < path.size(); ++i) {
     table = &table_within(*table, path[i], dotted + path[i]);
@@ -134,7 +134,7 @@ Problem& Problem::replace_data_file(const std::filesystem::path& file) {
 }
 
 std::filesystem::path Problem::results_folder() const {
-  if (const Entry* out = description_->root.section("run").find("out")) {
+  if (const ConfigNode* out = description_->root.section("run").find("out")) {
     return description_->folder / out->text();
   }
   return std::filesystem::path(file_.empty() ? "problem" : file_).replace_extension(".results");

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "commands/exhibits.h"
-#include "output/output.h"
+#include "commands/run.h"
+#include "report/plot_data/gather.h"
+#include "report/report.h"
 
 namespace retrodict {
 namespace {
@@ -141,11 +142,13 @@ std::string Result::text(bool colour) const {
 std::string Result::summary_json() const { return impl::summary_json(content_->run.result); }
 
 std::string Result::report_html() const {
-  return impl::report_html(content_->run.result, impl::gather_exhibits(content_->run));
+  return impl::report_html(content_->run.result,
+                           impl::gather_plot_data(content_->run.problem, content_->run.result));
 }
 
 void Result::save(const std::filesystem::path& folder) const {
-  impl::write_results(folder, content_->run.result, impl::gather_exhibits(content_->run));
+  impl::write_results(folder, content_->run.result,
+                      impl::gather_plot_data(content_->run.problem, content_->run.result));
 }
 
 }  // namespace retrodict

@@ -6,9 +6,9 @@
 #include "commands/init.h"
 #include "commands/methods.h"
 #include "forward/simulator/ranks.h"
-#include "output/comparison.h"
-#include "output/output.h"
-#include "output/text.h"
+#include "report/comparison.h"
+#include "report/report.h"
+#include "report/text.h"
 
 namespace retrodict {
 
@@ -22,7 +22,8 @@ impl::RunOptions impl::run_options(const Options& options) {
                        .seed = options.seed,
                        .thrifty = options.thrifty,
                        .results = options.store,
-                       .interrupted = options.interrupted};
+                       .interrupted = options.interrupted,
+                       .on_decision = options.on_decision};
   if (options.on_progress) {
     converted.on_progress = [report = options.on_progress](const Progress& now) {
       report({now.stage, now.fraction, now.evaluations, now.seconds});

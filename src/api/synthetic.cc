@@ -3,7 +3,7 @@
 #include "api/run_options.h"
 #include "commands/asymptotics.h"
 #include "commands/simulate.h"
-#include "output/output.h"
+#include "report/report.h"
 
 namespace retrodict {
 

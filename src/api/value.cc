@@ -33,16 +33,17 @@ void add_upper_tail(Distribution& distribution) {
 
 }  // namespace
 
-Value::Value(double number) : content_(new Content{impl::Entry::of(number)}) {}
-Value::Value(bool flag) : content_(new Content{impl::Entry::of_flag(flag)}) {}
+Value::Value(double number) : content_(new Content{impl::ConfigNode::of(number)}) {}
+Value::Value(bool flag) : content_(new Content{impl::ConfigNode::of_flag(flag)}) {}
 Value::Value(const char* text) : Value(std::string(text)) {}
-Value::Value(std::string text) : content_(new Content{impl::Entry::of_text(std::move(text))}) {}
+Value::Value(std::string text)
+    : content_(new Content{impl::ConfigNode::of_text(std::move(text))}) {}
 Value::Value(std::initializer_list<double> numbers) : Value(std::vector<double>(numbers)) {}
 Value::Value(std::vector<double> numbers)
-    : content_(new Content{impl::Entry::of(std::move(numbers))}) {}
+    : content_(new Content{impl::ConfigNode::of(std::move(numbers))}) {}
 
 Value::Value(const std::vector<Value>& list) {
-  Content content{.entry = {.kind = impl::Entry::Kind::list}};
+  Content content{.entry = {.kind = impl::ConfigNode::Kind::list}};
   for (const Value& item : list) {
     content.entry.children.push_back(item.content_->entry);
     content.distributions.merge(std::map(item.content_->distributions));
@@ -69,7 +70,7 @@ Value::Value(Distribution distribution) {
   add_upper_tail(distribution);
   static std::atomic<size_t> count = 0;
   const std::string name = fmt::format("distribution_{}", ++count);
-  Content content{impl::Entry::of_text(name + "()")};
+  Content content{impl::ConfigNode::of_text(name + "()")};
   content.distributions[name] = {.lower = distribution.lower,
                                  .upper = distribution.upper,
                                  .log_density = over_arrays(distribution.log_density),

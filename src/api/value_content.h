@@ -6,7 +6,7 @@
 namespace retrodict {
 
 struct Value::Content {
-  impl::Entry entry;
+  impl::ConfigNode entry;
   std::map<std::string, impl::CustomDistribution> distributions;  ///< those that `entry` names
 };
 

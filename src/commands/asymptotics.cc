@@ -1,18 +1,16 @@
 #include "commands/asymptotics.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "belief/audit.h"
-#include "commands/repeated_target.h"
 #include "core/linalg.h"
 #include "core/parallel.h"
-#include "methods/heavy_modes.h"
-#include "methods/optimize/optimisers.h"
 #include "methods/optimize/standard_errors.h"
+#include "modes/search.h"
+#include "report/warnings.h"
+#include "synthetic/gaussian_limit.h"
+#include "synthetic/growing_data.h"
 
 namespace retrodict::impl {
 namespace {
@@ -21,114 +19,6 @@ using GrowthRoute = Asymptotics::Route;
 using GrowthKind = Asymptotics::Route::Kind;
 
 constexpr size_t kGrowth = 4;  // of the information, from one step to the next
-
-/// Synthetic data that grow along one route. Each step's data include those of the step before.
-class GrowingData {
- public:
-  /// `load` gives the target for other observations.
-  using Loader = std::function<TargetPtr(const std::map<std::string, Vector>&)>;
-  GrowingData(GrowthKind kind, const Candidate& candidate, const Vector& truth, Loader load,
-              Random random)
-      : kind_(kind),
-        candidate_(candidate),
-        truth_(truth),
-        load_(std::move(load)),
-        random_(random) {}
-
-  /// The posterior once the data hold `size` times the information of one experiment.
-  TargetPtr grow_to(size_t size) {
-    if (kind_ == GrowthKind::observations) {
-      while (experiments_.size() < size) {
-        std::map<std::string, Vector> data;
-        for (const Observed& one : draw()) data[one.name] = with_gaps(one, one.replicate.values());
-        experiments_.emplace_back(load_(data));
-      }
-      return repeated_target(experiments_, 1);
-    }
-    // With a known Gaussian noise, the mean of N experiments is all that matters. Its noise is γ
-    // = 1/√N times one experiment's, and so its log-likelihood is N times as steep.
-    const bool repeats = kind_ == GrowthKind::repeats;
-    if (repeats || size_ == 0) latest_ = draw();
-    std::map<std::string, Vector> data;
-    for (const Observed& one : latest_) {
-      const Vector noise = one.replicate.values() - one.centre.values();
-      Vector& total = noise_sums_.try_emplace(one.name, noise.size()).first->second;
-      total = repeats ? total + std::sqrt(size - size_) * noise : std::sqrt(size) * noise;
-      data[one.name] = with_gaps(one, one.centre.values() + (1.0 / size) * total);
-    }
-    size_ = size;
-    return repeated_target({Experiment(load_(data))}, size);
-  }
-
- private:
-  std::vector<Observed> draw() {
-    std::vector<Observed> observed = synthetic_observations(candidate_, truth_, 1, random_);
-    if (observed.empty()) throw InputError("the model fails at the parameters taken as the truth");
-    return observed;
-  }
-  static Vector with_gaps(const Observed& like, Vector values) {
-    for (size_t r = 0; r < values.size(); ++r)
-      values[r] = std::isnan(like.data[r]) ? kNaN : values[r];
-    return values;
-  }
-
-  GrowthKind kind_;
-  const Candidate& candidate_;
-  const Vector& truth_;
-  Loader load_;
-  Random random_;
-  std::vector<Experiment> experiments_;
-  std::vector<Observed> latest_;
-  std::map<std::string, Vector> noise_sums_;
-  size_t size_ = 0;
-};
-
-struct GaussianGap {
-  double distance = 1;  ///< also where no Gaussian exists, as when θ̂ lies on a bound
-  size_t modes = 0;
-  bool measured = true;
-};
-
-void rethrow_stop(const Inference& inference, const Budget& budget) {
-  for (const Warning& warning : inference.warnings) {
-    if (warning.code != "budget-spent" && warning.code != "interrupted") continue;
-    budget.require(0);
-    throw Stopped(Stopped::Reason::evaluations);
-  }
-}
-
-/// The total variation, in the user's own parameters, between a posterior and its limiting
-/// Gaussian; or its Laplace fit, where the information is singular and there is no such limit.
-GaussianGap gaussian_gap(const TargetPtr& posterior, bool singular, const Context& context) {
-  constexpr double kLeastShare = 0.002;
-  const Inference best = singular ? run_map(posterior, context) : run_mle(posterior, context);
-  rethrow_stop(best, context.budget);
-  Approximation limit{posterior->variant({.own_parameters = true})};
-  limit.search = find_modes(limit.target, {.thrifty = context.thrifty, .recentre = false},
-                            context.budget, context.random.child("modes"));
-  GaussianGap gap;
-  for (const Component& mode : heavy_modes(*limit.search, 1000).components) {
-    gap.modes += mode.weight > kLeastShare ? 1 : 0;
-  }
-  if (best.optima.empty() || best.optima.front().covariance.empty()) return gap;
-  const std::optional<Matrix> factor = cholesky(best.optima.front().covariance);
-  if (!factor) return gap;
-  limit.set_mixture({{1, best.optima.front().values, *factor}}, context);
-  const Inference audited = audit_approximation(std::move(limit), context);
-  rethrow_stop(audited, context.budget);
-  gap.distance = std::fmin(audited.audit->distance, 1);
-  // Any doubt about the tails matters little beside a distance that is large anyway.
-  gap.measured = gap.distance > 0.2 ||
-                 std::ranges::count(audited.warnings, "audit-inconclusive", &Warning::code) == 0;
-  return gap;
-}
-
-/// The slope of log distance against log N over the last steps.
-double closing_rate(const std::vector<Asymptotics::Step>& steps) {
-  if (steps.size() < 3) return kNaN;
-  return std::log(steps.back().distance.value / steps[steps.size() - 3].distance.value) /
-         (2 * std::log(kGrowth));
-}
 
 class LimitStudy {
  public:
@@ -156,12 +46,10 @@ class LimitStudy {
       found_.distance_now = gaussian_gap(target_, singular(), context_).distance;
       for (const GrowthKind kind : kinds) follow(found_.routes.emplace_back(kind), kinds.size());
     } catch (const Stopped& stop) {
-      found_.warnings.push_back(stopped_warning(stop));
+      found_.warnings.push_back(worded(stopped_flag(stop)));
     }
     if (!all_measured_) {
-      found_.warnings.push_back({"audit-inconclusive",
-                                 "some distances could not be measured to their usual accuracy",
-                                 true});
+      found_.warnings.push_back(worded(flag("audit-inconclusive", {}, "distances")));
     }
     found_.evaluations = setup_.budget->spent();
     return found_;
@@ -173,9 +61,9 @@ class LimitStudy {
 
   void refuse_what_cannot_grow() const {
     if (target_->dimension() == 0) throw InputError("this candidate has no random parameter");
-    const Entry& own = description_.root.section("candidates").section(candidate().family);
-    for (const Entry* table : {&description_.root, &own}) {
-      if (const Entry* term = table->section("likelihood").find("log_density")) {
+    const ConfigNode& own = description_.root.section("candidates").section(candidate().family);
+    for (const ConfigNode* table : {&description_.root, &own}) {
+      if (const ConfigNode* term = table->section("likelihood").find("log_density")) {
         term->key_place.fail("asymptotics draws new data, and a log_density does not say how");
       }
     }
@@ -185,8 +73,8 @@ class LimitStudy {
     const TargetTraits& traits = target_->traits();
     std::vector<GrowthKind> kinds;
     for (const std::string& name : names) {
-      Entry entry = Entry::of_text(name);
-      entry.place = Place::in_text("--route", name);
+      ConfigNode entry = ConfigNode::of_text(name);
+      entry.place = SourceLocation::in_text("--route", name);
       const auto kind = static_cast<GrowthKind>(entry.choice(growth_route_names()));
       if (std::ranges::count(kinds, kind) == 0) kinds.push_back(kind);
     }
@@ -237,7 +125,8 @@ class LimitStudy {
     const Uncertainty uncertainty = uncertainty_at(
         *target_->variant({.own_parameters = true, .with_prior = false}), found_.truth, all, steps);
     for (const Vector& direction : uncertainty.level_directions) {
-      found_.undetermined.push_back(level_direction_text(direction, found_.truth, found_.names));
+      found_.undetermined.push_back(
+          finding_text(not_identified_note(direction, found_.truth, found_.names)));
     }
   }
 

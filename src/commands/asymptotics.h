@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commands/scenario.h"
-#include "output/asymptotics.h"
+#include "report/asymptotics.h"
 
 namespace retrodict::impl {
 

@@ -6,12 +6,12 @@
 #include <cmath>
 #include <set>
 
-#include "commands/draws.h"
 #include "commands/run.h"
-#include "output/axis.h"
-#include "output/findings.h"
-#include "output/screen.h"
-#include "output/text.h"
+#include "problem/draws.h"
+#include "report/axis.h"
+#include "report/findings.h"
+#include "report/screen.h"
+#include "report/text.h"
 
 namespace retrodict::impl {
 namespace {
@@ -72,14 +72,15 @@ void show_table(Screen& screen, const std::string& name, const Table& data) {
 }
 
 /// The prior of a parameter as the user wrote it.
-std::string written_prior(const Entry& root, const Candidate& candidate, std::string_view name) {
-  const Entry* entry = root.section("candidates").section(candidate.family).find(name);
+std::string written_prior(const ConfigNode& root, const Candidate& candidate,
+                          std::string_view name) {
+  const ConfigNode* entry = root.section("candidates").section(candidate.family).find(name);
   if (!entry) entry = root.section("prior").find(name);
-  if (entry && entry->kind == Entry::Kind::table) entry = entry->find("dist");
-  return entry && entry->kind == Entry::Kind::text ? entry->string : "";
+  if (entry && entry->kind == ConfigNode::Kind::table) entry = entry->find("dist");
+  return entry && entry->kind == ConfigNode::Kind::text ? entry->string : "";
 }
 
-TextTable prior_table(const Entry& root, const Candidate& candidate, const Target& target) {
+TextTable prior_table(const ConfigNode& root, const Candidate& candidate, const Target& target) {
   TextTable table{{"parameter", "prior", "5%", "median", "95%"}, {}, {0, 1}};
   const auto& names = target.traits().names;
   // With 20n + 10 strata, the middle of one lies at 5% exactly.
@@ -107,11 +108,11 @@ TextTable prior_table(const Entry& root, const Candidate& candidate, const Targe
     table.rows.push_back({tunable.name, fmt::format("tuned from {} to {}; here {}", tunable.lower,
                                                     tunable.upper, number_text(tunable.value))});
   }
-  const Entry& own = root.section("candidates").section(candidate.family);
-  for (const Entry* section : {&root.section("prior"), &own}) {
-    for (const Entry& entry : section->table()) {
+  const ConfigNode& own = root.section("candidates").section(candidate.family);
+  for (const ConfigNode* section : {&root.section("prior"), &own}) {
+    for (const ConfigNode& entry : section->table()) {
       const bool replaced = section != &own && own.find(entry.key);
-      if (entry.kind != Entry::Kind::number || entry.key == "belief" || replaced) continue;
+      if (entry.kind != ConfigNode::Kind::number || entry.key == "belief" || replaced) continue;
       table.rows.push_back({entry.key, fmt::format("fixed at {}", entry.scalar)});
     }
   }

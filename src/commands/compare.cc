@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "commands/methods.h"
+#include "diagnostics/weights.h"
 
 namespace retrodict::impl {
 namespace {
@@ -32,18 +33,6 @@ std::vector<std::string> checked_method_names(std::vector<std::string> names) {
     if (std::ranges::find(distinct, name) == distinct.end()) distinct.push_back(std::move(name));
   }
   return distinct;
-}
-
-/// The greatest gap between the distribution functions of two sorted samples.
-double kolmogorov_distance(std::span<const double> a, std::span<const double> b) {
-  double distance = 0;
-  for (size_t i = 0, j = 0; i < a.size() && j < b.size();) {
-    const double x = std::min(a[i], b[j]);
-    while (i < a.size() && !(a[i] > x)) ++i;
-    while (j < b.size() && !(b[j] > x)) ++j;
-    distance = std::max(distance, std::abs(1.0 * i / a.size() - 1.0 * j / b.size()));
-  }
-  return distance;
 }
 
 MethodTrial trial_of(const Result& result, size_t index) {

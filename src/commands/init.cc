@@ -7,9 +7,9 @@
 #include <cmath>
 
 #include "data/table.h"
-#include "output/staged_file.h"
-#include "output/text.h"
-#include "output/text_table.h"
+#include "report/staged_file.h"
+#include "report/text.h"
+#include "report/text_table.h"
 
 namespace retrodict::impl {
 namespace {
@@ -164,7 +164,7 @@ const ColumnSurvey* choose_input(const std::vector<ColumnSurvey>& surveys,
 }
 
 std::string starter_text(const Table& table, const std::filesystem::path& data,
-                         const std::filesystem::path& problem, const Entry& options) {
+                         const std::filesystem::path& problem, const ConfigNode& options) {
   using fmt::arg;
   const std::vector<ColumnSurvey> surveys(table.columns.begin(), table.columns.end());
   const ColumnSurvey& observed = choose_observed(surveys, table);
@@ -184,8 +184,8 @@ std::string starter_text(const Table& table, const std::filesystem::path& data,
         fmt::format(" + {} * ({} {} {})", slope, input->column->name, input->mean < 0 ? '+' : '-',
                     number_text_at(std::abs(input->mean), input->sd));
   }
-  for (const Entry& option : options.table()) {
-    const bool is_flag = option.kind == Entry::Kind::boolean;
+  for (const ConfigNode& option : options.table()) {
+    const bool is_flag = option.kind == ConfigNode::Kind::boolean;
     option_lines += is_flag ? fmt::format("{} = {}\n", option.key, option.flag())
                             : fmt::format("{} = {}\n", option.key, toml_string(option.text()));
   }
@@ -221,7 +221,7 @@ std::string starter_text(const Table& table, const std::filesystem::path& data,
 }  // namespace
 
 std::filesystem::path init_problem(const std::filesystem::path& data, std::filesystem::path problem,
-                                   const Entry& options) {
+                                   const ConfigNode& options) {
   const Table table = read_table(data, options);
   if (problem.empty()) problem = std::filesystem::path(data).replace_extension(".toml");
   if (std::filesystem::exists(std::filesystem::symlink_status(problem))) {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "core/entry.h"
+#include "core/config_node.h"
 
 namespace retrodict::impl {
 
@@ -11,6 +11,7 @@ namespace retrodict::impl {
 /// where: at `problem`, or beside the data if that is empty. `options` holds any of [data]'s
 /// options, such as `encoding`. Throws InputError rather than replace a file.
 std::filesystem::path init_problem(const std::filesystem::path& data,
-                                   std::filesystem::path problem = {}, const Entry& options = {});
+                                   std::filesystem::path problem = {},
+                                   const ConfigNode& options = {});
 
 }  // namespace retrodict::impl

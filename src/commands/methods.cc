@@ -1,6 +1,6 @@
 #include "commands/methods.h"
 
-#include "belief/audit.h"
+#include "checks/audit.h"
 #include "methods/kalman/kalman.h"
 #include "methods/mcmc/chain_methods.h"
 #include "methods/optimize/optimisers.h"

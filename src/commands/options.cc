@@ -19,7 +19,7 @@ void require(bool holds, std::string_view message) {
 }  // namespace
 
 RunOptions complete_options(const Description& description, RunOptions options) {
-  const Entry& run = description.root.section("run");
+  const ConfigNode& run = description.root.section("run");
   std::vector<std::string> names{"auto"};
   for (const Method& method : methods()) names.push_back(method.name);
   std::vector<std::string> keys{"method",      "tolerance", "ess",  "max_evaluations",
@@ -31,18 +31,20 @@ RunOptions complete_options(const Description& description, RunOptions options) 
 
   const bool simulated = description.root.find("simulator") != nullptr && !description.make_model;
   const auto fill = [&](auto& option, std::string_view key, const auto& read) {
-    if (const Entry* entry = run.find(key)) option = option.value_or(read(*entry));
+    if (const ConfigNode* entry = run.find(key)) option = option.value_or(read(*entry));
   };
-  const auto positive = [](const Entry& entry) { return entry.number(1e-300, kInfinity); };
-  fill(options.method, "method", [&](const Entry& entry) { return names[entry.choice(names)]; });
+  const auto positive = [](const ConfigNode& entry) { return entry.number(1e-300, kInfinity); };
+  fill(options.method, "method",
+       [&](const ConfigNode& entry) { return names[entry.choice(names)]; });
   fill(options.tolerance, "tolerance", positive);
   fill(options.ess, "ess", positive);
   fill(options.max_seconds, "max_seconds", positive);
   fill(options.max_evaluations, "max_evaluations",
-       [](const Entry& entry) { return entry.count(1, kLargestCount); });
-  fill(options.threads, "threads", [](const Entry& entry) { return entry.count(1, kMostThreads); });
-  fill(options.seed, "seed", [](const Entry& entry) { return entry.count(0, kLargestCount); });
-  fill(options.thrifty, "thrifty", [](const Entry& entry) { return entry.flag(); });
+       [](const ConfigNode& entry) { return entry.count(1, kLargestCount); });
+  fill(options.threads, "threads",
+       [](const ConfigNode& entry) { return entry.count(1, kMostThreads); });
+  fill(options.seed, "seed", [](const ConfigNode& entry) { return entry.count(0, kLargestCount); });
+  fill(options.thrifty, "thrifty", [](const ConfigNode& entry) { return entry.flag(); });
   options.method = options.method.value_or("auto");
   options.ess = options.ess.value_or(2000);
   options.max_evaluations = options.max_evaluations.value_or(simulated ? 100'000 : 20'000'000);

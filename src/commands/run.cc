@@ -5,15 +5,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "belief/auto/auto.h"
-#include "belief/tune.h"
-#include "commands/assemble.h"
-#include "commands/conflict.h"
-#include "commands/improper.h"
+#include "auto/auto.h"
+#include "checks/conflict.h"
+#include "checks/failures.h"
+#include "checks/improper.h"
+#include "checks/solver_check.h"
 #include "commands/methods.h"
-#include "commands/solver_check.h"
 #include "core/instruction_set.h"
 #include "core/parallel.h"
+#include "report/warnings.h"
+#include "selection/assemble.h"
+#include "selection/tune.h"
 
 namespace retrodict::impl {
 namespace {
@@ -43,24 +45,7 @@ Inference infer_alone(const CandidatePtr& candidate, const std::string& method, 
     context.random = context.random.child(candidate->name);
     return std::ranges::find(methods(), method, &Method::name)->run(target, context);
   } catch (const Stopped& stop) {
-    return {.warnings = {stopped_warning(stop)}};
-  }
-}
-
-/// The methods that `auto` falls back on advise as if they had been chosen by name.
-void drop_circular_advice(const Candidate& candidate, std::vector<Warning>& warnings) {
-  for (Warning& warning : warnings) {
-    const auto drop = [&](std::string_view words) {
-      const size_t at = warning.message.find(words);
-      if (at != std::string::npos) warning.message.erase(at, words.size());
-    };
-    if (!candidate.improper.empty()) {  // which smc refuses
-      drop("--method auto or smc, ");
-      drop("; try --method auto or smc");
-      drop(", or try --method smc");
-      drop("; try --method smc");
-    }
-    if (warning.message.find("--method auto or ") != std::string::npos) drop("auto or ");
+    return {.warnings = {stopped_flag(stop)}};
   }
 }
 
@@ -71,7 +56,6 @@ Findings infer(const Problem& problem, const std::string& method, const Context&
   for (size_t k = 0; k < candidates.size(); ++k) {
     Inference& inference = findings.inferences[k];
     if (method != "auto") inference = infer_alone(candidates[k], method, context);
-    if (method == "auto") drop_circular_advice(*candidates[k], inference.warnings);
     if (inference.route.empty()) inference.route = method;
   }
   return findings;
@@ -89,6 +73,30 @@ std::vector<Tuning> tune_candidates(Problem& problem, const Context& context) {
     candidate = tunings[k].candidate;
   }
   return tunings;
+}
+
+/// Runs the checks that need the assembled result, and words all that has been found.
+void add_warnings(const Description& description, const Problem& problem, Findings& findings,
+                  Result& result) {
+  std::vector<Warning>& warnings = result.warnings = problem.warnings;
+  if (const auto failures = judge_failures(problem, findings, result))
+    warnings.push_back(worded(*failures));
+  std::vector<CandidateDiagnostics> found;
+  for (size_t k = 0; k < problem.candidates.size(); ++k) {
+    const Candidate& candidate = *problem.candidates[k];
+    found.push_back({candidate.name,
+                     {result.method, candidate.improper.empty()},
+                     findings.inferences[k].warnings});
+  }
+  append(warnings, worded(found));
+  append(warnings, problem.model_warnings());
+  if (!is_optimiser(result.method)) {
+    const bool has_simulator = description.root.find("simulator") != nullptr;
+    if (const auto improper = improper_warning(*problem.candidates[0], result, has_simulator))
+      warnings.insert(improper->flags ? warnings.begin() : warnings.end(), worded(*improper));
+  }
+  if (const auto conflict = conflict_warning(problem, result))
+    warnings.push_back(worded(*conflict));
 }
 
 void run_loaded(const Description& description, const RunOptions& options, Budget& budget,
@@ -112,21 +120,10 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
   result.evaluations = budget.evaluations();
   // Stored adjoints were recorded like new ones.
   result.evaluations.gradient = std::min(result.evaluations.gradient, result.evaluations.model);
-  result.warnings = problem.warnings;
-  assemble_result(problem, std::move(findings), context, result);
+  assemble_result(problem, findings, context, result);
   for (size_t k = 0; k < tunings.size(); ++k)
     result.candidates[k].profiles = std::move(tunings[k].profiles);
-  append(result.warnings, problem.model_warnings());
-  if (!is_optimiser(result.method)) {
-    const bool has_simulator = description.root.find("simulator") != nullptr;
-    if (const std::optional<Warning> improper =
-            improper_warning(*problem.candidates[0], result, has_simulator)) {
-      result.warnings.insert(improper->flags ? result.warnings.begin() : result.warnings.end(),
-                             *improper);
-    }
-  }
-  if (const std::optional<Warning> conflict = conflict_warning(problem, result))
-    result.warnings.push_back(*conflict);
+  add_warnings(description, problem, findings, result);
 }
 
 }  // namespace
@@ -134,7 +131,7 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
 ProblemSetup problem_setup(const RunOptions& options) {
   return {.budget = std::make_shared<Budget>(
               Budget::Limits{*options.max_evaluations, options.max_seconds.value_or(kInfinity),
-                             options.interrupted, options.on_progress}),
+                             options.interrupted, options.on_progress, options.on_decision}),
           .results = options.results,
           .workers = *options.threads};
 }

@@ -15,6 +15,7 @@ struct RunOptions {
   std::filesystem::path results;  ///< for a simulator's store; empty: in memory
   std::function<bool()> interrupted;
   std::function<void(const Progress&)> on_progress;
+  std::function<void(const std::string&)> on_decision;
 };
 
 /// `options` completed from [run] and the defaults, and checked. Only the tolerance, whose default

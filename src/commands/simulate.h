@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commands/scenario.h"
-#include "output/simulation.h"
+#include "report/simulation.h"
 
 namespace retrodict::impl {
 

@@ -7,8 +7,9 @@
 #include <string>
 #include <utility>
 
+#include "contract/diagnostic.h"
 #include "core/budget.h"
-#include "core/entry.h"
+#include "core/config_node.h"
 #include "core/random.h"
 
 namespace retrodict::impl {
@@ -21,22 +22,10 @@ struct Context {
   bool thrifty = false;
   bool ranking = false;  ///< there are rival candidates, so an evidence is needed
   size_t threads = 1;    ///< for sizing work only: results must not depend on it
-  Entry options;         ///< the table [run.METHOD]
+  ConfigNode options;    ///< the table [run.METHOD]
 };
 
 inline constexpr double kDefaultTolerance = 0.01;
-
-struct Warning {
-  std::string code;     ///< stable, lower-case and hyphenated
-  std::string message;  ///< what is wrong and what to try; the candidate's name is added later
-  bool flags = false;   ///< the result cannot be vouched for
-};
-
-/// The flagging warning for a run that its budget cut short.
-Warning stopped_warning(const Stopped& stop);
-/// The flagging warning for a run that gave up on targets beyond its budget. `error` is that of
-/// the log evidence, NaN if there is none.
-Warning out_of_reach_warning(double error, double ess);
 
 struct Estimate {
   double value = kNaN;
@@ -88,17 +77,29 @@ struct Trace {
   Vector values;
 };
 
+/// One choice that `auto` made.
+struct Decision {
+  std::string step, choice, reason;
+};
+
 struct Inference {
   std::string route;
-  std::optional<Estimate> log_evidence;
-  Sample sample;                ///< empty for an optimiser, or where nothing is known
-  std::optional<double> ess;    ///< where it is not that of the sample's weights
+  std::optional<Estimate> log_evidence;    ///< only with a standard error that can be believed
+  double approximate_log_evidence = kNaN;  ///< in its place: Laplace's figure, or a rough estimate
+  Sample sample;                           ///< empty for an optimiser, or where nothing is known
+  bool approximate_sample = false;         ///< it is drawn from a Laplace fit, for want of better
+  std::optional<double> ess;               ///< where it is not that of the sample's weights
+  /// Where the posterior is Gaussian and known exactly: the parameters' means and their sds.
+  Vector exact_means, exact_sds;
+  /// The share of the prior that may drain to modes which the search has not seen.
+  double unsearched = kNaN;
   std::vector<Optimum> optima;  ///< the best first
   std::optional<Fit> fit;
   std::optional<Audit> audit;
-  std::vector<std::pair<std::string, double>> diagnostics;
+  NamedValues diagnostics;
   std::vector<Trace> traces;
-  std::vector<Warning> warnings;
+  std::vector<Decision> decisions;
+  std::vector<Diagnostic> warnings;
 
   bool flagged() const;
 };

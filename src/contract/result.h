@@ -22,8 +22,6 @@ struct Draws {
   size_t chains = 4;
 };
 
-using NamedValues = std::vector<std::pair<std::string, double>>;
-
 struct CandidateResult {
   std::string name;
   std::string family;  ///< the name without the values of `each`
@@ -33,6 +31,9 @@ struct CandidateResult {
   double prior_belief = kNaN;
   Estimate posterior_belief, log_evidence, log_bayes_factor;
   double prior_odds_to_win = kNaN;
+  double approximate_log_evidence = kNaN;  ///< only where there is no log evidence
+  bool approximate_posterior = false;      ///< the posterior is a Laplace fit
+  double unsearched = kNaN;                ///< see Inference
   double ess = kNaN;
 
   std::vector<std::string> parameters;  ///< the random ones: the order of covariances and optima
@@ -47,6 +48,7 @@ struct CandidateResult {
   std::vector<Quantity> audit_posterior;
   NamedValues diagnostics;
   std::vector<Trace> traces;
+  std::vector<Decision> decisions;
 
   /// The log evidence along one tuned value, the others staying at their best.
   struct Profile {
@@ -76,6 +78,7 @@ struct Result {
 
   std::vector<CandidateResult> candidates;
   std::optional<size_t> selected;
+  std::optional<size_t> favoured;  ///< by the best figures, approximate or not
   Indices tied_with;
   std::vector<Quantity> posterior, predictions, fitted;  ///< averaged by posterior belief
   /// The columns of [predict], as text, a row for each prediction.
@@ -88,5 +91,8 @@ struct Result {
     return true;
   }
 };
+
+/// The candidates by falling posterior belief, or in their own order where there is none.
+Indices by_belief(const Result& result);
 
 }  // namespace retrodict::impl

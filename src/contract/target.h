@@ -4,7 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "core/matrix.h"
+#include "contract/archive.h"
+#include "contract/structure.h"
 
 namespace retrodict::impl {
 
@@ -46,21 +47,37 @@ struct TargetTraits {
   bool normal_prior = false;       ///< `from_normal` is affine
   size_t residual_count = 0;
   size_t information_rows = 0;  ///< of a linearisation's root
-  Indices noise_parameters;     ///< parameters that enter the likelihood through the noise alone
   Vector centre, scale;         ///< of the prior in these coordinates: median and a robust spread
   Vector lower, upper;          ///< the fixed bounds of the parameters, ±∞ where there is none
   std::optional<Vector> start;  ///< the user's [start], in coordinates; gaps take the centre
   double nanoseconds = 0;       ///< a rough cost of one evaluation, from the model's size alone
+  Structure structure;
   /// Equal among targets that have the same parameters and likelihood, and so can share runs.
   size_t likelihood_id = 0;
   /// Equal among those of them whose coordinates mean the same too.
-  size_t chart_id = 0;
+  size_t parameterisation_id = 0;
 };
 
 /// Another objective over the same model, for optimisers.
 struct Variant {
   bool own_parameters = false;  ///< the coordinates are the parameters themselves
   bool with_prior = true;       ///< false: the log prior is 0 inside the support, −∞ outside
+};
+
+/// The ODE or simulator inside a target, for whoever emulates it or reuses its runs.
+class ForwardMap {
+ public:
+  virtual ~ForwardMap() = default;
+  /// The model's inputs at a batch of the target's points.
+  virtual Matrix inputs(const Matrix& points) const = 0;
+  /// Runs the model there; NaN where it failed or the prior rules a point out. Throws Stopped.
+  virtual Matrix outputs(const Matrix& points) const = 0;
+  /// The log-likelihood that the points would have if the model gave these outputs.
+  virtual Vector log_likelihood(const Matrix& points, const Matrix& outputs) const = 0;
+  /// At values of the parameters, starting no simulator: NaN where its answer is not stored.
+  virtual Vector stored_log_likelihood(const Matrix& parameters) const = 0;
+  /// What a method may keep between runs, or null.
+  virtual Archive* archive() const = 0;
 };
 
 /// One candidate's posterior, in coordinates that range over all of ℝᵈ. A batch is a matrix with
@@ -72,6 +89,8 @@ class Target {
   virtual ~Target() = default;
   virtual const TargetTraits& traits() const = 0;
   size_t dimension() const { return traits().names.size(); }
+  /// Null for a model of formulas alone.
+  virtual const ForwardMap* forward() const { return nullptr; }
 
   enum class Extra { none, gradient, residuals };
   virtual Evaluation evaluate(const Matrix& points, Extra extra) const = 0;
@@ -90,7 +109,7 @@ class Target {
   virtual std::shared_ptr<const Target> variant(Variant variant) const = 0;
   /// For a prior with a random scale: the same posterior in coordinates that remove its funnel,
   /// given what the data say near `point`. Null for any other prior.
-  virtual std::shared_ptr<const Target> recentred(const Vector& point) const = 0;
+  virtual std::shared_ptr<const Target> partially_noncentred(const Vector& point) const = 0;
 };
 
 using TargetPtr = std::shared_ptr<const Target>;

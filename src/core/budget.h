@@ -41,6 +41,7 @@ class Budget {
     double seconds = kInfinity;
     std::function<bool()> interrupted;  ///< polled often, from any thread
     std::function<void(const Progress&)> on_progress;
+    std::function<void(const std::string&)> on_decision;
   };
   Budget() = default;
   explicit Budget(Limits limits) : limits_(std::move(limits)) {}
@@ -55,6 +56,9 @@ class Budget {
   double seconds() const;
   /// Call it from the thread that runs the method.
   void report(std::string stage, double fraction) const;
+  void announce(const std::string& decision) const {
+    if (limits_.on_decision) limits_.on_decision(decision);
+  }
 
  private:
   Limits limits_;

@@ -1,12 +1,13 @@
 #include "core/instruction_set.h"
 
-#include <atomic>
+#include <utility>
 
 namespace retrodict::impl {
 namespace {
 
-std::atomic<InstructionSet>& current_set() {
-  static std::atomic<InstructionSet> set = available_instruction_sets().back();
+InstructionSet& current_set() {
+  static const InstructionSet widest = available_instruction_sets().back();
+  thread_local InstructionSet set = widest;
   return set;
 }
 
@@ -25,10 +26,10 @@ std::vector<InstructionSet> available_instruction_sets() {
   return sets;
 }
 
-InstructionSet instruction_set() { return current_set().load(std::memory_order_relaxed); }
+InstructionSet instruction_set() { return current_set(); }
 
 PinnedInstructionSet::PinnedInstructionSet(InstructionSet set)
-    : before_(current_set().exchange(set)) {}
+    : before_(std::exchange(current_set(), set)) {}
 
 PinnedInstructionSet::~PinnedInstructionSet() { current_set() = before_; }
 

@@ -12,7 +12,7 @@ std::vector<InstructionSet> available_instruction_sets();
 /// The set that kernels use now: the widest available, unless one is pinned.
 InstructionSet instruction_set();
 
-/// Pins the process to one set for this object's lifetime.
+/// Pins this thread, and the parallel loops that it starts, to one set for this object's lifetime.
 class PinnedInstructionSet {
  public:
   explicit PinnedInstructionSet(InstructionSet set);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <initializer_list>
 #include <limits>
@@ -24,7 +25,9 @@ class Matrix {
   Matrix(size_t rows, size_t cols, double fill = 0)
       : rows_(rows), cols_(cols), values_(rows * cols, fill) {}
   Matrix(size_t rows, size_t cols, Vector values)
-      : rows_(rows), cols_(cols), values_(std::move(values)) {}
+      : rows_(rows), cols_(cols), values_(std::move(values)) {
+    assert(values_.size() == rows * cols);
+  }
   static Matrix from_rows(std::initializer_list<Vector> rows);
   static Matrix from_columns(const std::vector<Vector>& columns);
   /// `count` columns, each equal to `column`.
@@ -35,8 +38,8 @@ class Matrix {
   size_t rows() const { return rows_; }
   size_t cols() const { return cols_; }
   bool empty() const { return values_.empty(); }
-  double& operator()(size_t row, size_t col) { return values_[row * cols_ + col]; }
-  double operator()(size_t row, size_t col) const { return values_[row * cols_ + col]; }
+  double& operator()(size_t row, size_t col) { return values_[index_of(row, col)]; }
+  double operator()(size_t row, size_t col) const { return values_[index_of(row, col)]; }
   double* data() { return values_.data(); }
   const double* data() const { return values_.data(); }
   Vector& values() { return values_; }
@@ -57,6 +60,11 @@ class Matrix {
   bool operator==(const Matrix&) const = default;
 
  private:
+  size_t index_of(size_t row, size_t col) const {
+    assert(row < rows_ && col < cols_);
+    return row * cols_ + col;
+  }
+
   size_t rows_ = 0;
   size_t cols_ = 0;
   Vector values_;

@@ -8,6 +8,8 @@
 #include <optional>
 #include <utility>
 
+#include "core/instruction_set.h"
+
 namespace retrodict::impl {
 namespace {
 
@@ -72,11 +74,13 @@ void parallel_ranges(size_t count, double nanoseconds,
     return;
   }
   const auto grain = static_cast<size_t>(1 + kTaskSize / nanoseconds);
+  const InstructionSet set = instruction_set();
   team->arena().execute([&] {
     // Isolated, so that a waiting thread never takes up an outer task while it holds a lock.
     tbb::this_task_arena::isolate([&] {
       tbb::parallel_for(tbb::blocked_range<size_t>(0, count, grain), [&](const auto& range) {
         const JoinedTeam joined(team);
+        const PinnedInstructionSet pinned(set);
         body(range.begin(), range.end());
       });
     });

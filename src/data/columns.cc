@@ -32,7 +32,7 @@ struct MarksSeen {
 
 class ColumnReader {
  public:
-  ColumnReader(const Sheet& sheet, const Layout& layout, const Format& format, size_t index)
+  ColumnReader(const Sheet& sheet, const TableLayout& layout, const Format& format, size_t index)
       : sheet_(sheet), rows_(layout.rows), format_(format), index_(index) {
     column_.header = layout.headers[index];
     for (const std::string& spelling : format.missing) {
@@ -230,7 +230,8 @@ class ColumnReader {
 
 }  // namespace
 
-std::vector<Column> read_columns(const Sheet& sheet, const Layout& layout, const Format& format) {
+std::vector<Column> read_columns(const Sheet& sheet, const TableLayout& layout,
+                                 const Format& format) {
   std::vector<ColumnReader> readers;
   readers.reserve(layout.headers.size());
   MarksSeen seen;

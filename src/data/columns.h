@@ -6,6 +6,7 @@
 namespace retrodict::impl {
 
 /// Reads each column as numbers, dates, truth values or text. Their names are left empty.
-std::vector<Column> read_columns(const Sheet& sheet, const Layout& layout, const Format& format);
+std::vector<Column> read_columns(const Sheet& sheet, const TableLayout& layout,
+                                 const Format& format);
 
 }  // namespace retrodict::impl

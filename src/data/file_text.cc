@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kChunkBytes = 1 << 16;
 
-void refuse_workbook(const std::filesystem::path& file, const Place& named_at) {
+void refuse_workbook(const std::filesystem::path& file, const SourceLocation& named_at) {
   const std::string extension = fold_case(file.extension().string());
   for (const char* workbook : {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}) {
     if (extension != workbook) continue;
@@ -25,7 +25,7 @@ void refuse_workbook(const std::filesystem::path& file, const Place& named_at) {
   }
 }
 
-std::string read_bytes(const std::filesystem::path& file, const Place& named_at) {
+std::string read_bytes(const std::filesystem::path& file, const SourceLocation& named_at) {
   const auto refuse = [&](std::string_view cause) {
     named_at.fail(fmt::format("cannot read the data file '{}': {}", file.string(), cause));
   };
@@ -68,7 +68,7 @@ std::string read_bytes(const std::filesystem::path& file, const Place& named_at)
 }  // namespace
 
 std::string read_data_text(const std::filesystem::path& file, const std::string& encoding,
-                           const Place& named_at) {
+                           const SourceLocation& named_at) {
   refuse_workbook(file, named_at);
   std::string bytes = read_bytes(file, named_at);
   iconv_t opened = iconv_open("UTF-8", encoding.c_str());

@@ -17,7 +17,7 @@ std::vector<std::string> split_list(std::string_view text, char mark) {
   return items;
 }
 
-char read_separator(const Entry& entry) {
+char read_separator(const ConfigNode& entry) {
   const std::string& text = entry.text();
   if (text == "tab" || text == "\\t") return '\t';
   if (text == "space") return ' ';
@@ -27,7 +27,7 @@ char read_separator(const Entry& entry) {
   return text[0];
 }
 
-std::vector<std::pair<size_t, size_t>> read_line_ranges(const Entry& entry) {
+std::vector<std::pair<size_t, size_t>> read_line_ranges(const ConfigNode& entry) {
   const auto line = [&](const std::string& text) {
     size_t number = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -49,27 +49,29 @@ std::vector<std::pair<size_t, size_t>> read_line_ranges(const Entry& entry) {
 
 }  // namespace
 
-const Entry* find_option(const Entry& options, std::string_view key) {
-  const Entry* entry = options.find(key);
-  using enum Entry::Kind;
+const ConfigNode* find_option(const ConfigNode& options, std::string_view key) {
+  const ConfigNode* entry = options.find(key);
+  using enum ConfigNode::Kind;
   const bool is_option =
       entry && (entry->kind == text || entry->kind == boolean || entry->kind == table);
   return is_option ? entry : nullptr;
 }
 
-Format read_format(const Entry& options) {
+Format read_format(const ConfigNode& options) {
   Format format;
-  if (const Entry* entry = options.find("encoding")) format.encoding = entry->text();
-  if (const Entry* entry = options.find("separator")) format.separator = read_separator(*entry);
-  if (const Entry* entry = options.find("decimal"))
+  if (const ConfigNode* entry = options.find("encoding")) format.encoding = entry->text();
+  if (const ConfigNode* entry = options.find("separator"))
+    format.separator = read_separator(*entry);
+  if (const ConfigNode* entry = options.find("decimal"))
     format.decimal = ".,"[entry->choice({".", ","})];
-  if (const Entry* entry = options.find("date_format")) format.date_format = entry->text();
-  if (const Entry* entry = find_option(options, "missing")) {
+  if (const ConfigNode* entry = options.find("date_format")) format.date_format = entry->text();
+  if (const ConfigNode* entry = find_option(options, "missing")) {
     format.missing = split_list(entry->text(), '|');
   }
-  if (const Entry* entry = find_option(options, "skip")) format.skip = read_line_ranges(*entry);
-  if (const Entry* entry = find_option(options, "header")) format.header = entry->flag();
-  if (const Entry* entry = find_option(options, "totals")) format.totals = entry->flag();
+  if (const ConfigNode* entry = find_option(options, "skip"))
+    format.skip = read_line_ranges(*entry);
+  if (const ConfigNode* entry = find_option(options, "header")) format.header = entry->flag();
+  if (const ConfigNode* entry = find_option(options, "totals")) format.totals = entry->flag();
   return format;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/entry.h"
+#include "core/config_node.h"
 
 namespace retrodict::impl {
 
@@ -19,9 +19,9 @@ struct Format {
   std::optional<bool> totals;                   ///< whether rows that look like totals are so
 };
 
-Format read_format(const Entry& options);
+Format read_format(const ConfigNode& options);
 
 /// The option of that key, or null where the key is absent or holds inline data.
-const Entry* find_option(const Entry& options, std::string_view key);
+const ConfigNode* find_option(const ConfigNode& options, std::string_view key);
 
 }  // namespace retrodict::impl

@@ -40,7 +40,7 @@ class LayoutFinder {
   LayoutFinder(Sheet& sheet, const Format& format)
       : sheet_(sheet), format_(format), rows_(std::move(sheet.rows)) {}
 
-  Layout find() {
+  TableLayout find() {
     set_comments_aside();
     if (rows_.empty()) throw InputError(sheet_.file + ": the file holds no data");
     survey_columns();
@@ -261,7 +261,7 @@ class LayoutFinder {
 
 }  // namespace
 
-Layout find_layout(Sheet& sheet, const Format& format) {
+TableLayout find_layout(Sheet& sheet, const Format& format) {
   return LayoutFinder(sheet, format).find();
 }
 

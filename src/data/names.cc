@@ -64,7 +64,7 @@ void name_from_headers(Table& table) {
 }
 
 /// The column that the user means by a header, a name, or a position such as "column3".
-size_t find_renamed(const Table& table, const Entry& rename) {
+size_t find_renamed(const Table& table, const ConfigNode& rename) {
   const std::string wanted(trim(rename.text()));
   const std::string folded = fold_case(wanted);
   for (const bool exact : {true, false}) {
@@ -96,9 +96,9 @@ size_t find_renamed(const Table& table, const Entry& rename) {
 }
 
 /// A renamed column takes the place of any that had its name. One may be given several names.
-void apply_renames(Table& table, const Entry& renames) {
+void apply_renames(Table& table, const ConfigNode& renames) {
   std::vector<std::vector<std::string>> new_names(table.columns.size());
-  for (const Entry& rename : renames.table()) {
+  for (const ConfigNode& rename : renames.table()) {
     new_names[find_renamed(table, rename)].push_back(rename.key);
   }
   std::vector<Column> columns;
@@ -131,7 +131,7 @@ void mark_duplicates(Table& table) {
 
 }  // namespace
 
-void name_columns(Table& table, const Entry& renames) {
+void name_columns(Table& table, const ConfigNode& renames) {
   name_from_headers(table);
   apply_renames(table, renames);
   mark_duplicates(table);

@@ -15,9 +15,11 @@
 namespace retrodict::impl {
 namespace {
 
-Sheet read_sheet(const std::filesystem::path& file, const Entry& options, const Format& format) {
-  const Entry* named = options.find("file");
-  const std::string text = read_data_text(file, format.encoding, named ? named->place : Place{});
+Sheet read_sheet(const std::filesystem::path& file, const ConfigNode& options,
+                 const Format& format) {
+  const ConfigNode* named = options.find("file");
+  const std::string text =
+      read_data_text(file, format.encoding, named ? named->place : SourceLocation{});
   return split_sheet(text, file.string(), format);
 }
 
@@ -40,10 +42,10 @@ const std::vector<std::string>& table_option_keys() {
   return kKeys;
 }
 
-Table read_table(const std::filesystem::path& file, const Entry& options) {
+Table read_table(const std::filesystem::path& file, const ConfigNode& options) {
   const Format format = read_format(options);
   Sheet sheet = read_sheet(file, options, format);
-  const Layout layout = find_layout(sheet, format);
+  const TableLayout layout = find_layout(sheet, format);
   Table table{
       .file = sheet.file, .columns = read_columns(sheet, layout, format), .notes = layout.notes};
   table.lines.reserve(layout.rows.size());
@@ -66,12 +68,12 @@ std::optional<std::string> find_similar_labels(const Column& column) {
   return std::nullopt;
 }
 
-Matrix read_matrix(const std::filesystem::path& file, const Entry& options) {
+Matrix read_matrix(const std::filesystem::path& file, const ConfigNode& options) {
   Format format = read_format(options);
   format.header = format.header.value_or(false);
   format.totals = format.totals.value_or(false);
   Sheet sheet = read_sheet(file, options, format);
-  const Layout layout = find_layout(sheet, format);
+  const TableLayout layout = find_layout(sheet, format);
   if (layout.rows.size() * layout.headers.size() > kMaxElements) {
     throw InputError(
         fmt::format("{}: more than the limit of {} numbers", sheet.file, kMaxElements));

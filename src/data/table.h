@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/entry.h"
+#include "core/config_node.h"
 
 namespace retrodict::impl {
 
@@ -35,7 +35,7 @@ struct Table {
 const std::vector<std::string>& table_option_keys();
 
 /// Reads a delimited file. `options` is the table that named it; other keys in it are ignored.
-Table read_table(const std::filesystem::path& file, const Entry& options);
+Table read_table(const std::filesystem::path& file, const ConfigNode& options);
 
 /// The column of that name; failing that, the only one whose name differs in letter case alone.
 const Column* find_column(const Table& table, std::string_view name);
@@ -45,6 +45,6 @@ const Column* find_column(const Table& table, std::string_view name);
 std::optional<std::string> find_similar_labels(const Column& column);
 
 /// Reads numbers with no header.
-Matrix read_matrix(const std::filesystem::path& file, const Entry& options);
+Matrix read_matrix(const std::filesystem::path& file, const ConfigNode& options);
 
 }  // namespace retrodict::impl

@@ -194,4 +194,15 @@ Vector pareto_smoothed(Vector weights) {
   return (1 / total) * std::move(weights);
 }
 
+double kolmogorov_distance(std::span<const double> a, std::span<const double> b) {
+  double distance = 0;
+  for (size_t i = 0, j = 0; i < a.size() && j < b.size();) {
+    const double x = std::min(a[i], b[j]);
+    while (i < a.size() && !(a[i] > x)) ++i;
+    while (j < b.size() && !(b[j] > x)) ++j;
+    distance = std::max(distance, std::abs(1.0 * i / a.size() - 1.0 * j / b.size()));
+  }
+  return distance;
+}
+
 }  // namespace retrodict::impl

@@ -31,4 +31,7 @@ double pareto_shape(const Vector& weights);
 /// The weights with the largest replaced by quantiles of that fitted law, normalised again.
 Vector pareto_smoothed(Vector weights);
 
+/// The greatest gap between the distribution functions of two sorted samples.
+double kolmogorov_distance(std::span<const double> a, std::span<const double> b);
+
 }  // namespace retrodict::impl

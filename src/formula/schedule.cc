@@ -9,10 +9,10 @@
 namespace retrodict::impl {
 namespace {
 
-using Value = Schedule::Value;
+using Slot = Schedule::Slot;
 constexpr size_t kNever = std::numeric_limits<size_t>::max();
 
-size_t tiled_length(const NodeData& node, const std::vector<Value>& values) {
+size_t tiled_length(const NodeData& node, const std::vector<Slot>& values) {
   size_t length = 0;
   if (is_elementwise(node.op)) length = node.size;
   if (is_reduction(node.op)) length = values[node.arguments[0]].node.size;
@@ -23,7 +23,7 @@ size_t tiled_length(const NodeData& node, const std::vector<Value>& values) {
   return length > 2 * kTile ? length : 0;
 }
 
-bool passes_tiles(const Value& from, const Value& to, size_t argument) {
+bool passes_tiles(const Slot& from, const Slot& to, size_t argument) {
   return from.length > 0 && from.length == to.length && streams_result(from.node.op) &&
          streams_argument(to.node, argument, from.node.size);
 }
@@ -31,7 +31,7 @@ bool passes_tiles(const Value& from, const Value& to, size_t argument) {
 /// Puts each value in the earliest phase that it can run in. A phase is the values that are not
 /// tiled, then a loop for each length.
 void group_into_loops(Schedule& schedule) {
-  std::vector<Value>& values = schedule.values;
+  std::vector<Slot>& values = schedule.values;
   Indices phase(values.size());
   for (size_t v = 0; v < values.size(); ++v) {
     values[v].length = tiled_length(values[v].node, values);
@@ -47,12 +47,12 @@ void group_into_loops(Schedule& schedule) {
   std::ranges::stable_sort(order, {}, key);
 
   Indices position(values.size());
-  std::vector<Value> sorted;
+  std::vector<Slot> sorted;
   size_t loop = 0;
   for (size_t i = 0; i < order.size(); ++i) {
     if (i == 0 || key(order[i]) != key(order[i - 1])) ++loop;
     position[order[i]] = i;
-    Value& value = sorted.emplace_back(values[order[i]]);
+    Slot& value = sorted.emplace_back(values[order[i]]);
     value.loop = value.length > 0 ? loop : 0;
     value.local = value.length > 0 && streams_result(value.node.op);
     for (std::uint32_t& argument : value.node.arguments) {
@@ -67,7 +67,7 @@ void group_into_loops(Schedule& schedule) {
 
 /// The position after which each value's memory is free.
 Indices last_uses(const Schedule& schedule) {
-  const std::vector<Value>& values = schedule.values;
+  const std::vector<Slot>& values = schedule.values;
   Indices last(values.size());
   size_t loop_end = 0;
   for (size_t v = values.size(); v-- > 0;) {
@@ -125,7 +125,7 @@ Schedule make_schedule(const std::vector<Node>& inputs, const std::vector<Node>&
         needs_copy ? add({.op = Op::concatenate, .size = output.size(), .arguments = {at}}) : at);
   }
   if (schedule.largest > 2 * kTile) group_into_loops(schedule);
-  for (const Value& value : schedule.values) {
+  for (const Slot& value : schedule.values) {
     for (const size_t from : value.node.arguments) ++schedule.values[from].readers;
   }
   for (const size_t output : schedule.outputs) ++schedule.values[output].readers;
@@ -163,7 +163,7 @@ Indices Schedule::offsets(size_t width) const {
 double Schedule::nanoseconds(size_t width) const {
   constexpr double kDispatch = 2;
   double total = 0;
-  for (const Value& value : values) {
+  for (const Slot& value : values) {
     const NodeData& node = value.node;
     if (node.op == Op::constant) continue;
     const size_t elements = is_reduction(node.op) || node.op == Op::scatter

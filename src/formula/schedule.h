@@ -12,14 +12,14 @@ namespace retrodict::impl {
 inline constexpr size_t kTile = 512;
 
 struct Schedule {
-  struct Value {
+  struct Slot {
     NodeData node;       ///< its arguments are positions in `values`
     size_t length = 0;   ///< of the vector that it works through tile by tile; 0 if it does not
     size_t loop = 0;     ///< tiled values with the same number share one loop
     size_t readers = 0;  ///< uses as an argument or an output
     bool local = false;  ///< only its current tile is kept
   };
-  std::vector<Value> values;  ///< in the order of computing
+  std::vector<Slot> values;  ///< in the order of computing
   Indices inputs, outputs;
   size_t largest = 1;  ///< the size of the largest value that is not a constant
 

@@ -47,7 +47,7 @@ size_t name_length(std::string_view text) {
 
 class Parser {
  public:
-  Parser(std::string_view text, Place start) : text_(text), start_(std::move(start)) {}
+  Parser(std::string_view text, SourceLocation start) : text_(text), start_(std::move(start)) {}
 
   Expression whole() {
     Expression result = disjunction();
@@ -62,7 +62,7 @@ class Parser {
     at_ = std::min(text_.find_first_not_of(" \t\r\n", at_), text_.size());
     return text_.substr(at_);
   }
-  Place here() {
+  SourceLocation here() {
     rest();
     return start_.after(at_);
   }
@@ -121,7 +121,7 @@ class Parser {
   }
 
   Expression prefixed(std::string_view symbol, Rule self, Rule otherwise) {
-    const Place place = here();
+    const SourceLocation place = here();
     if (!accept(symbol)) return (this->*otherwise)();
     Expression result = around(Kind::prefix, nested(self));
     result.place = place;
@@ -225,14 +225,14 @@ class Parser {
   }
 
   std::string_view text_;
-  Place start_;
+  SourceLocation start_;
   size_t at_ = 0;
   size_t depth_ = 0;
 };
 
 }  // namespace
 
-Expression parse_formula(std::string_view text, const Place& place) {
+Expression parse_formula(std::string_view text, const SourceLocation& place) {
   if (text.size() > kMaxFormulaBytes) {
     place.fail(fmt::format("the formula is too long: the limit is {} bytes", kMaxFormulaBytes));
   }

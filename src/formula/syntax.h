@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/place.h"
+#include "core/source_location.h"
 
 namespace retrodict::impl {
 
@@ -21,7 +21,7 @@ struct Expression {
     range   ///< first:last, inside an index
   };
   Kind kind = Kind::number;
-  Place place;
+  SourceLocation place;
   double number = 0;
   std::string word;  ///< the text, name, prefix or function
   std::vector<Expression> operands;
@@ -29,11 +29,11 @@ struct Expression {
   std::string joint;
   std::size_t joint_offset = 0;
 
-  Place joint_place() const { return {place.source, joint_offset}; }
+  SourceLocation joint_place() const { return {place.source, joint_offset}; }
 };
 
 /// Throws InputError. `place` is that of the text's first character.
-Expression parse_formula(std::string_view text, const Place& place);
+Expression parse_formula(std::string_view text, const SourceLocation& place);
 
 /// Whether a formula could spell this name.
 bool is_formula_name(std::string_view name);

@@ -30,7 +30,7 @@ class AlignedDoubles {
 };
 
 /// What the blocks of one width share: where values lie, and the constants as steps want them.
-struct Layout {
+struct RegisterLayout {
   Indices offsets;
   std::map<size_t, AlignedDoubles> lanes;
   std::map<size_t, std::vector<std::uint32_t>> positions;
@@ -104,7 +104,7 @@ struct Tape::Program {
   Schedule schedule;
   std::array<double, kWidths.size()> cost{};
   std::mutex mutex;
-  std::map<size_t, Layout> layouts;
+  std::map<size_t, RegisterLayout> layouts;
   std::map<size_t, std::vector<std::unique_ptr<State>>> idle;
 
   /// The cheapest width for a batch, which never depends on the number of threads.
@@ -141,7 +141,7 @@ struct Tape::Program {
 
  private:
   std::unique_ptr<State> bind(size_t width) {
-    Layout& layout = layouts[width];
+    RegisterLayout& layout = layouts[width];
     if (layout.offsets.empty()) layout.offsets = schedule.offsets(width);
     auto state = std::make_unique<State>(State{AlignedDoubles(layout.offsets.back())});
     const auto address = [&](size_t v) { return state->memory.data() + layout.offsets[v]; };
@@ -175,7 +175,7 @@ struct Tape::Program {
   /// Joins v's arithmetic to the step before, where only v reads that step's value.
   bool chain(size_t before, size_t v, const std::vector<Operand>& operands, double* out,
              State& state) const {
-    const Schedule::Value& value = schedule.values[v];
+    const Schedule::Slot& value = schedule.values[v];
     const size_t running =
         std::ranges::find(value.node.arguments, before) - value.node.arguments.begin();
     if (running == operands.size() || schedule.values[before].readers != 1 ||
@@ -184,7 +184,7 @@ struct Tape::Program {
     Step& last = state.steps.back();
     const size_t place = extend_chain(value.node, operands, running, out, last);
     if (place > 0 && last.width == 1 && value.loop > 0) {
-      const Schedule::Value& other = schedule.values[value.node.arguments[1 - running]];
+      const Schedule::Slot& other = schedule.values[value.node.arguments[1 - running]];
       TileLoop::Moves& moves = state.loops.back().moves.back();
       moves.out = !value.local;
       moves.in[place] = other.node.size > 1 && !other.local;
@@ -193,13 +193,13 @@ struct Tape::Program {
   }
 
   void join_loop(size_t v, State& state) const {
-    const Schedule::Value& value = schedule.values[v];
+    const Schedule::Slot& value = schedule.values[v];
     if (schedule.values[v - 1].loop != value.loop) {
       state.loops.push_back({state.steps.size(), value.length});
     }
     TileLoop::Moves moves{.out = streams_result(value.node.op) && !value.local};
     for (size_t k = 0; k < value.node.arguments.size(); ++k) {
-      const Schedule::Value& from = schedule.values[value.node.arguments[k]];
+      const Schedule::Slot& from = schedule.values[value.node.arguments[k]];
       moves.in[k] = streams_argument(value.node, k, from.node.size) && !from.local;
     }
     state.loops.back().moves.push_back(moves);

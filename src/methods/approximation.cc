@@ -1,7 +1,5 @@
 #include "methods/approximation.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -10,7 +8,7 @@
 #include "density/fit_mixture.h"
 #include "diagnostics/weights.h"
 #include "methods/ensemble.h"
-#include "methods/heavy_modes.h"
+#include "modes/heavy_modes.h"
 
 namespace retrodict::impl {
 
@@ -85,7 +83,7 @@ void Approximation::set_particles(Matrix particles, double ess, const Context& c
   notes.ess = ess;
 }
 
-const Entry& method_options(const Context& context, std::vector<std::string> keys) {
+const ConfigNode& method_options(const Context& context, std::vector<std::string> keys) {
   append(keys, {"audit", "audit_evaluations"});
   context.options.allow_only(keys);
   return context.options;
@@ -93,13 +91,6 @@ const Entry& method_options(const Context& context, std::vector<std::string> key
 
 size_t reported_points(const Context& context) {
   return 8 * static_cast<size_t>(std::ceil(std::max(context.ess, 4000.0) / 8));
-}
-
-Warning no_foothold_warning() {
-  return {"no-starting-point",
-          "the model failed at every point that the method tried; give a [start] at which it "
-          "works, or use --method auto",
-          true};
 }
 
 bool iterate(const Context& context, size_t most, Inference& notes,
@@ -111,17 +102,11 @@ bool iterate(const Context& context, size_t most, Inference& notes,
       context.budget.report("fitting", 0.5 * done / most);
       settled = step(done);
     }
-    if (!settled) {
-      notes.warnings.push_back(
-          {"not-settled",
-           fmt::format("the fit was still moving after {} iterations; the option `iterations` "
-                       "allows more",
-                       most)});
-    }
+    if (!settled) notes.warnings.push_back(note("not-settled", {{"iterations", 1.0 * most}}));
   } catch (const Stopped& stop) {
-    notes.warnings.push_back(stopped_warning(stop));
+    notes.warnings.push_back(stopped_flag(stop));
   } catch (const NoFoothold&) {
-    notes.warnings.push_back(no_foothold_warning());
+    notes.warnings.push_back(flag("no-starting-point"));
     return false;
   }
   notes.diagnostics.emplace_back("iterations", done);
@@ -133,11 +118,11 @@ bool search_first(Approximation& answer, const Context& context) {
     answer.search = find_modes(answer.target, {.thrifty = context.thrifty}, context.budget,
                                context.random.child("search"));
   } catch (const Stopped& stop) {
-    answer.notes.warnings.push_back(stopped_warning(stop));
+    answer.notes.warnings.push_back(stopped_flag(stop));
     return false;
   }
   answer.target = answer.search->target;
-  if (answer.search->modes.empty()) answer.notes.warnings.push_back(no_foothold_warning());
+  if (answer.search->modes.empty()) answer.notes.warnings.push_back(flag("no-starting-point"));
   return !answer.search->modes.empty();
 }
 

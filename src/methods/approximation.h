@@ -6,7 +6,7 @@
 
 #include "contract/inference.h"
 #include "density/mixture.h"
-#include "methods/optimize/search.h"
+#include "modes/search.h"
 
 namespace retrodict::impl {
 
@@ -26,7 +26,7 @@ struct Approximation {
 };
 
 /// The method's options, having refused any key but these and the audit's.
-const Entry& method_options(const Context& context, std::vector<std::string> keys);
+const ConfigNode& method_options(const Context& context, std::vector<std::string> keys);
 
 Fit describe_fit(const std::vector<Component>& components, std::string coordinates);
 
@@ -38,7 +38,6 @@ size_t reported_points(const Context& context);
 
 /// Thrown by a step that finds no point at which the model works.
 struct NoFoothold : std::exception {};
-Warning no_foothold_warning();
 
 /// Calls step(0), step(1), … until one returns true, `most` are done or the budget ends, and
 /// notes which it was. False if not even one step was completed, or on NoFoothold.

@@ -17,17 +17,17 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 /// Turns toml++'s nodes into entries that know where they stand.
 class TomlReader {
  public:
-  explicit TomlReader(Place start) : start_(std::move(start)), text_(start_.source->text) {
+  explicit TomlReader(SourceLocation start) : start_(std::move(start)), text_(start_.source->text) {
     for (size_t at = 0; (at = text_.find('\n', at)) != std::string_view::npos;)
       lines_.push_back(++at);
   }
 
-  Entry read() {
+  ConfigNode read() {
     refuse_long_keys();
     try {
       return convert(toml::parse(text_), 0);
     } catch (const toml::parse_error& error) {
-      const Place place = place_of(error.source().begin);
+      const SourceLocation place = place_of(error.source().begin);
       place.fail(fmt::format("{}{}", error.description(), hint(error.description(), place.offset)));
     }
   }
@@ -69,7 +69,7 @@ class TomlReader {
   }
 
   /// Columns count characters. The search resumes, since one line may hold many values.
-  Place place_of(toml::source_position position) {
+  SourceLocation place_of(toml::source_position position) {
     if (position.line != last_.line || position.column < last_.column) {
       last_ = {position.line, 1};
       offset_ = lines_[std::clamp<size_t>(position.line, 1, lines_.size()) - 1];
@@ -81,7 +81,7 @@ class TomlReader {
     return start_.after(offset_);
   }
 
-  Place inside_quotes(const Place& place) const {
+  SourceLocation inside_quotes(const SourceLocation& place) const {
     const std::string_view rest = text_.substr(place.offset);
     if (!rest.starts_with("\"\"\"") && !rest.starts_with("'''")) return place.after(1);
     return place.after(rest.substr(3).starts_with("\r\n") ? 5
@@ -94,35 +94,35 @@ class TomlReader {
                              : node.as_floating_point()->get();
   }
 
-  Entry convert(const toml::node& node, size_t depth) {
-    const Place place = place_of(node.source().begin);
+  ConfigNode convert(const toml::node& node, size_t depth) {
+    const SourceLocation place = place_of(node.source().begin);
     if (depth > kMaxNesting)
       place.fail(fmt::format("this is nested more than {} deep", kMaxNesting));
-    Entry entry;
+    ConfigNode entry;
     if (const toml::table* table = node.as_table()) {
       for (const auto& [key, value] : *table) {
-        Entry& child = entry.children.emplace_back(convert(value, depth + 1));
+        ConfigNode& child = entry.children.emplace_back(convert(value, depth + 1));
         child.key = key.str();
         child.key_place = place_of(key.source().begin);
       }
       std::ranges::sort(entry.children, {},
-                        [](const Entry& child) { return child.key_place.offset; });
+                        [](const ConfigNode& child) { return child.key_place.offset; });
     } else if (const toml::array* array = node.as_array()) {
       const bool numbers =
           std::all_of(array->begin(), array->end(), std::mem_fn(&toml::node::is_number));
-      entry.kind = numbers && !array->empty() ? Entry::Kind::numbers : Entry::Kind::list;
+      entry.kind = numbers && !array->empty() ? ConfigNode::Kind::numbers : ConfigNode::Kind::list;
       for (const toml::node& item : *array) {
         if (numbers) entry.values.push_back(number_of(item));
         if (!numbers) entry.children.push_back(convert(item, depth + 1));
       }
     } else if (node.is_string()) {
-      return {.kind = Entry::Kind::text,
+      return {.kind = ConfigNode::Kind::text,
               .place = inside_quotes(place),
               .string = node.as_string()->get()};
     } else if (node.is_number()) {
-      entry = Entry::of(number_of(node));
+      entry = ConfigNode::of(number_of(node));
     } else if (node.is_boolean()) {
-      entry = Entry::of_flag(node.as_boolean()->get());
+      entry = ConfigNode::of_flag(node.as_boolean()->get());
     } else {
       place.fail("dates and times can stand only in a data file; here, write a number of days");
     }
@@ -130,24 +130,24 @@ class TomlReader {
     return entry;
   }
 
-  Place start_;
+  SourceLocation start_;
   std::string_view text_;
   Indices lines_{0};
   toml::source_position last_{};
   size_t offset_ = 0;
 };
 
-Entry* child_of(Entry& table, std::string_view key) {
-  const auto found = std::ranges::find(table.children, key, &Entry::key);
+ConfigNode* child_of(ConfigNode& table, std::string_view key) {
+  const auto found = std::ranges::find(table.children, key, &ConfigNode::key);
   return found == table.children.end() ? nullptr : &*found;
 }
 
 /// [run]'s `data` and `set`, which the command's own flags may then replace in turn.
 void apply_run_replacements(Description& description) {
-  const Entry run = description.root.section("run");
-  if (const Entry* file = run.find("data"))
+  const ConfigNode run = description.root.section("run");
+  if (const ConfigNode* file = run.find("data"))
     set_data_file(description, description.folder / file->text());
-  const Entry* settings = run.find("set");
+  const ConfigNode* settings = run.find("set");
   if (settings == nullptr) return;
   for (const std::string& setting : settings->texts()) {
     const size_t equals = setting.find('=');
@@ -160,7 +160,7 @@ void apply_run_replacements(Description& description) {
 }  // namespace
 
 Description read_description(const std::filesystem::path& file) {
-  const Place place = Place::in_text(file.string(), "");
+  const SourceLocation place = SourceLocation::in_text(file.string(), "");
   if (std::filesystem::is_directory(file)) place.fail("this is a folder, not a problem file");
   std::ifstream stream(file, std::ios::binary);
   if (!stream) place.fail(fmt::format("cannot open the problem file: {}", std::strerror(errno)));
@@ -182,20 +182,20 @@ Description parse_description(std::string text, std::string name, std::filesyste
   }
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   Description description{
-      .root = TomlReader(Place::in_text(std::move(name), std::move(text))).read(),
+      .root = TomlReader(SourceLocation::in_text(std::move(name), std::move(text))).read(),
       .folder = std::move(folder)};
   description.root.key = "the problem";
   return description;
 }
 
 void set_value(Description& description, const std::string& name, const std::string& value) {
-  Entry given = parse_description("value = " + value, "--set " + name, {}).root.at("value");
+  ConfigNode given = parse_description("value = " + value, "--set " + name, {}).root.at("value");
   std::vector<std::string> known;
-  const auto replace = [&](Entry* table, const std::string& prefix, bool is_data) {
+  const auto replace = [&](ConfigNode* table, const std::string& prefix, bool is_data) {
     if (table == nullptr) return false;
-    for (Entry& entry : table->children) {
-      if (is_data && entry.kind > Entry::Kind::number) continue;
-      if (is_data && entry.kind == Entry::Kind::table) continue;
+    for (ConfigNode& entry : table->children) {
+      if (is_data && entry.kind > ConfigNode::Kind::number) continue;
+      if (is_data && entry.kind == ConfigNode::Kind::table) continue;
       known.push_back(prefix + entry.key);
       if (known.back() != name) continue;
       given.key = entry.key;
@@ -205,11 +205,11 @@ void set_value(Description& description, const std::string& name, const std::str
     }
     return false;
   };
-  Entry& root = description.root;
+  ConfigNode& root = description.root;
   if (replace(child_of(root, "constants"), "", false) || replace(child_of(root, "data"), "", true))
     return;
-  if (Entry* tables = child_of(root, "tables")) {
-    for (Entry& table : tables->children) {
+  if (ConfigNode* tables = child_of(root, "tables")) {
+    for (ConfigNode& table : tables->children) {
       if (replace(&table, table.key + ".", true)) return;
     }
   }
@@ -218,11 +218,11 @@ void set_value(Description& description, const std::string& name, const std::str
 }
 
 void set_data_file(Description& description, const std::filesystem::path& file) {
-  Entry* data = child_of(description.root, "data");
+  ConfigNode* data = child_of(description.root, "data");
   if (data == nullptr) data = &description.root.set("data", {});
   data->table();
-  Entry path = Entry::of_text(std::filesystem::absolute(file).string());
-  path.place = Place::in_text("--data", "");
+  ConfigNode path = ConfigNode::of_text(std::filesystem::absolute(file).string());
+  path.place = SourceLocation::in_text("--data", "");
   data->set("file", std::move(path));
 }
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "core/entry.h"
+#include "core/config_node.h"
 #include "forward/simulator/simulator.h"
 
 namespace retrodict::impl {
@@ -20,7 +20,7 @@ struct CustomDistribution {
 
 /// A problem as the user gave it, not yet checked.
 struct Description {
-  Entry root;                    ///< the tables of a problem file
+  ConfigNode root;               ///< the tables of a problem file
   std::filesystem::path folder;  ///< what its paths are relative to
   /// Where set, it makes the model in place of [simulator]'s command, url or library.
   std::function<std::shared_ptr<ForwardModel>(const SimulatorSetup&)> make_model;

@@ -7,7 +7,7 @@
 
 namespace retrodict::impl {
 
-struct Workshop;
+struct BuildContext;
 
 /// A ForwardModel's place in a graph: `outputs` is an input node that stands for its answer to
 /// `inputs`, which is a function of the parameters.
@@ -15,7 +15,7 @@ struct ForwardPart {
   std::shared_ptr<ForwardModel> model;
   Node inputs, outputs;
   /// Any further nodes that say which model it is. Candidates share model runs only if these are
-  /// equal, so build them from Workshop::input.
+  /// equal, so build them from BuildContext::input.
   std::vector<Node> identity;
 };
 
@@ -25,7 +25,7 @@ class ForwardSection {
   virtual ~ForwardSection() = default;
   /// The value of a state or an output; nothing for any other name. It is asked for every name
   /// that the scope looks up.
-  virtual std::optional<Value> output(const std::string& name, const Place& place) = 0;
+  virtual std::optional<Operand> output(const std::string& name, const SourceLocation& place) = 0;
   /// Whether `output` has given a value.
   virtual bool used() const = 0;
   /// Called after the formulas that use the outputs have been evaluated.
@@ -33,10 +33,10 @@ class ForwardSection {
 };
 
 /// The entries that declare the outputs; none where the problem has neither section.
-const std::vector<Entry>& forward_outputs(const Entry& root);
+const std::vector<ConfigNode>& forward_outputs(const ConfigNode& root);
 
 /// Null where the problem has neither section. It does not use the scope until it is first asked.
-std::unique_ptr<ForwardSection> make_forward_section(Workshop& workshop, Scope& scope,
+std::unique_ptr<ForwardSection> make_forward_section(BuildContext& build, Scope& scope,
                                                      const std::vector<Column>& new_inputs = {});
 
 }  // namespace retrodict::impl

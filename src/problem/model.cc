@@ -14,14 +14,14 @@ namespace retrodict::impl {
 namespace {
 
 /// Whether a parameter's entry is meant as a distribution, even a misspelt one.
-bool is_random(const Entry& law) {
-  if (law.kind != Entry::Kind::text) return false;
+bool is_random(const ConfigNode& law) {
+  if (law.kind != ConfigNode::Kind::text) return false;
   const Expression formula = parse_formula(law.string, law.place);
   return formula.kind == Expression::Kind::call &&
          std::ranges::count(functions(), formula.word, &Function::name) == 0;
 }
 
-void refuse_too_many_parameters(size_t count, const Place& place) {
+void refuse_too_many_parameters(size_t count, const SourceLocation& place) {
   if (count > kMaxParameters) {
     place.fail(fmt::format("this makes {} parameters, and the limit on their size is {}", count,
                            kMaxParameters));
@@ -30,16 +30,16 @@ void refuse_too_many_parameters(size_t count, const Place& place) {
 
 }  // namespace
 
-Model::Model(std::shared_ptr<Workshop> shared, Recipe given)
-    : workshop(std::move(shared)),
-      recipe(std::move(given)),
-      names{workshop->graph, workshop->sources, recipe.name},
-      scope(names, {.first = [this](const std::string& name, const Place& place) {
+Model::Model(std::shared_ptr<BuildContext> shared, CandidateSpec given)
+    : build(std::move(shared)),
+      spec(std::move(given)),
+      names{build->graph, build->sources, spec.name},
+      scope(names, {.first = [this](const std::string& name, const SourceLocation& place) {
               return section_ ? section_->output(name, place) : std::nullopt;
             }}) {
   register_names();
-  section_ = make_forward_section(*workshop, scope);
-  for (const Entry* entry : recipe.parameters) scope.lookup(entry->key, entry->key_place);
+  section_ = make_forward_section(*build, scope);
+  for (const ConfigNode* entry : spec.parameters) scope.lookup(entry->key, entry->key_place);
   order_parameters();
   read_starts();
   read_likelihood();
@@ -56,60 +56,62 @@ Model::Model(std::shared_ptr<Workshop> shared, Recipe given)
 
 void Model::register_names() {
   std::map<std::string, std::string_view> roles;
-  const auto claim = [&](const Entry& entry, std::string_view role) {
+  const auto claim = [&](const ConfigNode& entry, std::string_view role) {
     if (!is_formula_name(entry.key)) {
       entry.key_place.fail(fmt::format(
           "'{}' cannot be a name: use letters, digits and _, and start with a letter", entry.key));
     }
     const auto [other, is_new] = roles.emplace(entry.key, role);
-    const Datum* datum = workshop->sources.find(entry.key);
+    const Datum* datum = build->sources.find(entry.key);
     if (is_new && datum == nullptr) return;
     entry.key_place.fail(fmt::format("'{}' is both {} and {}; rename one of them", entry.key, role,
                                      !is_new        ? other->second
                                      : datum->table ? "in the data"
                                                     : "a constant"));
   };
-  const Entry& root = workshop->description.root;
-  for (const Entry& entry : forward_outputs(root)) {
+  const ConfigNode& root = build->description.root;
+  for (const ConfigNode& entry : forward_outputs(root)) {
     claim(entry, "a state or output of the model");
     names.of_forward_model.insert(entry.key);
     names.others.push_back(entry.key);
   }
-  for (const Entry* entry : recipe.parameters) {
+  for (const ConfigNode* entry : spec.parameters) {
     claim(*entry, "a parameter");
     entries_[entry->key] = entry;
     names.others.push_back(entry->key);
   }
-  for (const Entry* entry : recipe.model) {
+  for (const ConfigNode* entry : spec.model) {
     claim(*entry, "a formula");
     names.formulas[entry->key] = entry;
   }
-  for (const Entry& entry : root.section("derived").table()) {
+  for (const ConfigNode& entry : root.section("derived").table()) {
     // What one candidate derives, another may have as a parameter.
     if (entries_.contains(entry.key) && root.section("prior").find(entry.key) == nullptr) continue;
     if (names.formulas.contains(entry.key) && entry.string == entry.key) continue;
     claim(entry, "a derived quantity");
     names.formulas[entry.key] = &entry;
   }
-  names.of_rivals = recipe.of_rivals;
-  names.parameter = [this](const std::string& name, const Place&) { return declare(name); };
+  names.of_rivals = spec.of_rivals;
+  names.parameter = [this](const std::string& name, const SourceLocation&) {
+    return declare(name);
+  };
 }
 
-std::optional<Value> Model::declare(const std::string& name) {
+std::optional<Operand> Model::declare(const std::string& name) {
   const auto found = entries_.find(name);
   if (found == entries_.end()) return std::nullopt;
   if (const auto known = declared_.find(name); known != declared_.end()) return known->second;
-  if (const std::optional<double> value = recipe.setting(name)) {
+  if (const std::optional<double> value = spec.setting(name)) {
     return declared_[name] = {graph().constant(*value)};
   }
-  const Entry& entry = *found->second;
-  const bool detailed = entry.kind == Entry::Kind::table;
+  const ConfigNode& entry = *found->second;
+  const bool detailed = entry.kind == ConfigNode::Kind::table;
   if (detailed) entry.allow_only({"dist", "size", "by", "tune", "each"});
-  const Entry& law = detailed ? entry.at("dist") : entry;
-  const Value form = detailed ? declared_form(entry) : Value{};
+  const ConfigNode& law = detailed ? entry.at("dist") : entry;
+  const Operand form = detailed ? declared_form(entry) : Operand{};
   if (is_random(law)) return declared_[name] = declare_random(entry, law, form);
 
-  const Value given = scope.evaluate(law);
+  const Operand given = scope.evaluate(law);
   const Node node = given.numbers(law.place);
   if (!node.is_constant() || std::isnan(sum(abs(node)).values()[0])) {
     law.place.fail(
@@ -117,38 +119,38 @@ std::optional<Value> Model::declare(const std::string& name) {
                     "parameters belong in [model]",
                     name));
   }
-  Value value = spread_together({form, {node, given.shape}}, law.place);
+  Operand value = spread_together({form, {node, given.shape}}, law.place);
   value.node = spread(node, value.size());
   return declared_[name] = value;
 }
 
-Value Model::declared_form(const Entry& entry) {
-  const Entry* size = entry.find("size");
-  if (const Entry* by = entry.find("by")) {
+Operand Model::declared_form(const ConfigNode& entry) {
+  const ConfigNode* size = entry.find("size");
+  if (const ConfigNode* by = entry.find("by")) {
     if (size != nullptr) size->key_place.fail("give 'size' or 'by', not both");
-    const Value column = scope.lookup(by->text(), by->place);
+    const Operand column = scope.lookup(by->text(), by->place);
     if (column.datum == nullptr) by->place.fail("'by' must name a column of the data");
-    workshop->groupings.insert(column.datum);
+    build->groupings.insert(column.datum);
     const Labels labels = distinct_labels(*column.datum);
     return {.shape = {labels->size()}, .labels = labels};
   }
   if (size == nullptr) return {};
   const Node node = scope.evaluate(*size).numbers(size->place);
-  Entry number = Entry::of(node.is_constant() && node.size() == 1 ? node.values()[0] : kNaN);
+  ConfigNode number =
+      ConfigNode::of(node.is_constant() && node.size() == 1 ? node.values()[0] : kNaN);
   number.key = size->key;
   number.place = size->place;
   return {.shape = {number.count(1, kMaxParameters)}};
 }
 
-Value Model::declare_random(const Entry& entry, const Entry& law, Value form) {
-  Subject subject{
-      .name = entry.key, .is_prior = true, .custom = &workshop->description.distributions};
+Operand Model::declare_random(const ConfigNode& entry, const ConfigNode& law, Operand form) {
+  Subject subject{.name = entry.key, .is_prior = true, .custom = &build->description.distributions};
   if (!form.shape.empty()) subject.size = form.size();
   const DistributionCall call =
       evaluate_distribution(parse_formula(law.string, law.place), scope, subject);
   form = spread_together({form, {.shape = call.form.shape, .labels = call.form.labels}}, law.place);
   refuse_too_many_parameters(dimension() + form.size(), entry.key_place);
-  form.node = workshop->input(entry.key, form.size());
+  form.node = build->input(entry.key, form.size());
   parameters.push_back({entry.key, form, call.distribution, law.place});
   return form;
 }
@@ -157,7 +159,7 @@ void Model::order_parameters() {
   // They were declared in order of need.
   std::vector<Parameter> by_need = std::exchange(parameters, {});
   order.resize(by_need.size());
-  for (const Entry* entry : recipe.parameters) {
+  for (const ConfigNode* entry : spec.parameters) {
     const auto found = std::ranges::find(by_need, entry->key, &Parameter::name);
     if (found == by_need.end()) {
       fixed.emplace_back(entry->key, declared_.at(entry->key));
@@ -169,10 +171,10 @@ void Model::order_parameters() {
 }
 
 void Model::read_starts() {
-  for (const Entry* entry : recipe.start) {
+  for (const ConfigNode* entry : spec.start) {
     const auto parameter = std::ranges::find(parameters, entry->key, &Parameter::name);
     if (parameter == parameters.end()) {
-      if (recipe.of_rivals.contains(entry->key)) continue;
+      if (spec.of_rivals.contains(entry->key)) continue;
       entry->key_place.fail(fmt::format("there is no parameter '{}' to start{}", entry->key,
                                         suggestion(entry->key, names.others)));
     }
@@ -194,29 +196,29 @@ void Model::read_starts() {
 }
 
 void Model::read_likelihood() {
-  if (recipe.likelihood.empty()) {
-    workshop->description.root.place.fail(
+  if (spec.likelihood.empty()) {
+    build->description.root.place.fail(
         "the problem needs a [likelihood], such as y = \"normal(mu, sigma)\"");
   }
   log_likelihood = graph().constant(0);
-  for (const Entry* entry : recipe.likelihood) {
+  for (const ConfigNode* entry : spec.likelihood) {
     if (entry->key == "log_density") {
-      const Value value = scope.evaluate(*entry);
+      const Operand value = scope.evaluate(*entry);
       refuse_gaps(value);
       extra_log_density = sum(value.numbers(entry->place));
       log_likelihood = log_likelihood + extra_log_density;
     } else {
-      observations.push_back(read_observation(*entry, scope, *workshop));
+      observations.push_back(read_observation(*entry, scope, *build));
       log_likelihood = log_likelihood + observations.back().log_likelihood;
     }
   }
 }
 
 void Model::read_derived() {
-  for (const Entry& entry : workshop->description.root.section("derived").table()) {
+  for (const ConfigNode& entry : build->description.root.section("derived").table()) {
     if (entries_.contains(entry.key)) continue;
     try {
-      Value value = scope.lookup(entry.key, entry.key_place);
+      Operand value = scope.lookup(entry.key, entry.key_place);
       value.numbers(entry.place);
       derived.emplace_back(entry.key, std::move(value));
     } catch (const AbsentName&) {

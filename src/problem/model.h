@@ -3,33 +3,33 @@
 // One candidate, checked and turned into nodes that are functions of its parameters.
 
 #include "distributions/distribution.h"
+#include "problem/build_context.h"
+#include "problem/candidate_spec.h"
 #include "problem/forward_section.h"
 #include "problem/observation.h"
-#include "problem/recipe.h"
-#include "problem/workshop.h"
 
 namespace retrodict::impl {
 
 struct Parameter {
   std::string name;
-  Value value;  ///< its node is an input
+  Operand value;  ///< its node is an input
   Distribution prior;
-  Place place;
+  SourceLocation place;
   Vector start;  ///< empty where the user gave none
 };
 
-using NamedValue = std::pair<std::string, Value>;
+using NamedValue = std::pair<std::string, Operand>;
 
 /// Whoever uses its nodes or its scope holds the graph's mutex.
 class Model {
  public:
   /// Throws InputError.
-  Model(std::shared_ptr<Workshop> shared, Recipe given);
+  Model(std::shared_ptr<BuildContext> shared, CandidateSpec given);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
 
-  const std::shared_ptr<Workshop> workshop;
-  const Recipe recipe;
+  const std::shared_ptr<BuildContext> build;
+  const CandidateSpec spec;
   Names names;
   Scope scope;
 
@@ -41,7 +41,7 @@ class Model {
   Node log_likelihood;
   std::optional<ForwardPart> forward;
 
-  Graph& graph() const { return workshop->graph; }
+  Graph& graph() const { return build->graph; }
   size_t dimension() const;
   std::vector<Node> parameter_nodes() const;
   std::vector<std::string> parameter_names() const;
@@ -50,17 +50,17 @@ class Model {
 
  private:
   void register_names();
-  std::optional<Value> declare(const std::string& name);
-  Value declare_random(const Entry& entry, const Entry& law, Value form);
-  Value declared_form(const Entry& entry);
+  std::optional<Operand> declare(const std::string& name);
+  Operand declare_random(const ConfigNode& entry, const ConfigNode& law, Operand form);
+  Operand declared_form(const ConfigNode& entry);
   void order_parameters();
   void read_starts();
   void read_likelihood();
   void read_derived();
 
   std::unique_ptr<ForwardSection> section_;
-  std::map<std::string, const Entry*> entries_;
-  std::map<std::string, Value> declared_;
+  std::map<std::string, const ConfigNode*> entries_;
+  std::map<std::string, Operand> declared_;
 };
 
 }  // namespace retrodict::impl

@@ -13,13 +13,13 @@ class ModelCandidate : public Candidate {
   ModelCandidate(std::shared_ptr<Model> model, std::shared_ptr<FailureLog> log)
       : model_(std::move(model)),
         log_(log ? std::move(log) : std::make_shared<FailureLog>()),
-        target_(std::make_shared<ModelTarget>(model_, ChartChoice{}, log_)) {
-    const Recipe& recipe = model_->recipe;
-    name = recipe.name;
-    family = recipe.family;
-    belief = recipe.belief;
-    each = recipe.each;
-    tunables = recipe.tunables;
+        target_(std::make_shared<ModelTarget>(model_, ParameterisationChoice{}, log_)) {
+    const CandidateSpec& spec = model_->spec;
+    name = spec.name;
+    family = spec.family;
+    belief = spec.belief;
+    each = spec.each;
+    tunables = spec.tunables;
     size_t index = 0;
     for (const Parameter& parameter : model_->parameters) {
       for (size_t i = 0; i < parameter.value.size(); ++i, ++index) {
@@ -31,10 +31,10 @@ class ModelCandidate : public Candidate {
   TargetPtr target() const override { return target_; }
 
   CandidatePtr retuned(const Vector& values) const override {
-    Recipe recipe = model_->recipe;
-    for (size_t k = 0; k < values.size(); ++k) recipe.tunables[k].value = values[k];
+    CandidateSpec spec = model_->spec;
+    for (size_t k = 0; k < values.size(); ++k) spec.tunables[k].value = values[k];
     const std::scoped_lock lock(model_->graph().mutex);
-    return make_candidate(std::make_shared<Model>(model_->workshop, std::move(recipe)), log_);
+    return make_candidate(std::make_shared<Model>(model_->build, std::move(spec)), log_);
   }
 
   NamedRows quantities(const Matrix& parameters) const override {
@@ -68,9 +68,7 @@ class ModelCandidate : public Candidate {
 
   std::vector<Failure> failures() const override { return log_->failures(*model_); }
   Matrix failed_points() const override { return log_->latest_points(); }
-  Archive* archive() const override {
-    return model_->forward ? model_->forward->model->archive() : nullptr;
-  }
+  std::shared_ptr<const Model> model() const override { return model_; }
 
  private:
   std::shared_ptr<Model> model_;

@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "problem/build_context.h"
 #include "problem/language/distribution_call.h"
-#include "problem/workshop.h"
 
 namespace retrodict::impl {
 namespace {
 
-Value observed_data(const Entry& entry, Scope& scope, const Workshop& workshop) {
-  const Sources& sources = workshop.sources;
+Operand observed_data(const ConfigNode& entry, Scope& scope, const BuildContext& build) {
+  const Sources& sources = build.sources;
   if (!scope.names().formulas.contains(entry.key) && sources.find(entry.key) == nullptr &&
       sources.find_in_any_case(entry.key) == nullptr) {
     std::vector<std::string> known{"log_density"};
@@ -20,13 +20,13 @@ Value observed_data(const Entry& entry, Scope& scope, const Workshop& workshop) 
     entry.key_place.fail(
         fmt::format("there are no data called '{}'{}", entry.key, suggestion(entry.key, known)));
   }
-  Value data = scope.lookup(entry.key, entry.key_place);
+  Operand data = scope.lookup(entry.key, entry.key_place);
   if (!data.numbers(entry.key_place).is_constant()) {
     entry.key_place.fail(
         fmt::format("'{}' is observed, so it cannot depend on parameters", entry.key));
   }
-  if (const auto other = workshop.setup.observations.find(entry.key);
-      other != workshop.setup.observations.end()) {
+  if (const auto other = build.setup.observations.find(entry.key);
+      other != build.setup.observations.end()) {
     data.node = scope.graph().constant(other->second);
   }
   return data;
@@ -40,7 +40,7 @@ Value observed_data(const Entry& entry, Scope& scope, const Workshop& workshop) 
 }
 
 /// A formula of the data can make NaN from a number, which must not pass for a missing value.
-bool is_missing(const Value& data, size_t row) {
+bool is_missing(const Operand& data, size_t row) {
   if (!std::isnan(data.node.values()[row])) return false;
   return data.datum != nullptr || std::ranges::any_of(data.uses, [&](const Datum* datum) {
            return row < datum->column.numbers.size() && std::isnan(datum->column.numbers[row]);
@@ -85,13 +85,13 @@ void refuse_impossible_data(const Observation& observation, const Terms& support
 
 }  // namespace
 
-Observation read_observation(const Entry& entry, Scope& scope, Workshop& workshop) {
-  if (entry.kind == Entry::Kind::table && !entry.children.empty()) {
+Observation read_observation(const ConfigNode& entry, Scope& scope, BuildContext& build) {
+  if (entry.kind == ConfigNode::Kind::table && !entry.children.empty()) {
     entry.key_place.fail(fmt::format("put a name with a dot in quotes: \"{}.{}\" = …", entry.key,
                                      entry.children[0].key));
   }
   Observation observation{entry.key, parse_formula(entry.text(), entry.place),
-                          observed_data(entry, scope, workshop)};
+                          observed_data(entry, scope, build)};
   const size_t size = observation.data.size();
   for (size_t row = 0; row < size; ++row) {
     if (!is_missing(observation.data, row)) observation.kept.push_back(row);
@@ -103,7 +103,7 @@ Observation read_observation(const Entry& entry, Scope& scope, Workshop& worksho
                              .size = size,
                              .kept = count > 0 && count < size ? &observation.kept : nullptr,
                              .checks_ranges = count > 0,
-                             .custom = &workshop.description.distributions});
+                             .custom = &build.description.distributions});
   observation.inputs = call.form.uses;
   observation.log_likelihood = scope.graph().constant(0);
   if (count == 0) return observation;

@@ -5,13 +5,13 @@
 
 namespace retrodict::impl {
 
-struct Workshop;
+struct BuildContext;
 
 /// One line of [likelihood].
 struct Observation {
   std::string name;
   Expression formula;
-  Value data;                        ///< a constant, NaN where missing
+  Operand data;                      ///< a constant, NaN where missing
   Indices kept;                      ///< the elements that are not missing
   std::vector<const Datum*> inputs;  ///< the columns that its distribution varies with
   // Over the kept elements; unset if there are none.
@@ -23,6 +23,6 @@ struct Observation {
   size_t missing() const { return data.size() - kept.size(); }
 };
 
-Observation read_observation(const Entry& entry, Scope& scope, Workshop& workshop);
+Observation read_observation(const ConfigNode& entry, Scope& scope, BuildContext& build);
 
 }  // namespace retrodict::impl

@@ -30,20 +30,20 @@ class GroupReader {
   GroupReader(OdeContext& context, const SolveKey& key)
       : context_(context),
         key_(key),
-        graph_(context.workshop.graph),
+        graph_(context.build.graph),
         knots_(context.whole.names(), rules(View::knots)),
         events_(context.whole.names(), rules(View::events)),
         rates_(context.whole.names(), rules(View::rates)) {}
 
   OdeGroup read() {
     read_start();
-    const std::vector<Entry>& states = context_.table.at("states").table();
-    for (const Entry& state : states) read_initial(state);
-    for (const Entry& state : states) read_rate(state);
-    if (const Entry* events = context_.table.find("events")) {
-      if (events->kind == Entry::Kind::table) read_events(*events);
-      for (const Entry& event : events->children) {
-        if (events->kind != Entry::Kind::table) read_events(event);
+    const std::vector<ConfigNode>& states = context_.table.at("states").table();
+    for (const ConfigNode& state : states) read_initial(state);
+    for (const ConfigNode& state : states) read_rate(state);
+    if (const ConfigNode* events = context_.table.find("events")) {
+      if (events->kind == ConfigNode::Kind::table) read_events(*events);
+      for (const ConfigNode& event : events->children) {
+        if (events->kind != ConfigNode::Kind::table) read_events(event);
       }
     }
     return std::move(group_);
@@ -55,16 +55,17 @@ class GroupReader {
   enum class View { rates, events, knots };
 
   Scope::Rules rules(View view) {
-    return {.first = [this, view](const std::string& name,
-                                  const Place& place) { return own_name(view, name, place); },
-            .column = [this, view](const Datum& datum,
-                                   const Place& place) { return column(view, datum, place); },
-            .whole = &context_.whole,
-            .knots = &knots_,
-            .has_time = true};
+    return {
+        .first = [this, view](const std::string& name,
+                              const SourceLocation& place) { return own_name(view, name, place); },
+        .column = [this, view](const Datum& datum,
+                               const SourceLocation& place) { return column(view, datum, place); },
+        .whole = &context_.whole,
+        .knots = &knots_,
+        .has_time = true};
   }
 
-  std::optional<Value> own_name(View view, const std::string& name, const Place& place) {
+  std::optional<Operand> own_name(View view, const std::string& name, const SourceLocation& place) {
     const Names& names = context_.whole.names();
     if (names.of_forward_model.contains(name)) {
       if (group_.initial.size() < names.of_forward_model.size()) {
@@ -80,12 +81,12 @@ class GroupReader {
     const Datum* datum = own != nullptr ? own : names.sources.find(name);
     if (name == "t" && (view == View::rates || (datum == nullptr && !declared))) {
       if (declared) place.fail("in a rate, 't' is the time; rename the parameter or formula 't'");
-      return Value{context_.time()};
+      return Operand{context_.time()};
     }
     return own != nullptr ? std::optional(column(view, *own, place)) : std::nullopt;
   }
 
-  Value cut(const Datum& datum, const Indices& rows, bool scalar) {
+  Operand cut(const Datum& datum, const Indices& rows, bool scalar) {
     Datum& part = parts_.emplace_back(Datum{.name = datum.name,
                                             .column = {datum.column.name, datum.column.header},
                                             .shape = scalar ? Indices{} : Indices{rows.size()},
@@ -101,7 +102,7 @@ class GroupReader {
     return value_of(part, graph_);
   }
 
-  Value column(View view, const Datum& datum, const Place& place) {
+  Operand column(View view, const Datum& datum, const SourceLocation& place) {
     const bool is_time = context_.time_columns.contains(&datum);
     if (is_time && view == View::rates) return {context_.time()};
     const bool in_rows = datum.table && datum.shape.size() == 1;
@@ -133,14 +134,14 @@ class GroupReader {
         throw NoRows(error.what());
       }
     }
-    Value value = cut(datum, rows, scalar);
+    Operand value = cut(datum, rows, scalar);
     if (observed && !scalar) varying_.insert(value.datum);
     return value;
   }
 
   /// A value for each element of a state.
-  Node state_value(Scope& scope, const Entry& entry, std::optional<size_t> size) {
-    const Value value = scope.evaluate(entry);
+  Node state_value(Scope& scope, const ConfigNode& entry, std::optional<size_t> size) {
+    const Operand value = scope.evaluate(entry);
     const Node node = value.numbers(entry.place);
     refuse_gaps(value);
     for (const Datum* datum : value.uses) {
@@ -159,7 +160,7 @@ class GroupReader {
 
   void read_start() {
     group_.start = context_.earliest;
-    const Entry* start = context_.table.find("start");
+    const ConfigNode* start = context_.table.find("start");
     if (start == nullptr) return;
     const Node node = state_value(events_, *start, 1);
     if (!node.is_constant() || !std::isfinite(node.values()[0])) {
@@ -170,20 +171,21 @@ class GroupReader {
     group_.start = node.values()[0];
   }
 
-  void read_initial(const Entry& state) {
+  void read_initial(const ConfigNode& state) {
     state.allow_only({"initial", "rate", "size"});
     const auto known = context_.states.find(state.key);
     std::optional<size_t> size;
     if (known != context_.states.end()) {
       size = known->second.size();
-    } else if (const Entry* given = state.find("size")) {
+    } else if (const ConfigNode* given = state.find("size")) {
       const Node node = context_.whole.evaluate(*given).numbers(given->place);
-      Entry number = Entry::of(node.is_constant() && node.size() == 1 ? node.values()[0] : kNaN);
+      ConfigNode number =
+          ConfigNode::of(node.is_constant() && node.size() == 1 ? node.values()[0] : kNaN);
       number.key = given->key;
       number.place = given->place;
       size = number.count(1, kMaxStates);
     }
-    const Entry& entry = state.at("initial");
+    const ConfigNode& entry = state.at("initial");
     const Node given = state_value(events_, entry, size);
     const Node initial =
         substitute({given}, {{context_.time(), graph_.constant(group_.start)}}).front();
@@ -195,23 +197,22 @@ class GroupReader {
       state.key_place.fail(fmt::format(
           "the states have more than {} elements, the limit on their size", kMaxStates));
     }
-    context_.states[state.key] = {
-        context_.workshop.input("[ode] state " + state.key, initial.size()),
-        initial.size() == 1 ? Indices{} : Indices{initial.size()}};
+    context_.states[state.key] = {context_.build.input("[ode] state " + state.key, initial.size()),
+                                  initial.size() == 1 ? Indices{} : Indices{initial.size()}};
     group_.initial.push_back(initial);
   }
 
-  void read_rate(const Entry& state) {
+  void read_rate(const ConfigNode& state) {
     group_.rates.push_back(
         state_value(rates_, state.at("rate"), context_.states.at(state.key).size()));
   }
 
   /// The elements, among all the states, that an event's `state` names.
-  Indices elements_of(const Entry& entry, const Value& named) const {
+  Indices elements_of(const ConfigNode& entry, const Operand& named) const {
     const Node node = named.numbers(entry.place);
     const bool picks = node.op() == Op::gather && node.argument(1).is_constant();
     size_t first = 0;
-    for (const Entry& state : context_.table.at("states").table()) {
+    for (const ConfigNode& state : context_.table.at("states").table()) {
       const Node whole = context_.states.at(state.key).node;
       if (whole == (picks ? node.argument(0) : node)) {
         Indices elements(node.size());
@@ -225,10 +226,11 @@ class GroupReader {
     entry.place.fail("'state' must name a state, or elements of one such as u[1]");
   }
 
-  void read_events(const Entry& event) {
+  void read_events(const ConfigNode& event) {
     event.allow_only({"at", "state", "add"});
-    const Entry &when = event.at("at"), &where = event.at("state"), &how_much = event.at("add");
-    Value at, state, add;
+    const ConfigNode &when = event.at("at"), &where = event.at("state"),
+                     &how_much = event.at("add");
+    Operand at, state, add;
     try {
       at = events_.evaluate(when);
       state = events_.evaluate(where);
@@ -262,7 +264,7 @@ class GroupReader {
   }
 
   /// A row with no amount is no event, as where doses and observations share a table.
-  void add_events(const Entry& when, Node times, Node amounts, const Value& add,
+  void add_events(const ConfigNode& when, Node times, Node amounts, const Operand& add,
                   const Indices& elements) {
     std::map<size_t, Indices> rows_by_element;
     for (size_t row = 0; row < times.size(); ++row) {
@@ -306,8 +308,8 @@ double OdeContext::date_shift(const Datum* datum) const {
 const Datum* OdeContext::groups_of(const std::string& table_name) const {
   if (by.empty()) return nullptr;
   const std::string name = table_name.empty() ? by : table_name + "." + by;
-  const Datum* datum = workshop.sources.find(name);
-  return datum != nullptr ? datum : workshop.sources.find_in_any_case(name);
+  const Datum* datum = build.sources.find(name);
+  return datum != nullptr ? datum : build.sources.find_in_any_case(name);
 }
 
 const Indices& OdeContext::rows_of(const Datum& groups, const std::string& label) {

@@ -3,15 +3,15 @@
 // The formulas of [ode] as one solve sees them.
 
 #include "forward/ode/ode.h"
+#include "problem/build_context.h"
 #include "problem/language/scope.h"
-#include "problem/workshop.h"
 
 namespace retrodict::impl {
 
 /// What the solves of one [ode] have in common.
 struct OdeContext {
-  const Entry& table;
-  Workshop& workshop;
+  const ConfigNode& table;
+  BuildContext& build;
   Scope& whole;                             ///< sees the data's own rows
   std::map<std::string, Datum> new_inputs;  ///< of a prediction
   std::set<std::string> used_inputs;        ///< those of them that a solve has needed
@@ -23,8 +23,8 @@ struct OdeContext {
   /// What to add to a column of dates, since each counts from its own earliest; 0 for any other.
   double date_shift(const Datum* datum) const;
 
-  Node time() const { return workshop.input("[ode] t", 1); }
-  std::map<std::string, Value> states;  ///< each is settled by the first solve
+  Node time() const { return build.input("[ode] t", 1); }
+  std::map<std::string, Operand> states;  ///< each is settled by the first solve
   /// The grouping column of a table, or null.
   const Datum* groups_of(const std::string& table_name) const;
   /// The rows at which a grouping column has that label.

@@ -12,13 +12,13 @@
 namespace retrodict::impl {
 namespace {
 
-OdeSettings read_settings(const Entry& table, double factor) {
+OdeSettings read_settings(const ConfigNode& table, double factor) {
   OdeSettings settings;
   settings.solver = static_cast<OdeSettings::Solver>(
       table.choice_or_first("solver", {"auto", "explicit", "stiff"}));
   settings.rtol = std::max(factor * table.number_or("rtol", settings.rtol, 1e-13, 0.1), 1e-14);
-  if (const Entry* atol = table.find("atol")) settings.atol = factor * atol->number(0, 1e300);
-  if (const Entry* steps = table.find("max_steps")) {
+  if (const ConfigNode* atol = table.find("atol")) settings.atol = factor * atol->number(0, 1e300);
+  if (const ConfigNode* steps = table.find("max_steps")) {
     settings.max_steps = steps->count(1, 1'000'000'000) * (factor < 1 ? 4 : 1);
   }
   settings.max_step = table.number_or("max_step", kInfinity, 1e-300, kInfinity);
@@ -38,28 +38,28 @@ std::vector<Node> signature(const OdeGroup& group, Graph& graph) {
 
 class OdeSection : public ForwardSection {
  public:
-  OdeSection(const Entry& table, Workshop& workshop, Scope& scope, const NewInputs& inputs)
-      : scope_(scope), context_{table, workshop, scope.whole()} {
+  OdeSection(const ConfigNode& table, BuildContext& build, Scope& scope, const NewInputs& inputs)
+      : scope_(scope), context_{table, build, scope.whole()} {
     table.allow_only({"time", "start", "by", "solver", "rtol", "atol", "max_steps", "max_step",
                       "states", "events"});
     if (table.at("time").texts().empty()) table.at("time").place.fail("'time' must name a column");
     if (table.at("states").table().empty()) table.key_place.fail("[ode.states] needs a state");
-    definition_.settings = read_settings(table, workshop.setup.solver_tolerance_factor);
+    definition_.settings = read_settings(table, build.setup.solver_tolerance_factor);
     for (const Column& input : inputs) {
-      Datum& datum = context_.new_inputs[input.name] = {.name = input.name,
-                                                        .column = input,
-                                                        .table = "",
-                                                        .place = Place::in_text("[predict]", "")};
+      Datum& datum =
+          context_.new_inputs[input.name] = {.name = input.name,
+                                             .column = input,
+                                             .table = "",
+                                             .place = SourceLocation::in_text("[predict]", "")};
       datum.shape = {datum.size()};
     }
   }
 
-  std::optional<Value> output(const std::string& name, const Place& place) override {
+  std::optional<Operand> output(const std::string& name, const SourceLocation& place) override {
     if (name == "t" && t_is_free()) return scope_.evaluate(time_entry(0));
     const size_t dot = name.rfind('.');
     const std::string state = name.substr(dot + 1);
-    const bool is_column =
-        dot != std::string::npos && context_.workshop.sources.find(name) != nullptr;
+    const bool is_column = dot != std::string::npos && context_.build.sources.find(name) != nullptr;
     if (!scope_.names().of_forward_model.contains(state) || is_column) return std::nullopt;
     if (!outputs_) prepare(place);
     if (dot == std::string::npos) return state_along(tracks_.front(), state);
@@ -87,16 +87,16 @@ class OdeSection : public ForwardSection {
  private:
   /// The rows of one table, at whose times the states are wanted.
   struct Track {
-    const Entry* entry = nullptr;
+    const ConfigNode* entry = nullptr;
     std::string table;
-    Value times;
+    Operand times;
     const Datum* groups = nullptr;
     Indices solves;            ///< for each row
     std::exception_ptr fault;  ///< why a prediction has no times for this table
   };
 
-  const Entry& time_entry(size_t index) const {
-    const Entry& list = context_.table.at("time");
+  const ConfigNode& time_entry(size_t index) const {
+    const ConfigNode& list = context_.table.at("time");
     return list.children.empty() ? list : list.children[index];
   }
 
@@ -107,7 +107,7 @@ class OdeSection : public ForwardSection {
            names.sources.find("t") == nullptr && time_entry(0).string != "t";
   }
 
-  void prepare(const Place& place) {
+  void prepare(const SourceLocation& place) {
     if (fault_) std::rethrow_exception(fault_);
     if (std::exchange(preparing_, true)) {
       place.fail("the ODE's times, sizes and priors cannot depend on its states");
@@ -125,18 +125,18 @@ class OdeSection : public ForwardSection {
   }
 
   void read_tracks() {
-    const Entry& list = context_.table.at("time");
-    const Entry* by = context_.table.find("by");
+    const ConfigNode& list = context_.table.at("time");
+    const ConfigNode* by = context_.table.find("by");
     if (by != nullptr) {
       const Datum* column = context_.whole.lookup(by->text(), by->place).datum;
       if (column == nullptr || !column->table)
         by->place.fail("'by' must name a column of the data");
       context_.by = column->column.name;
-      context_.workshop.groupings.insert(column);
+      context_.build.groupings.insert(column);
     }
     for (size_t k = 0; k < list.texts().size(); ++k) {
-      const Entry& entry = time_entry(k);
-      const Value times = context_.whole.evaluate(entry);
+      const ConfigNode& entry = time_entry(k);
+      const Operand times = context_.whole.evaluate(entry);
       if (!times.numbers(entry.place).is_constant() || times.shape.size() > 1) {
         entry.place.fail("'time' must name a column of the data");
       }
@@ -217,10 +217,10 @@ class OdeSection : public ForwardSection {
     return known->second;
   }
 
-  void lay_out_outputs(const Place& place) {
+  void lay_out_outputs(const SourceLocation& place) {
     if (definition_.groups.empty()) std::rethrow_exception(tracks_.front().fault);
     definition_.time = context_.time();
-    for (const Entry& state : context_.table.at("states").table()) {
+    for (const ConfigNode& state : context_.table.at("states").table()) {
       first_elements_[state.key] = elements_;
       elements_ += definition_.states.emplace_back(context_.states.at(state.key).node).size();
     }
@@ -232,11 +232,11 @@ class OdeSection : public ForwardSection {
       size += group.times.size() * elements_;
     }
     check_size(static_cast<double>(size), place);
-    outputs_ = context_.workshop.input("[ode]", size);
+    outputs_ = context_.build.input("[ode]", size);
   }
 
   /// A vector state has a row for each element and a column for each row of the table.
-  Value state_along(const Track& track, const std::string& name) const {
+  Operand state_along(const Track& track, const std::string& name) const {
     if (track.fault) std::rethrow_exception(track.fault);
     const size_t size = context_.states.at(name).size(), rows = track.solves.size();
     check_size(static_cast<double>(size) * rows, track.entry->place);
@@ -249,11 +249,11 @@ class OdeSection : public ForwardSection {
           first_outputs_[track.solves[row]] + at * elements_ + first_elements_.at(name);
       for (size_t e = 0; e < size; ++e) positions[e * rows + row] = first + e;
     }
-    Value value{.node = gather(outputs_, positions),
-                .shape = size > 1 ? Indices{size, rows} : track.times.shape,
-                .uses = track.times.uses,
-                .on_new_rows = track.times.on_new_rows,
-                .column_per_row = size > 1};
+    Operand value{.node = gather(outputs_, positions),
+                  .shape = size > 1 ? Indices{size, rows} : track.times.shape,
+                  .uses = track.times.uses,
+                  .on_new_rows = track.times.on_new_rows,
+                  .column_per_row = size > 1};
     if (track.groups != nullptr && track.groups->size() == rows) value.uses.push_back(track.groups);
     return value;
   }
@@ -273,9 +273,9 @@ class OdeSection : public ForwardSection {
 
 }  // namespace
 
-std::unique_ptr<ForwardSection> make_ode_section(const Entry& table, Workshop& workshop,
+std::unique_ptr<ForwardSection> make_ode_section(const ConfigNode& table, BuildContext& build,
                                                  Scope& scope, const NewInputs& inputs) {
-  return std::make_unique<OdeSection>(table, workshop, scope, inputs);
+  return std::make_unique<OdeSection>(table, build, scope, inputs);
 }
 
 }  // namespace retrodict::impl

@@ -6,7 +6,7 @@
 namespace retrodict::impl {
 
 /// [ode], solved at the times that `scope` sees. `inputs` are those of its prediction, if any.
-std::unique_ptr<ForwardSection> make_ode_section(const Entry& table, Workshop& workshop,
+std::unique_ptr<ForwardSection> make_ode_section(const ConfigNode& table, BuildContext& build,
                                                  Scope& scope, const NewInputs& inputs);
 
 }  // namespace retrodict::impl

@@ -23,7 +23,7 @@ void refuse_different_observations(const Models& models) {
   const auto listed = [](const Model& model) {
     std::vector<std::string> names;
     for (const Observation& observation : model.observations) names.push_back(observation.name);
-    return fmt::format("'{}' explains {}", model.recipe.name,
+    return fmt::format("'{}' explains {}", model.spec.name,
                        names.empty() ? "no named data" : fmt::format("{}", fmt::join(names, ", ")));
   };
   for (const auto& model : models) {
@@ -35,9 +35,9 @@ void refuse_different_observations(const Models& models) {
       difference = fmt::format(
           "'{}' has other values in '{}' than in '{}'. To compare scales, observe the same data "
           "with another distribution, such as lognormal against normal",
-          name, model->recipe.name, models[0]->recipe.name);
+          name, model->spec.name, models[0]->spec.name);
     }
-    model->recipe.place.fail(fmt::format(
+    model->spec.place.fail(fmt::format(
         "the candidates must explain the same observations, or their evidences cannot be compared: "
         "{}",
         difference));
@@ -46,10 +46,10 @@ void refuse_different_observations(const Models& models) {
 
 /// A formula that nothing uses may still hold a slip of the pen.
 void check_unused_formulas(const Models& models) {
-  std::set<const Entry*> used;
+  std::set<const ConfigNode*> used;
   for (const auto& model : models) used.insert(model->names.used.begin(), model->names.used.end());
   for (const auto& model : models) {
-    for (const Entry* entry : model->recipe.model) {
+    for (const ConfigNode* entry : model->spec.model) {
       if (used.contains(entry)) continue;
       try {
         model->scope.lookup(entry->key, entry->key_place);
@@ -71,9 +71,9 @@ void warn_of_missing_observations(const Model& model, std::vector<Warning>& warn
   }
 }
 
-void warn_of_similar_groups(const Workshop& workshop, std::vector<Warning>& warnings) {
-  for (const Datum& datum : workshop.sources.all()) {
-    if (!workshop.groupings.contains(&datum)) continue;
+void warn_of_similar_groups(const BuildContext& build, std::vector<Warning>& warnings) {
+  for (const Datum& datum : build.sources.all()) {
+    if (!build.groupings.contains(&datum)) continue;
     const std::optional<std::string> slip = find_similar_labels(datum.column);
     if (slip && std::ranges::count(warnings, *slip, &Warning::message) == 0)
       warnings.push_back({"similar-labels", *slip});
@@ -120,14 +120,14 @@ void refuse_infinite_inputs(const Model& model, const Candidate& candidate) {
 
 /// A candidate's parameter that reaches nothing is most often a misspelt replacement.
 void warn_of_unused_parameters(const Models& models, std::vector<Warning>& warnings) {
-  std::set<const Entry*> seen;
+  std::set<const ConfigNode*> seen;
   for (const auto& model : models) {
-    for (const Entry* entry : model->recipe.parameters) {
+    for (const ConfigNode* entry : model->spec.parameters) {
       if (model->names.read.contains(entry->key)) seen.insert(entry);
     }
   }
   for (const auto& model : models) {
-    for (const Entry* entry : model->recipe.parameters) {
+    for (const ConfigNode* entry : model->spec.parameters) {
       if (!seen.insert(entry).second) continue;
       std::vector<std::string> known = model->names.others;
       known.emplace_back("belief");
@@ -148,25 +148,25 @@ Problem load_problem(const Description& description, const ProblemSetup& setup) 
                                "likelihood", "prior", "candidates", "predict", "start", "run",
                                "ode", "simulator"});
   Problem problem;
-  if (const Entry* title = description.root.find("title")) problem.title = title->text();
-  const auto workshop = std::make_shared<Workshop>(description, setup, problem.warnings);
-  const std::scoped_lock lock(workshop->graph.mutex);
+  if (const ConfigNode* title = description.root.find("title")) problem.title = title->text();
+  const auto build = std::make_shared<BuildContext>(description, setup, problem.warnings);
+  const std::scoped_lock lock(build->graph.mutex);
   Models models;
-  for (Recipe& recipe : read_recipes(workshop->description.root)) {
-    models.push_back(std::make_shared<Model>(workshop, std::move(recipe)));
+  for (CandidateSpec& spec : read_candidate_specs(build->description.root)) {
+    models.push_back(std::make_shared<Model>(build, std::move(spec)));
   }
   check_unused_formulas(models);
   refuse_different_observations(models);
   warn_of_missing_observations(*models[0], problem.warnings);
   warn_of_unused_parameters(models, problem.warnings);
-  warn_of_similar_groups(*workshop, problem.warnings);
-  problem.model_warnings = [workshop] {
+  warn_of_similar_groups(*build, problem.warnings);
+  problem.model_warnings = [build] {
     std::vector<Warning> warnings;
-    for (const auto& [_, simulator] : workshop->simulators) append(warnings, simulator->warnings());
+    for (const auto& [_, simulator] : build->simulators) append(warnings, simulator->warnings());
     return warnings;
   };
-  problem.tables = workshop->sources.tables();
-  problem.prediction_inputs = workshop->sources.read_new_inputs(description, problem.warnings);
+  problem.tables = build->sources.tables();
+  problem.prediction_inputs = build->sources.read_new_inputs(description, problem.warnings);
   for (const auto& model : models) {
     problem.candidates.push_back(make_candidate(model));
     refuse_infinite_inputs(*model, *problem.candidates.back());

@@ -7,6 +7,8 @@
 
 namespace retrodict::impl {
 
+class Model;
+
 /// Quantities at a batch of points: a row for each name, a column for each point.
 struct NamedRows {
   std::vector<std::string> names;
@@ -68,8 +70,8 @@ class Candidate {
   /// Where the model has failed so far, by cause; and the latest of those points, as parameters.
   virtual std::vector<Failure> failures() const = 0;
   virtual Matrix failed_points() const = 0;
-  /// What a method may keep between runs, or null.
-  virtual Archive* archive() const = 0;
+  /// Its graph, for a reduction to rewrite.
+  virtual std::shared_ptr<const Model> model() const = 0;
 };
 
 using CandidatePtr = std::shared_ptr<const Candidate>;

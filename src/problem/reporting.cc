@@ -36,10 +36,10 @@ class Report {
                           Random* random) const {
     const size_t count = parameters.cols();
     const Matrix points = parameters.rows() > 0 ? parameters : Matrix(1, count);
-    const Node point = model_.workshop->input("[point]", points.rows());
+    const Node point = model_.build->input("[point]", points.rows());
     std::map<Node, Node> sources = model_.parameters_from(point);
     Matrix outputs(1, count);
-    Node answer = model_.workshop->input("[no outputs]", 1);
+    Node answer = model_.build->input("[no outputs]", 1);
     if (forward && needs(*forward)) {
       answer = forward->outputs;
       outputs = forward->model->recall(
@@ -47,7 +47,7 @@ class Report {
     }
     size_t size = 0;
     for (const Node part : noises_) size += part.size();
-    const Node all_noise = model_.workshop->input("[noise]", size + 1);
+    const Node all_noise = model_.build->input("[noise]", size + 1);
     const Matrix normals =
         random != nullptr ? draw_noise(size + 1, count, *random) : Matrix(1, count);
     for (const Node part : noises_)
@@ -84,7 +84,7 @@ DistributionCall law_in(Scope& scope, const Model& model, const Observation& obs
                                {.name = observation.name,
                                 .size = size,
                                 .checks_ranges = false,
-                                .custom = &model.workshop->description.distributions});
+                                .custom = &model.build->description.distributions});
 }
 
 Matrix with_gaps(const Matrix& kept, const Observation& observation) {
@@ -99,24 +99,25 @@ Matrix with_gaps(const Matrix& kept, const Observation& observation) {
 class NewRows {
  public:
   NewRows(Model& model, const NewInputs& inputs)
-      : scope(model.names, {.first =
-                                [this](const std::string& name, const Place& place) {
-                                  return section ? section->output(name, place) : std::nullopt;
-                                },
-                            .column = [this](const Datum& datum,
-                                             const Place& place) { return column(datum, place); },
-                            .whole = &model.scope}) {
+      : scope(model.names,
+              {.first =
+                   [this](const std::string& name, const SourceLocation& place) {
+                     return section ? section->output(name, place) : std::nullopt;
+                   },
+               .column = [this](const Datum& datum,
+                                const SourceLocation& place) { return column(datum, place); },
+               .whole = &model.scope}) {
     for (const Column& input : inputs) {
-      const Datum* old = model.workshop->sources.find(input.name);
+      const Datum* old = model.build->sources.find(input.name);
       if (old == nullptr) throw InputError(fmt::format("there is no column '{}'", input.name));
       Datum& datum = columns_[input.name] = {.name = input.name,
                                              .column = input,
                                              .table = old->table.value_or(""),
-                                             .place = Place::in_text("[predict]", "")};
+                                             .place = SourceLocation::in_text("[predict]", "")};
       datum.shape = {length = datum.size()};
       tables_.insert(*datum.table);
     }
-    section = make_forward_section(*model.workshop, scope, inputs);
+    section = make_forward_section(*model.build, scope, inputs);
   }
 
   bool covers(const std::string& table) const { return tables_.contains(table); }
@@ -126,19 +127,19 @@ class NewRows {
   size_t length = 1;
 
  private:
-  Value column(const Datum& datum, const Place& place) {
+  Operand column(const Datum& datum, const SourceLocation& place) {
     auto found = columns_.find(datum.name);
     if (found == columns_.end()) {
       if (!datum.table || datum.shape.size() != 1) return value_of(datum, scope.graph());
       found = columns_.emplace(datum.name, repeated(datum, place)).first;
     }
-    Value value = value_of(found->second, scope.graph());
+    Operand value = value_of(found->second, scope.graph());
     value.on_new_rows = true;
     return value;
   }
 
   /// A column that never varies keeps its value.
-  Datum repeated(const Datum& datum, const Place& place) const {
+  Datum repeated(const Datum& datum, const SourceLocation& place) const {
     for (size_t row = 1; row < datum.size(); ++row) {
       if (datum.label(row) == datum.label(0)) continue;
       place.fail(fmt::format("[predict] needs new values for '{}' too", datum.name));
@@ -156,13 +157,13 @@ class NewRows {
 
 /// The formulas and states that have a value at the new rows and vary with them.
 std::vector<NamedValue> fitted_values(const Model& model, NewRows& rows) {
-  std::vector<const Entry*> entries = model.recipe.model;
-  for (const Entry& entry : forward_outputs(model.workshop->description.root))
+  std::vector<const ConfigNode*> entries = model.spec.model;
+  for (const ConfigNode& entry : forward_outputs(model.build->description.root))
     entries.push_back(&entry);
   std::vector<NamedValue> fitted;
-  for (const Entry* entry : entries) {
+  for (const ConfigNode* entry : entries) {
     try {
-      const Value value = rows.scope.lookup(entry->key, entry->key_place);
+      const Operand value = rows.scope.lookup(entry->key, entry->key_place);
       if (value.on_new_rows && value.node) fitted.emplace_back(entry->key, value);
     } catch (const InputError&) {
       continue;  // it belongs to another table, another candidate, or the inside of a rate

@@ -11,15 +11,15 @@
 namespace retrodict::impl {
 namespace {
 
-bool is_inline_data(const Entry& entry) {
-  return entry.kind == Entry::Kind::number || entry.kind == Entry::Kind::numbers ||
-         entry.kind == Entry::Kind::list;
+bool is_inline_data(const ConfigNode& entry) {
+  return entry.kind == ConfigNode::Kind::number || entry.kind == ConfigNode::Kind::numbers ||
+         entry.kind == ConfigNode::Kind::list;
 }
 
-void check_options(const Entry& section) {
+void check_options(const ConfigNode& section) {
   std::vector<std::string> keys = table_option_keys();
   keys.insert(keys.end(), {"file", "where"});
-  for (const Entry& entry : section.table()) {
+  for (const ConfigNode& entry : section.table()) {
     if (is_inline_data(entry) || std::ranges::count(keys, entry.key) > 0) continue;
     const std::string hint = suggestion(entry.key, keys);
     entry.key_place.fail(fmt::format(
@@ -30,15 +30,15 @@ void check_options(const Entry& section) {
 }
 
 /// A path written on Windows, with backslashes, names the same file here.
-std::filesystem::path named_file(const Entry& entry, const std::filesystem::path& folder) {
+std::filesystem::path named_file(const ConfigNode& entry, const std::filesystem::path& folder) {
   std::string name = entry.text();
   std::error_code unreadable;
   if (!std::filesystem::exists(folder / name, unreadable)) std::ranges::replace(name, '\\', '/');
   return folder / name;
 }
 
-Datum read_constant(const Entry& entry, const std::filesystem::path& folder) {
-  if (entry.kind != Entry::Kind::table) return inline_datum(entry);
+Datum read_constant(const ConfigNode& entry, const std::filesystem::path& folder) {
+  if (entry.kind != ConfigNode::Kind::table) return inline_datum(entry);
   check_options(entry);
   Matrix matrix = read_matrix(named_file(entry.at("file"), folder), entry);
   const bool vector = matrix.rows() == 1 || matrix.cols() == 1;
@@ -51,12 +51,13 @@ Datum read_constant(const Entry& entry, const std::filesystem::path& folder) {
 }
 
 /// The rows at which `where` holds. A row at which it cannot be told, for a gap, is left out.
-Indices chosen_rows(const Entry& where, const std::vector<Datum>& columns, const Sources& constants,
-                    size_t& length, std::vector<Warning>& warnings) {
+Indices chosen_rows(const ConfigNode& where, const std::vector<Datum>& columns,
+                    const Sources& constants, size_t& length, std::vector<Warning>& warnings) {
   Graph graph;
   Names names{graph, constants};
   for (const Datum& datum : columns) names.others.push_back(datum.column.name);
-  Scope scope(names, {.first = [&](const std::string& name, const Place&) -> std::optional<Value> {
+  Scope scope(names, {.first = [&](const std::string& name,
+                                   const SourceLocation&) -> std::optional<Operand> {
                 const Datum* found = nullptr;
                 for (const Datum& datum : columns) {
                   if (datum.name == name || datum.column.name == name)
@@ -66,7 +67,7 @@ Indices chosen_rows(const Entry& where, const std::vector<Datum>& columns, const
                 if (found == nullptr || constants.find(name) != nullptr) return std::nullopt;
                 return value_of(*found, graph);
               }});
-  const Value test = scope.evaluate(where);
+  const Operand test = scope.evaluate(where);
   const Vector& holds = test.numbers(where.place).values();
   if (test.uses.empty()) where.place.fail("'where' must test a column of this table");
   for (const Datum* tested : test.uses) {
@@ -89,7 +90,7 @@ Indices chosen_rows(const Entry& where, const std::vector<Datum>& columns, const
                                fmt::join(seen, ", ")));
 }
 
-void keep_rows(const Entry& where, std::vector<Datum>& columns, const Sources& constants,
+void keep_rows(const ConfigNode& where, std::vector<Datum>& columns, const Sources& constants,
                std::vector<Warning>& warnings) {
   size_t length = 0;
   const Indices rows = chosen_rows(where, columns, constants, length, warnings);
@@ -118,20 +119,22 @@ void Datum::fail_at(size_t row, std::string_view message) const {
                                column.header, message));
 }
 
-Datum inline_datum(const Entry& entry) {
+Datum inline_datum(const ConfigNode& entry) {
   Datum datum{.name = entry.key, .column = {entry.key, entry.key}, .place = entry.key_place};
-  if (entry.kind == Entry::Kind::text) {
+  if (entry.kind == ConfigNode::Kind::text) {
     entry.place.fail(
         fmt::format("'{}' must be a number or a list; formulas belong in [model]", entry.key));
   }
-  const Entry::Kind first = entry.children.empty() ? Entry::Kind::number : entry.children[0].kind;
-  if (entry.kind == Entry::Kind::list && first == Entry::Kind::text) {
+  const ConfigNode::Kind first =
+      entry.children.empty() ? ConfigNode::Kind::number : entry.children[0].kind;
+  if (entry.kind == ConfigNode::Kind::list && first == ConfigNode::Kind::text) {
     datum.column.texts = entry.texts();
-  } else if (entry.kind == Entry::Kind::list && first == Entry::Kind::boolean) {
-    for (const Entry& flag : entry.children) datum.column.numbers.push_back(flag.flag() ? 1 : 0);
-  } else if (entry.kind == Entry::Kind::list && first != Entry::Kind::number) {
+  } else if (entry.kind == ConfigNode::Kind::list && first == ConfigNode::Kind::boolean) {
+    for (const ConfigNode& flag : entry.children)
+      datum.column.numbers.push_back(flag.flag() ? 1 : 0);
+  } else if (entry.kind == ConfigNode::Kind::list && first != ConfigNode::Kind::number) {
     datum.shape = {entry.children.size(), entry.children[0].numbers().size()};
-    for (const Entry& row : entry.children) {
+    for (const ConfigNode& row : entry.children) {
       if (row.numbers().size() != datum.shape[1]) {
         row.place.fail(fmt::format("this row of '{}' has length {}, but the first has length {}",
                                    entry.key, row.numbers().size(), datum.shape[1]));
@@ -142,21 +145,21 @@ Datum inline_datum(const Entry& entry) {
     datum.column.numbers = entry.numbers();
   }
   if (datum.size() == 0) entry.place.fail(fmt::format("'{}' is empty", entry.key));
-  if (datum.shape.empty() && entry.kind != Entry::Kind::number) datum.shape = {datum.size()};
+  if (datum.shape.empty() && entry.kind != ConfigNode::Kind::number) datum.shape = {datum.size()};
   return datum;
 }
 
 Sources::Sources(const Description& description, std::vector<Warning>& warnings) {
-  const Entry& root = description.root;
-  for (const Entry& entry : root.section("constants").table()) {
+  const ConfigNode& root = description.root;
+  for (const ConfigNode& entry : root.section("constants").table()) {
     add(read_constant(entry, description.folder));
   }
-  const auto add_table = [&](const Entry& section, const std::string& name) {
+  const auto add_table = [&](const ConfigNode& section, const std::string& name) {
     for (Datum& datum : read_rows(section, name, description.folder, warnings))
       add(std::move(datum));
   };
   add_table(root.section("data"), "");
-  for (const Entry& table : root.section("tables").table()) add_table(table, table.key);
+  for (const ConfigNode& table : root.section("tables").table()) add_table(table, table.key);
 }
 
 void Sources::add(Datum datum) {
@@ -170,12 +173,12 @@ void Sources::add(Datum datum) {
   by_name_.emplace(stored.name, &stored);
 }
 
-std::vector<Datum> Sources::read_rows(const Entry& section, const std::string& table,
+std::vector<Datum> Sources::read_rows(const ConfigNode& section, const std::string& table,
                                       const std::filesystem::path& folder,
                                       std::vector<Warning>& warnings) const {
   check_options(section);
   std::vector<Datum> columns;
-  if (const Entry* file = section.find("file"); file != nullptr && !is_inline_data(*file)) {
+  if (const ConfigNode* file = section.find("file"); file != nullptr && !is_inline_data(*file)) {
     Table read = read_table(named_file(*file, folder), section);
     const auto lines = std::make_shared<const Indices>(std::move(read.lines));
     for (Column& column : read.columns) {
@@ -184,14 +187,15 @@ std::vector<Datum> Sources::read_rows(const Entry& section, const std::string& t
     }
     for (std::string& note : read.notes) warnings.push_back({"rows-left-out", std::move(note)});
   }
-  for (const Entry& entry : section.table()) {
+  for (const ConfigNode& entry : section.table()) {
     if (is_inline_data(entry)) columns.push_back(inline_datum(entry));
   }
   for (Datum& datum : columns) {
     datum.table = table;
     if (!table.empty()) datum.name = table + "." + datum.name;
   }
-  if (const Entry* where = section.find("where"); where != nullptr && !is_inline_data(*where)) {
+  if (const ConfigNode* where = section.find("where");
+      where != nullptr && !is_inline_data(*where)) {
     keep_rows(*where, columns, *this, warnings);
   }
   return columns;

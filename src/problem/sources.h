@@ -17,7 +17,7 @@ struct Datum {
   Column column;
   Indices shape;                     ///< none for a scalar, a length, or rows and columns
   std::optional<std::string> table;  ///< "" for [data]; unset for a constant
-  Place place;                       ///< of its key, or of the file's name
+  SourceLocation place;              ///< of its key, or of the file's name
   std::string file;                  ///< empty unless it is from a table's file
   std::shared_ptr<const Indices> lines;
 
@@ -45,7 +45,7 @@ class Sources {
 
  private:
   void add(Datum datum);
-  std::vector<Datum> read_rows(const Entry& section, const std::string& table,
+  std::vector<Datum> read_rows(const ConfigNode& section, const std::string& table,
                                const std::filesystem::path& folder,
                                std::vector<Warning>& warnings) const;
 
@@ -54,6 +54,6 @@ class Sources {
 };
 
 /// A number, a list of numbers or of texts, or a list of rows.
-Datum inline_datum(const Entry& entry);
+Datum inline_datum(const ConfigNode& entry);
 
 }  // namespace retrodict::impl

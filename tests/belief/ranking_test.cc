@@ -1,10 +1,10 @@
-#include "belief/ranking.h"
+#include "selection/ranking.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "belief/summaries.h"
+#include "selection/summaries.h"
 #include "support/problems.h"
 
 namespace retrodict::impl {

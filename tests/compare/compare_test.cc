@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "commands/methods.h"
-#include "output/comparison.h"
+#include "report/comparison.h"
 #include "support/known_posteriors.h"
 
 namespace retrodict::impl {

@@ -13,9 +13,9 @@
 namespace retrodict::impl {
 namespace {
 
-using Options = std::vector<std::pair<std::string, Entry>>;
+using Options = std::vector<std::pair<std::string, ConfigNode>>;
 
-Entry text(const char* value) { return Entry::of_text(value); }
+ConfigNode text(const char* value) { return ConfigNode::of_text(value); }
 
 /// A data file that lasts as long as the object.
 struct DataFile {
@@ -24,8 +24,8 @@ struct DataFile {
   std::filesystem::path path = testing::TempDir() + fmt::format("table-{}.csv", getpid());
 };
 
-Entry table_of(const Options& options) {
-  Entry table;
+ConfigNode table_of(const Options& options) {
+  ConfigNode table;
   for (const auto& [key, value] : options) table.set(key, value);
   return table;
 }
@@ -121,7 +121,8 @@ TEST(Table, NamesColumns) {
   EXPECT_EQ(
       digest("Rate (1/s),rate\n1,2\n", {{"columns", table_of({{"rate", text("Rate (1/s)")}})}}),
       "rate=1");
-  EXPECT_EQ(digest("1,2\n3,4\n", {{"header", Entry::of_flag(false)}}), "column1=1 3;column2=2 4");
+  EXPECT_EQ(digest("1,2\n3,4\n", {{"header", ConfigNode::of_flag(false)}}),
+            "column1=1 3;column2=2 4");
   EXPECT_EQ(digest("site,2019,2020\nA,1,2\nB,3,5\n"), "site=A B;x2019=1 3;x2020=2 5");
   expect_message("x,x\n1,2\n", {"2 columns are called 'x'", "column1"});
   expect_message("x,y\n1,2\n", {"no column headed 'z'"},
@@ -178,8 +179,8 @@ TEST(Table, NamesWhatIsAmbiguousAndTheKeyThatSettlesIt) {
 
   const char* totals = "site,y\nA,1\nB,2\nTotal,3\n";
   expect_message(totals, {":4:", "'Total'", "totals = true"});
-  EXPECT_EQ(digest(totals, {{"totals", Entry::of_flag(true)}}), "site=A B;y=1 2");
-  EXPECT_EQ(digest(totals, {{"totals", Entry::of_flag(false)}}), "site=A B Total;y=1 2 3");
+  EXPECT_EQ(digest(totals, {{"totals", ConfigNode::of_flag(true)}}), "site=A B;y=1 2");
+  EXPECT_EQ(digest(totals, {{"totals", ConfigNode::of_flag(false)}}), "site=A B Total;y=1 2 3");
   expect_message("x,y\n1,1.5\n2,2\n,3.5\n", {":4:", "totals"});
   EXPECT_EQ(digest("x,y\n0,0\n1,2\n2,4\n3,6\n"), "x=0 1 2 3;y=0 2 4 6");
 
@@ -237,7 +238,7 @@ RC_GTEST_PROP(Table, ReadsBackAnyNumbersExactly,
   RC_PRE(!rows.empty());
   std::string content = "x,y\n";
   for (const auto& [x, y] : rows) content += fmt::format("{},{}\n", x, y);
-  const Table table = read(content, {{"totals", Entry::of_flag(false)}});
+  const Table table = read(content, {{"totals", ConfigNode::of_flag(false)}});
   for (size_t i = 0; i < rows.size(); ++i) {
     RC_ASSERT(std::pair(table.columns[0].numbers.at(i), table.columns[1].numbers.at(i)) == rows[i]);
   }

@@ -1,4 +1,4 @@
-#include "methods/optimize/search.h"
+#include "modes/search.h"
 
 #include <gtest/gtest.h>
 

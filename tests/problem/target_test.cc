@@ -76,8 +76,9 @@ TEST(Charts, KeepThePosteriorWhateverThePriorDependsOn) {
     const TargetPtr target = target_from(toml);
     const TargetPtr plain = target->variant({.own_parameters = true});
     expect_sound_chart(*target, *plain);
-    if (const TargetPtr recentred = target->recentred(target->traits().centre))
-      expect_sound_chart(*recentred, *plain);
+    if (const TargetPtr partially_noncentred =
+            target->partially_noncentred(target->traits().centre))
+      expect_sound_chart(*partially_noncentred, *plain);
   }
 }
 
@@ -87,16 +88,17 @@ TEST(Charts, RecentringLeavesNoFunnel) {
     SCOPED_TRACE(law);
     const TargetPtr target =
         target_from(vector_under("s = 'lognormal(0, 3)'\nv = { dist = '" + law + "', size = 3 }"));
-    const TargetPtr recentred = target->recentred({0.3, 1, -1, 0.5});
-    ASSERT_NE(recentred, nullptr);
+    const TargetPtr partially_noncentred = target->partially_noncentred({0.3, 1, -1, 0.5});
+    ASSERT_NE(partially_noncentred, nullptr);
     for (const double log_scale : {-12, 0, 6}) {
       const Matrix gradient =
-          recentred->evaluate(Matrix::repeat({log_scale, 0.5, -1, 2}), Target::Extra::gradient)
+          partially_noncentred
+              ->evaluate(Matrix::repeat({log_scale, 0.5, -1, 2}), Target::Extra::gradient)
               .gradient;
       expect_close(gradient.row_block(1, 3).values(), {-0.5, 1, -2}, 1e-7);
     }
   }
-  EXPECT_EQ(target_from(vector_under("v = 'normal(0, 1)'"))->recentred({0}), nullptr);
+  EXPECT_EQ(target_from(vector_under("v = 'normal(0, 1)'"))->partially_noncentred({0}), nullptr);
 }
 
 TEST(Charts, ANearlySingularCovarianceGetsAJitter) {

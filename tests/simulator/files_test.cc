@@ -10,7 +10,7 @@ namespace {
 using Templates = SimulatorTest;
 
 std::string filled(const std::string& text) {
-  return Pattern(text, Place::in_text("deck", text), {{"k", 1, true}, {"v", 3}},
+  return Pattern(text, SourceLocation::in_text("deck", text), {{"k", 1, true}, {"v", 3}},
                  Pattern::Strangers::refuse)
       .fill({1e-5, 1, -2.5, 300});
 }

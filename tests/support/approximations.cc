@@ -77,7 +77,7 @@ Moments parameter_moments(const Approximation& answer) {
 }
 
 bool has_warning(const Inference& inference, const std::string& code) {
-  return std::ranges::count(inference.warnings, code, &Warning::code) > 0;
+  return std::ranges::count(inference.warnings, code, &Diagnostic::code) > 0;
 }
 
 }  // namespace retrodict::impl

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "belief/audit.h"
+#include "checks/audit.h"
 #include "diagnostics/weights.h"
 
 namespace retrodict::impl {

@@ -43,7 +43,7 @@ class BdfSolver::Session {
         system_(batch.system),
         order_(dynamics.band.order),
         tolerance_(tolerance_of(system_.settings)),
-        course_(batch, dynamics),
+        setup_(batch, dynamics),
         rates_(dynamics.rates.port(1, false)),
         tangents_(dynamics.rates.port(kDirectionLanes, true)),
         context_(quiet_context()),
@@ -75,15 +75,15 @@ class BdfSolver::Session {
 
   Outcome solve(const Solve& solve) {
     solve_ = solve;
-    const Itinerary* itinerary = nullptr;
-    const Outcome planned = course_.plan(solve, storage_, itinerary);
+    const EventSchedule* schedule = nullptr;
+    const Outcome planned = setup_.plan(solve, storage_, schedule);
     if (planned != Outcome::solved) return planned;
     start();
-    steps_left_ = step_limit(system_.settings, *solve.group, *itinerary, kUsualStiffSteps);
-    for (const Stop& stop : itinerary->stops) {
+    steps_left_ = step_limit(system_.settings, *solve.group, *schedule, kUsualStiffSteps);
+    for (const Breakpoint& stop : schedule->breakpoints) {
       const Outcome outcome = advance(stop.when.time);
       if (outcome != Outcome::solved) return outcome;
-      if (course_.changes_states(stop)) cross(*itinerary, stop);
+      if (setup_.changes_states(stop)) cross(*schedule, stop);
     }
     return Outcome::solved;
   }
@@ -114,7 +114,7 @@ class BdfSolver::Session {
     CVodeSetSensErrCon(cvode(), SUNFALSE);
   }
 
-  /// Between CVODES' vectors and a Course's.
+  /// Between CVODES' vectors and a SolveSetup's.
   void put(size_t direction, bool with_states) {
     for (size_t i = 0; i < order_.size(); ++i) {
       if (with_states) NV_Ith_S(states_, i) = scratch_[order_[i]];
@@ -132,13 +132,13 @@ class BdfSolver::Session {
 
   void start() {
     set_directions(batch_.derivatives ? solve_.group->directions.size() : 0);
-    rates_.set_inputs(course_.inputs(solve_, kNoIndex).data());
-    course_.initial_states(solve_, kNoIndex, scratch_);
+    rates_.set_inputs(setup_.inputs(solve_, kNoIndex).data());
+    setup_.initial_states(solve_, kNoIndex, scratch_);
     put(kNoIndex, true);
     direction_inputs_.resize(directions());
     for (size_t k = 0; k < directions(); ++k) {
-      direction_inputs_[k] = course_.inputs(solve_, k);
-      course_.initial_states(solve_, k, scratch_);
+      direction_inputs_[k] = setup_.inputs(solve_, k);
+      setup_.initial_states(solve_, k, scratch_);
       put(k, false);
     }
     peaks_.assign(order_.size(), 0);
@@ -148,11 +148,11 @@ class BdfSolver::Session {
                     std::isfinite(solve_.group->longest_step) ? solve_.group->longest_step : 0);
   }
 
-  void cross(const Itinerary& itinerary, const Stop& stop) {
+  void cross(const EventSchedule& schedule, const Breakpoint& stop) {
     for (size_t k = 0; k <= directions(); ++k) {
       const size_t direction = k < directions() ? k : kNoIndex;
       get(direction);
-      course_.cross(solve_, direction, itinerary, stop, scratch_);
+      setup_.cross(solve_, direction, schedule, stop, scratch_);
       put(direction, direction == kNoIndex);
     }
   }
@@ -276,7 +276,7 @@ class BdfSolver::Session {
   const OdeSystem& system_;
   const Indices& order_;
   Tolerance tolerance_;
-  Course course_;
+  SolveSetup setup_;
   OdeFunction::Port rates_, tangents_;
 
   Owned<SUNContext> context_;
@@ -288,7 +288,7 @@ class BdfSolver::Session {
   Owned<void*> memory_;
 
   Solve solve_;
-  Itinerary storage_;
+  EventSchedule storage_;
   std::vector<Vector> direction_inputs_;
   Vector scratch_, peaks_;
   double origin_ = 0, latest_ = 0;

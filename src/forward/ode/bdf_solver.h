@@ -1,6 +1,6 @@
 #pragma once
 
-#include "forward/ode/course.h"
+#include "forward/ode/solve_setup.h"
 
 namespace retrodict::impl {
 

@@ -31,7 +31,7 @@ class LaneSolver {
         elements_(system_.states * (batch.derivatives ? 2 : 1)),
         width_(lane_count(queue.tasks.size(), elements_.size())),
         port_(queue.dynamics.rates.port(width_, batch.derivatives)),
-        course_(batch, queue.dynamics) {
+        setup_(batch, queue.dynamics) {
     for (size_t e = 0; e < elements_.size(); ++e) {
       elements_[e].argument = port_.states[e];
       elements_[e].result = port_.results[e];
@@ -72,13 +72,13 @@ class LaneSolver {
   struct Lane {
     Solve solve;
     size_t direction = kNoIndex;
-    const Itinerary* itinerary = nullptr;
-    Itinerary storage;
+    const EventSchedule* schedule = nullptr;
+    EventSchedule storage;
     size_t stop = 0, output = 0;  ///< the next of each
     size_t steps = 0;
     int signs_of_stiffness = 0;
 
-    double next_stop() const { return itinerary->stops[stop].when.time; }
+    double next_stop() const { return schedule->breakpoints[stop].when.time; }
   };
 
   void attach_jacobian() {
@@ -134,12 +134,12 @@ class LaneSolver {
     lane.solve = task.solve;
     lane.direction = task.direction;
     lane.stop = lane.output = lane.steps = lane.signs_of_stiffness = 0;
-    const Outcome planned = course_.plan(lane.solve, lane.storage, lane.itinerary);
+    const Outcome planned = setup_.plan(lane.solve, lane.storage, lane.schedule);
     if (planned != Outcome::solved) return planned;
-    const Vector& inputs = course_.inputs(lane.solve, task.direction);
+    const Vector& inputs = setup_.inputs(lane.solve, task.direction);
     port_.set_inputs(inputs.data(), w);
     if (jacobian_) jacobian_->set_inputs(inputs.data(), w);
-    course_.initial_states(lane.solve, task.direction, states_);
+    setup_.initial_states(lane.solve, task.direction, states_);
     for (OdeLanes::Element& element : elements_) element.peak[w] = 0;
     lanes_.peak[w] = lanes_.error[w] = 0;
     if (!put_states(w)) return Outcome::not_a_number;
@@ -229,10 +229,10 @@ class LaneSolver {
     }
     if (lane.output == group.times.size()) return Outcome::solved;
     if (now >= lane.next_stop()) {
-      const Stop& stop = lane.itinerary->stops[lane.stop++];
-      if (course_.changes_states(stop)) {
+      const Breakpoint& stop = lane.schedule->breakpoints[lane.stop++];
+      if (setup_.changes_states(stop)) {
         for (size_t e = 0; e < elements_.size(); ++e) states_[e] = elements_[e].now[w];
-        course_.cross(lane.solve, lane.direction, *lane.itinerary, stop, states_);
+        setup_.cross(lane.solve, lane.direction, *lane.schedule, stop, states_);
         if (!put_states(w)) return Outcome::not_a_number;
       }
       aim(w);
@@ -271,11 +271,11 @@ class LaneSolver {
     const bool stalled =
         step <= 1e-15 * std::abs(time) + 1e-30 * (group.span.end - group.span.start);
     const bool spent =
-        lane.steps > step_limit(system_.settings, group, *lane.itinerary, kUsualLaneSteps);
+        lane.steps > step_limit(system_.settings, group, *lane.schedule, kUsualLaneSteps);
     if (system_.settings.solver == OdeSettings::Solver::automatic && !queue_.implicit) {
       // About as many explicit steps as one stiff solve costs.
       const double worth = (queue_.dynamics.jacobian ? 400 : 4000) *
-                           (1 + 0.1 * (lane.itinerary->stops.size() - lane.stop));
+                           (1 + 0.1 * (lane.schedule->breakpoints.size() - lane.stop));
       lane.signs_of_stiffness =
           stiffness(w) > 1 ? lane.signs_of_stiffness + 2 : std::max(lane.signs_of_stiffness - 1, 0);
       const bool slow = spent || group.span.end - time > worth * step;
@@ -299,7 +299,7 @@ class LaneSolver {
   std::vector<OdeLanes::Element> elements_;
   size_t width_;
   OdeFunction::Port port_;
-  Course course_;
+  SolveSetup setup_;
   std::optional<OdeFunction::Port> jacobian_;
   std::vector<const double*> entries_;
   Vector states_, factors_;

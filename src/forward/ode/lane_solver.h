@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "forward/ode/course.h"
+#include "forward/ode/solve_setup.h"
 
 namespace retrodict::impl {
 

@@ -78,7 +78,7 @@ class OdeModel : public ForwardModel {
 
  private:
   double explicit_cost(const SolveGroup& group) const {
-    const double steps = 50.0 + 4 * (group.jumps.size() + group.fixed_switch_times.size());
+    const double steps = 50.0 + 4 * (group.events.size() + group.fixed_switch_times.size());
     const double stage = system_.dynamics[group.dynamics].rates.nanoseconds() + system_.states;
     return 6 * steps * stage + 5.0 * system_.outputs_of(group);
   }

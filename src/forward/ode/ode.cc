@@ -5,7 +5,7 @@
 #include <set>
 
 #include "formula/build.h"
-#include "forward/ode/course.h"
+#include "forward/ode/solve_setup.h"
 #include "forward/ode/terms.h"
 
 namespace retrodict::impl {
@@ -96,16 +96,16 @@ class SystemBuilder {
     for (size_t k = 0; k < times.size(); ++k) {
       Node add = events.add;
       if (timed) add = substitute({add}, {{definition_.time, slice(events.at, k, 1)}}).front();
-      Jump jump{.time = times[k], .element = events.element};
+      Event event{.time = times[k], .element = events.element};
       const size_t element = add.size() == 1 ? 0 : k;
       if (by_formula) {
         if (k == 0 || timed) results.push_back(add);
-        jump.formula = element_count(results) - system_.states - add.size() + element;
+        event.formula = element_count(results) - system_.states - add.size() + element;
       } else {
         if (k == 0 || timed) amounts = rows_.terms(add);
-        jump.amount = amounts[element];
+        event.amount = amounts[element];
       }
-      group.jumps.push_back(jump);
+      group.events.push_back(event);
     }
   }
 
@@ -158,14 +158,14 @@ class SystemBuilder {
       if (!add_switch_times(switches, fixed, port, group.span, group.fixed_switch_times)) return;
     }
     Vector jump_times;
-    for (const Jump& jump : group.jumps) {
-      if (jump.time.varies()) return;
-      jump_times.push_back(jump.time.offset);
+    for (const Event& event : group.events) {
+      if (event.time.varies()) return;
+      jump_times.push_back(event.time.offset);
     }
-    Itinerary itinerary;
+    EventSchedule schedule;
     if (group.moving_switches.empty() &&
-        plan_itinerary(group, jump_times, group.fixed_switch_times, itinerary) == Outcome::solved) {
-      group.itinerary = std::move(itinerary);
+        plan_itinerary(group, jump_times, group.fixed_switch_times, schedule) == Outcome::solved) {
+      group.schedule = std::move(schedule);
     }
   }
 
@@ -173,7 +173,7 @@ class SystemBuilder {
     std::set<size_t> rows;
     for (const Term& term : group.inputs) rows.insert(term.row);
     for (const Term& term : group.initial) rows.insert(term.row);
-    for (const Jump& jump : group.jumps) rows.insert({jump.time.row, jump.amount.row});
+    for (const Event& event : group.events) rows.insert({event.time.row, event.amount.row});
     rows.erase(kNoIndex);
     group.directions.assign(rows.begin(), rows.end());
   }

@@ -100,7 +100,7 @@ class Crossings {
     SwitchTime& crossing = found_.emplace_back();
     crossing.time = watched_.linear ? left.time + (level - left.value) / left.slope
                                     : solve(left, right, &Sample::value, level).time;
-    if (!watched_.jumps) return;
+    if (!watched_.events) return;
     crossing.value = watched_.first + element_;
     crossing.slope = crossing.value + watched_.size;
   }

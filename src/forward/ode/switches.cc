@@ -60,7 +60,7 @@ int degree_of(Op op, const std::vector<Variation>& arguments) {
 struct Watch {
   Node function, knots;
   Switch::Levels levels = Switch::Levels::zero;
-  bool jumps = false;
+  bool events = false;
   bool smooth = false;
 };
 
@@ -70,9 +70,9 @@ Watch watch_of(Node node) {
   switch (node.op()) {
     case Op::less:
     case Op::less_equal:
-      return {.function = a - b, .jumps = true};
+      return {.function = a - b, .events = true};
     case Op::floor:
-      return {.function = a, .levels = Switch::Levels::whole_numbers, .jumps = true};
+      return {.function = a, .levels = Switch::Levels::whole_numbers, .events = true};
     case Op::locate:
       return {.function = a, .knots = b, .levels = Switch::Levels::knots};
     case Op::min:
@@ -168,7 +168,7 @@ class SwitchFinder {
                             push_forward({watch.function}, {arguments_.time}, {one}).front()};
     if (watch.knots) nodes.push_back(watch.knots);
     switches_.all.push_back({.levels = watch.levels,
-                             .jumps = watch.jumps,
+                             .events = watch.events,
                              .linear = degree == 1,
                              .depth = depth,
                              .inputs = inputs_used(nodes, arguments_.inputs),

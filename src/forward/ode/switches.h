@@ -16,7 +16,7 @@ inline constexpr size_t kMostStops = 1'000'000;
 struct Switch {
   enum class Levels { zero, whole_numbers, knots };
   Levels levels = Levels::zero;
-  bool jumps = false;   ///< the rate may be discontinuous there
+  bool events = false;  ///< the rate may be discontinuous there
   bool linear = false;  ///< between the times of the switches inside it
   size_t depth = 0;     ///< of those switches
   Indices inputs;       ///< the elements of the inputs that it depends on

@@ -31,34 +31,34 @@ struct Dynamics {
   std::unique_ptr<RateJacobian> jacobian;
 };
 
-struct Jump {
+struct Event {
   Term time, amount;
   size_t element = 0;
   size_t formula = kNoIndex;  ///< a result of Dynamics::amounts, in place of `amount`
 };
 
 /// A time at which a solve begins afresh.
-struct Stop {
+struct Breakpoint {
   SwitchTime when;
-  size_t first_jump = 0, jumps = 0;  ///< within Itinerary::jumps
+  size_t first_jump = 0, events = 0;  ///< within EventSchedule::jumps
 };
 
-struct Itinerary {
-  std::vector<Stop> stops;  ///< in order; the last is the end
-  Indices jumps;            ///< of the group, in order of time
+struct EventSchedule {
+  std::vector<Breakpoint> breakpoints;  ///< in order; the last is the end
+  Indices events;                       ///< of the group, in order of time
 };
 
 struct SolveGroup {
   size_t index = 0, dynamics = 0;
   std::vector<Term> inputs, initial;
-  std::vector<Jump> jumps;
+  std::vector<Event> events;
   TimeSpan span;
   Vector times;
   double longest_step = kInfinity;
 
   Indices moving_switches;  ///< those that depend on parameters
   std::vector<SwitchTime> fixed_switch_times;
-  std::optional<Itinerary> itinerary;  ///< where no parameter can change it
+  std::optional<EventSchedule> schedule;  ///< where no parameter can change it
 
   Indices directions;  ///< the rows of the model's inputs that it uses
   size_t first_output = 0;

@@ -26,7 +26,8 @@ bool is_program(const fs::path& path) {
   return is_plain_file(path) && access(path.c_str(), X_OK) == 0;
 }
 
-fs::path find_program(const std::string& name, const fs::path& folder, const Place& place) {
+fs::path find_program(const std::string& name, const fs::path& folder,
+                      const SourceLocation& place) {
   const bool has_folder = name.find('/') != std::string::npos;
   if (has_folder && is_program(folder / name)) return folder / name;
   const char* variable = getenv("PATH");
@@ -69,9 +70,9 @@ struct CommandSpec {
 };
 
 CommandSpec::CommandSpec(const SimulatorSetup& given) : setup(given) {
-  const Entry& table = setup.table;
+  const ConfigNode& table = setup.table;
   allow_simulator_keys(table, {"command", "persistent", "templates", "stdin", "read"});
-  const Entry& command = table.at("command");
+  const ConfigNode& command = table.at("command");
   words = command.texts();
   if (words.empty() || words[0].empty()) command.place.fail("'command' must name a program");
   program = find_program(words[0], setup.folder, command.place);
@@ -79,7 +80,7 @@ CommandSpec::CommandSpec(const SimulatorSetup& given) : setup(given) {
   timeout = timeout_of(table);
   if (table.find("templates")) folders.emplace(setup);
   sources = output_sources(setup);
-  if (const Entry* file = table.find("stdin")) input_file = file->text();
+  if (const ConfigNode* file = table.find("stdin")) input_file = file->text();
   for (const std::string& word : words) {
     arguments.emplace_back(as_seen_from_run(word), command.place, setup.inputs,
                            Pattern::Strangers::keep);
@@ -91,7 +92,7 @@ CommandSpec::CommandSpec(const SimulatorSetup& given) : setup(given) {
 std::string CommandSpec::as_seen_from_run(const std::string& word) const {
   const size_t start = file_name_start(word);
   const std::string name = word.substr(start);
-  const Entry* ignored = setup.table.find("ignore_files");
+  const ConfigNode* ignored = setup.table.find("ignore_files");
   const bool is_output = std::ranges::count(sources, name, &OutputSource::file) > 0 ||
                          (ignored && std::ranges::count(ignored->texts(), name) > 0);
   const bool is_on_path = &word == words.data() && word.find('/') == std::string::npos;
@@ -103,7 +104,7 @@ std::string CommandSpec::as_seen_from_run(const std::string& word) const {
 }
 
 void CommandSpec::check_file_keys() const {
-  const Entry& table = setup.table;
+  const ConfigNode& table = setup.table;
   if (persistent &&
       (folders || !sources.empty() || std::ranges::any_of(arguments, &Pattern::has_fields))) {
     table.at("persistent")
@@ -255,8 +256,8 @@ class PersistentWorker final : public Worker {
   /// After anything but a reported error, the next line might answer this request and not the next.
   bool in_step(Process::Event event) {
     if (event != Process::Event::answered) return false;
-    const std::optional<Entry> line = parse_json(resident_.process().output());
-    return line && line->kind == Entry::Kind::table && line->find("error") != nullptr;
+    const std::optional<ConfigNode> line = parse_json(resident_.process().output());
+    return line && line->kind == ConfigNode::Kind::table && line->find("error") != nullptr;
   }
 
   [[noreturn]] void refuse_extra_line() {
@@ -275,10 +276,10 @@ class CommandSolver final : public Solver {
   explicit CommandSolver(const SimulatorSetup& setup) : spec_(setup) {}
 
   Identity identity() const override {
-    const Entry& table = spec_.setup.table;
+    const ConfigNode& table = spec_.setup.table;
     Identity identity{.folder = spec_.setup.folder};
     for (const char* key : {"command", "templates", "stdin", "read"}) {
-      if (const Entry* entry = table.find(key)) {
+      if (const ConfigNode* entry = table.find(key)) {
         identity.facts.push_back(fmt::format("'{}': {}", key, json_text(*entry)));
       }
     }
@@ -302,7 +303,7 @@ class CommandSolver final : public Solver {
   }
 
   std::unique_ptr<Worker> hire(size_t) override {
-    Launch launch{spec_.program, spec_.words, spec_.setup.folder, Guardian::shared()};
+    Launch launch{spec_.program, spec_.words, spec_.setup.folder, Reaper::shared()};
     if (spec_.persistent) return std::make_unique<PersistentWorker>(spec_, std::move(launch));
     return std::make_unique<OneShotWorker>(spec_, std::move(launch));
   }

@@ -23,7 +23,7 @@ bool is_port(std::string_view text) {
 
 }  // namespace
 
-ServerAddress::ServerAddress(const Entry& url) {
+ServerAddress::ServerAddress(const ConfigNode& url) {
   const std::string& text = url.text();
   const size_t host = text.starts_with("http://") ? 7 : text.starts_with("https://") ? 8 : 0;
   const size_t path = std::min(text.find('/', host), text.size());

@@ -9,7 +9,7 @@ namespace retrodict::impl {
 
 struct ServerAddress {
   /// Checks the text of `url`.
-  explicit ServerAddress(const Entry& url);
+  explicit ServerAddress(const ConfigNode& url);
   std::string origin;  ///< "http://host:port"
   std::string prefix;  ///< of every path
 };

@@ -97,7 +97,7 @@ class LibrarySolver final : public Solver {
 
   Abilities open() override {
     const std::filesystem::path host = find_plugin("library-host", "a model in a library");
-    launch_ = {host, {host, file()}, setup_.folder, Guardian::shared()};
+    launch_ = {host, {host, file()}, setup_.folder, Reaper::shared()};
     Process trial(launch_);
     const LibraryGreeting greeting = hear_greeting(trial, [] {});
     ForwardTraits& traits = abilities_.traits;
@@ -118,7 +118,7 @@ class LibrarySolver final : public Solver {
   }
 
  private:
-  const Entry& entry() const { return setup_.table.at("library"); }
+  const ConfigNode& entry() const { return setup_.table.at("library"); }
   std::filesystem::path file() const { return setup_.folder / entry().text(); }
 
   SimulatorSetup setup_;

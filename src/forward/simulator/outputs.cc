@@ -132,12 +132,13 @@ Vector read_output_table(std::string_view text, const OutputSource& source) {
   return values;
 }
 
-OutputSource read_output_source(const Entry& entry, const Port& port) {
-  if (entry.kind == Entry::Kind::text) return {.port = port, .file = entry.text()};
+OutputSource read_output_source(const ConfigNode& entry, const Port& port) {
+  if (entry.kind == ConfigNode::Kind::text) return {.port = port, .file = entry.text()};
   entry.allow_only({"file", "column", "after"});
   OutputSource source{.port = port, .file = entry.at("file").text()};
-  if (const Entry* after = entry.find("after")) source.after = after->text();
-  if (const Entry* column = entry.find("column"); column && column->kind == Entry::Kind::text) {
+  if (const ConfigNode* after = entry.find("after")) source.after = after->text();
+  if (const ConfigNode* column = entry.find("column");
+      column && column->kind == ConfigNode::Kind::text) {
     source.column_name = column->text();
   } else {
     source.column = entry.count_or("column", 0, 1, 1'000'000);
@@ -148,8 +149,8 @@ OutputSource read_output_source(const Entry& entry, const Port& port) {
 }  // namespace
 
 Vector read_json_answer(std::string_view text, const std::vector<Port>& outputs) {
-  const std::optional<Entry> answer = parse_json(text);
-  if (!answer || answer->kind != Entry::Kind::table) {
+  const std::optional<ConfigNode> answer = parse_json(text);
+  if (!answer || answer->kind != ConfigNode::Kind::table) {
     throw UnreadableOutput(
         without_margins(text).empty()
             ? "the command printed no answer"
@@ -157,10 +158,10 @@ Vector read_json_answer(std::string_view text, const std::vector<Port>& outputs)
   }
   Vector values;
   for (const Port& port : outputs) {
-    const Entry* output = answer->find(port.name);
+    const ConfigNode* output = answer->find(port.name);
     if (!output) {
-      const Entry* error = answer->find("error");
-      throw UnreadableOutput(error && error->kind == Entry::Kind::text
+      const ConfigNode* error = answer->find("error");
+      throw UnreadableOutput(error && error->kind == ConfigNode::Kind::text
                                  ? "the command reported an error: " + ending_of(error->text())
                                  : fmt::format("the command's answer lacks '{}'", port.name));
     }
@@ -201,7 +202,7 @@ Vector OutputSource::read(std::string_view text) const {
 }
 
 std::vector<OutputSource> output_sources(const SimulatorSetup& setup) {
-  const Entry* read = setup.table.find("read");
+  const ConfigNode* read = setup.table.find("read");
   if (!read) return {};
   std::vector<std::string> names(setup.outputs.size());
   std::ranges::transform(setup.outputs, names.begin(), &Port::name);

@@ -27,8 +27,8 @@ bool take_character(std::string_view& text, char wanted) {
 
 }  // namespace
 
-Pattern::Pattern(std::string_view text, const Place& start, const std::vector<Port>& inputs,
-                 Strangers strangers) {
+Pattern::Pattern(std::string_view text, const SourceLocation& start,
+                 const std::vector<Port>& inputs, Strangers strangers) {
   std::vector<std::string> names(inputs.size());
   std::ranges::transform(inputs, names.begin(), &Port::name);
   size_t done = 0;
@@ -55,7 +55,7 @@ Pattern::Pattern(std::string_view text, const Place& start, const std::vector<Po
 }
 
 Pattern::Field Pattern::read_field(std::string_view body, const Port& port, size_t first,
-                                   const Place& place) {
+                                   const SourceLocation& place) {
   constexpr size_t kWidest = 100;
   Field field{.spelling = std::string(body), .first = first, .count = port.size};
   std::string_view rest = without_margins(body.substr(port.name.size()));

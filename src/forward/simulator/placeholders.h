@@ -16,7 +16,7 @@ class Pattern {
   /// What to make of double braces that hold no input's name.
   enum class Strangers { refuse, keep };
   /// `start` is the place of the text's first character.
-  Pattern(std::string_view text, const Place& start, const std::vector<Port>& inputs,
+  Pattern(std::string_view text, const SourceLocation& start, const std::vector<Port>& inputs,
           Strangers strangers);
 
   std::string fill(const Vector& inputs) const;
@@ -33,7 +33,7 @@ class Pattern {
     size_t width = 0;
   };
   static Field read_field(std::string_view body, const Port& port, size_t first,
-                          const Place& place);
+                          const SourceLocation& place);
 
   std::vector<Field> fields_;
   std::string rest_;

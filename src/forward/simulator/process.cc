@@ -109,10 +109,10 @@ Descriptor::~Descriptor() {
   if (is_open()) close(number_);
 }
 
-Process::Process(const Launch& launch) : guardian_(launch.guardian) {
+Process::Process(const Launch& launch) : reaper_(launch.reaper) {
   Pipe in, out, err;
   pid_ = spawn_group(launch, {in.reader.number(), out.writer.number(), err.writer.number()});
-  guardian_->guard(pid_);
+  reaper_->guard(pid_);
   input_ = std::move(in.writer);
   input_reader_ = std::move(in.reader);
   standard_output_ = std::move(out.reader);
@@ -132,7 +132,7 @@ Process::~Process() {
     await_exit(kGraceSeconds);
   }
   kill(-pid_, SIGKILL);  // before the leader is reaped, while the group's number is still ours
-  guardian_->release(pid_);
+  reaper_->release(pid_);
   while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
   }
 }

@@ -3,7 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include "forward/simulator/guardian.h"
+#include "forward/simulator/reaper.h"
 #include "forward/simulator/solver.h"
 
 namespace retrodict::impl {
@@ -12,7 +12,7 @@ struct Launch {
   std::filesystem::path program;
   std::vector<std::string> words;  ///< the program's name, then its arguments
   std::filesystem::path folder;
-  std::shared_ptr<Guardian> guardian;
+  std::shared_ptr<Reaper> reaper;
 };
 
 /// An open file, closed with this object.
@@ -73,7 +73,7 @@ class Process {
   void transfer(std::string_view& request, int milliseconds);
   void await_exit(double seconds);
 
-  std::shared_ptr<Guardian> guardian_;
+  std::shared_ptr<Reaper> reaper_;
   pid_t pid_ = -1;
   /// Holding the reading end of its input too means that no write can raise SIGPIPE.
   Descriptor input_, input_reader_, standard_output_, standard_error_;

@@ -60,9 +60,9 @@ class Parcel {
 Parcel order_parcel(Order order) { return Parcel().put(static_cast<size_t>(order)); }
 
 std::string pack_setup(const SimulatorSetup& setup) {
-  Entry table = setup.table;  // JSON has no infinity
+  ConfigNode table = setup.table;  // JSON has no infinity
   if (timeout_of(table) == kInfinity) {
-    std::erase_if(table.children, [](const Entry& entry) { return entry.key == "timeout"; });
+    std::erase_if(table.children, [](const ConfigNode& entry) { return entry.key == "timeout"; });
   }
   Parcel parcel;
   parcel.put(json_text(table)).put(setup.folder.string()).put(setup.results.string());

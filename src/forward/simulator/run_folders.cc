@@ -30,17 +30,17 @@ RunFolders::RunFolders(const SimulatorSetup& setup)
     : source_(setup.folder),
       parent_(setup.results.empty() ? fs::temp_directory_path() : setup.results / "runs"),
       keeps_failures_(!setup.results.empty()) {
-  const Entry& listed = setup.table.at("templates");
+  const ConfigNode& listed = setup.table.at("templates");
   for (const std::string& file : listed.texts()) {
     const std::optional<std::string> text = file_contents(source_ / file);
     if (!text) listed.place.fail(fmt::format("cannot read the template '{}'", file));
     fs::path name = name_in_run(file);
     if (name.extension() == ".template" || name.extension() == ".tpl") name.replace_extension();
     if (provides(name)) listed.place.fail(fmt::format("two templates make '{}'", name.string()));
-    templates_.push_back({name, Pattern(*text, Place::in_text(file, *text), setup.inputs,
+    templates_.push_back({name, Pattern(*text, SourceLocation::in_text(file, *text), setup.inputs,
                                         Pattern::Strangers::refuse)});
   }
-  if (const Entry* files = setup.table.find("files")) {
+  if (const ConfigNode* files = setup.table.find("files")) {
     for (const std::string& file : files->texts()) {
       const fs::path whole = fs::weakly_canonical(source_ / file);
       if (stays_inside(fs::weakly_canonical(parent_).lexically_relative(whole))) {

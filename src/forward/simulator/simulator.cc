@@ -19,17 +19,18 @@ std::string describe_ports(const std::vector<Port>& ports) {
 }
 
 StoreRules store_rules(const SimulatorSetup& setup) {
-  const Entry& table = setup.table;
+  const ConfigNode& table = setup.table;
   StoreRules rules{.results = setup.results,
                    .timeout = timeout_of(table),
                    .retry_failed = table.flag_or("retry_failed", false)};
   rules.more.facts = {"'inputs':" + describe_ports(setup.inputs),
                       "'outputs':" + describe_ports(setup.outputs)};
-  if (const Entry* version = table.find("version")) {
+  if (const ConfigNode* version = table.find("version")) {
     rules.more.facts.push_back("'version': " + json_text(*version));
   }
-  if (const Entry* ignored = table.find("ignore_files")) rules.ignored_files = ignored->texts();
-  if (const Entry* files = table.find("files")) {
+  if (const ConfigNode* ignored = table.find("ignore_files"))
+    rules.ignored_files = ignored->texts();
+  if (const ConfigNode* files = table.find("files")) {
     rules.more.files = files->texts();
     for (const std::string& name : rules.more.files) {
       std::error_code ignored;
@@ -42,14 +43,14 @@ StoreRules store_rules(const SimulatorSetup& setup) {
 
 }  // namespace
 
-void allow_simulator_keys(const Entry& table, std::vector<std::string> own) {
+void allow_simulator_keys(const ConfigNode& table, std::vector<std::string> own) {
   append(own, {"inputs", "outputs", "timeout", "precision", "files", "ignore_files", "version",
                "retry_failed"});
   table.allow_only(own);
 }
 
-double timeout_of(const Entry& table) {
-  const Entry* timeout = table.find("timeout");
+double timeout_of(const ConfigNode& table) {
+  const ConfigNode* timeout = table.find("timeout");
   if (timeout && !(timeout->number() > 0)) {
     timeout->place.fail(
         "'timeout' must be a positive number of seconds; leave it out for no limit");
@@ -73,10 +74,10 @@ Abilities plain_abilities(const SimulatorSetup& setup, double precision) {
 }
 
 std::unique_ptr<Solver> make_solver(const SimulatorSetup& setup) {
-  const Entry& table = setup.table;
+  const ConfigNode& table = setup.table;
   const auto has = [&](const char* key) { return table.find(key) != nullptr; };
   if (has("command") + has("url") + has("library") != 1) {
-    for (const Entry& entry : table.table()) {
+    for (const ConfigNode& entry : table.table()) {
       const std::string hint = suggestion(entry.key, {"command", "url", "library"});
       if (!hint.empty()) entry.key_place.fail(fmt::format("unknown key '{}'{}", entry.key, hint));
     }

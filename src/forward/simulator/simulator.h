@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "core/entry.h"
+#include "core/config_node.h"
 #include "forward/forward_model.h"
 
 namespace retrodict::impl {
@@ -15,7 +15,7 @@ struct Port {
 };
 
 struct SimulatorSetup {
-  Entry table;  ///< [simulator], whose `inputs` and `outputs` have been read into the ports
+  ConfigNode table;  ///< [simulator], whose `inputs` and `outputs` have been read into the ports
   std::vector<Port> inputs, outputs;
   std::filesystem::path folder;   ///< of the problem file
   std::filesystem::path results;  ///< where the store lives; empty: in memory

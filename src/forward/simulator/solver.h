@@ -65,9 +65,9 @@ std::unique_ptr<Solver> make_library_solver(const SimulatorSetup& setup);
 std::unique_ptr<Solver> make_umbridge_solver(const SimulatorSetup& setup);
 
 /// Refuses keys other than `own` and those that every kind of simulator takes.
-void allow_simulator_keys(const Entry& table, std::vector<std::string> own);
+void allow_simulator_keys(const ConfigNode& table, std::vector<std::string> own);
 /// Seconds for one evaluation; infinite where none is set.
-double timeout_of(const Entry& table);
+double timeout_of(const ConfigNode& table);
 size_t total_size(const std::vector<Port>& ports);
 /// Sizes and workers from the setup, with `precision` unless the table gives another.
 Abilities plain_abilities(const SimulatorSetup& setup, double precision);

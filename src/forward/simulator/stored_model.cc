@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "core/linalg.h"
-#include "forward/simulator/crew.h"
 #include "forward/simulator/store.h"
+#include "forward/simulator/worker_pool.h"
 
 namespace retrodict::impl {
 namespace {
@@ -88,11 +88,11 @@ class StoredModel final : public ForwardModel {
     return *store_;
   }
 
-  Crew& crew() {
+  WorkerPool& pool() {
     const bool proven = store().was_proven();
     const std::lock_guard lock(opening_);
-    if (!crew_) crew_.emplace(*solver_, *abilities_, proven);
-    return *crew_;
+    if (!pool_) pool_.emplace(*solver_, *abilities_, proven);
+    return *pool_;
   }
 
   /// An old failure stands unless a longer time-out or the user asks for another try. Nor does it
@@ -136,7 +136,7 @@ class StoredModel final : public ForwardModel {
 
     const std::vector<Vector> wanted = pick(requests, missing);
     std::atomic<size_t> finished = 0, failed = 0;
-    const Crew::Delivery deliver = [&](size_t first, std::vector<Reply> replies) {
+    const WorkerPool::Delivery deliver = [&](size_t first, std::vector<Reply> replies) {
       store_->commit(task, std::span(wanted).subspan(first, replies.size()), replies);
       finished += replies.size();
       for (Reply& reply : replies) {
@@ -145,7 +145,7 @@ class StoredModel final : public ForwardModel {
       }
     };
     try {
-      crew().run(task, wanted, deliver, [&] { budget.require(0); });
+      pool().run(task, wanted, deliver, [&] { budget.require(0); });
     } catch (const Stopped&) {
       if (task != Task::adjoint) {
         budget.record({finished, task == Task::jacobian ? finished.load() : 0, failed, 0});
@@ -160,7 +160,7 @@ class StoredModel final : public ForwardModel {
   mutable std::mutex opening_;
   mutable std::optional<Abilities> abilities_;
   std::optional<Store> store_;
-  std::optional<Crew> crew_;
+  std::optional<WorkerPool> pool_;
 };
 
 }  // namespace

@@ -46,19 +46,19 @@ std::string with_standard_numbers(std::string_view text) {
   return standard;
 }
 
-Entry entry_from(const Json& json, size_t depth) {
+ConfigNode entry_from(const Json& json, size_t depth) {
   constexpr size_t kDeepest = 64;
-  if (json.is_number()) return Entry::of(json.get<double>());
-  if (json.is_null() || depth > kDeepest) return Entry::of(kNaN);
-  if (json.is_boolean()) return Entry::of_flag(json.get<bool>());
-  if (json.is_string()) return {.kind = Entry::Kind::text, .string = json.get<std::string>()};
+  if (json.is_number()) return ConfigNode::of(json.get<double>());
+  if (json.is_null() || depth > kDeepest) return ConfigNode::of(kNaN);
+  if (json.is_boolean()) return ConfigNode::of_flag(json.get<bool>());
+  if (json.is_string()) return {.kind = ConfigNode::Kind::text, .string = json.get<std::string>()};
   const auto is_numeric = [](const Json& item) { return item.is_number() || item.is_null(); };
   if (json.is_array() && !json.empty() && std::ranges::all_of(json, is_numeric)) {
     Vector values;
     for (const Json& item : json) values.push_back(item.is_null() ? kNaN : item.get<double>());
-    return Entry::of(std::move(values));
+    return ConfigNode::of(std::move(values));
   }
-  Entry entry{.kind = json.is_array() ? Entry::Kind::list : Entry::Kind::table};
+  ConfigNode entry{.kind = json.is_array() ? ConfigNode::Kind::list : ConfigNode::Kind::table};
   for (auto item = json.begin(); item != json.end(); ++item) {
     entry.children.push_back(entry_from(*item, depth + 1));
     if (json.is_object()) entry.children.back().key = item.key();
@@ -72,14 +72,14 @@ Json number_json(double value) {
   return whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
 }
 
-Json json_from(const Entry& entry) {
-  if (entry.kind == Entry::Kind::number) return number_json(entry.scalar);
-  if (entry.kind == Entry::Kind::boolean) return entry.flag();
-  if (entry.kind == Entry::Kind::text) return entry.string;
-  const bool is_table = entry.kind == Entry::Kind::table;
+Json json_from(const ConfigNode& entry) {
+  if (entry.kind == ConfigNode::Kind::number) return number_json(entry.scalar);
+  if (entry.kind == ConfigNode::Kind::boolean) return entry.flag();
+  if (entry.kind == ConfigNode::Kind::text) return entry.string;
+  const bool is_table = entry.kind == ConfigNode::Kind::table;
   Json json = is_table ? Json::object() : Json::array();
   for (double value : entry.values) json.push_back(number_json(value));
-  for (const Entry& child : entry.children) {
+  for (const ConfigNode& child : entry.children) {
     (is_table ? json[child.key] : json.emplace_back()) = json_from(child);
   }
   return json;
@@ -156,7 +156,7 @@ std::optional<double> take_number(std::string_view& text) {
   return error == std::errc() && std::abs(wide) < 1 ? 0 : kNaN;
 }
 
-std::optional<Entry> parse_json(std::string_view text) {
+std::optional<ConfigNode> parse_json(std::string_view text) {
   Json json = Json::parse(text, nullptr, false);
   if (json.is_discarded()) {
     const std::string standard = with_standard_numbers(text);
@@ -166,22 +166,23 @@ std::optional<Entry> parse_json(std::string_view text) {
   return entry_from(json, 0);
 }
 
-std::string json_text(const Entry& entry) { return dumped(json_from(entry)); }
+std::string json_text(const ConfigNode& entry) { return dumped(json_from(entry)); }
 
 std::string json_string(const std::string& text) { return dumped(text); }
 
-bool append_flattened(const Entry& entry, Vector& values) {
-  if (entry.kind == Entry::Kind::list) {
-    return std::ranges::all_of(entry.children,
-                               [&](const Entry& item) { return append_flattened(item, values); });
+bool append_flattened(const ConfigNode& entry, Vector& values) {
+  if (entry.kind == ConfigNode::Kind::list) {
+    return std::ranges::all_of(
+        entry.children, [&](const ConfigNode& item) { return append_flattened(item, values); });
   }
-  if (entry.kind == Entry::Kind::text) {  // JSON has no other way to write an infinity
+  if (entry.kind == ConfigNode::Kind::text) {  // JSON has no other way to write an infinity
     std::string_view rest = entry.string;
     const std::optional<double> number = take_number(rest);
     values.push_back(number.value_or(kNaN));
     return number && rest.empty();
   }
-  if (entry.kind != Entry::Kind::number && entry.kind != Entry::Kind::numbers) return false;
+  if (entry.kind != ConfigNode::Kind::number && entry.kind != ConfigNode::Kind::numbers)
+    return false;
   append(values, entry.numbers());
   return true;
 }

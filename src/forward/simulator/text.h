@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "core/entry.h"
+#include "core/config_node.h"
 
 namespace retrodict::impl {
 
@@ -24,11 +24,11 @@ std::optional<double> take_number(std::string_view& text);
 
 /// JSON in which a number may be anything that `take_number` reads, and null is NaN. A number
 /// that is not finite becomes text, which `append_flattened` reads back.
-std::optional<Entry> parse_json(std::string_view text);
-std::string json_text(const Entry& entry);
+std::optional<ConfigNode> parse_json(std::string_view text);
+std::string json_text(const ConfigNode& entry);
 std::string json_string(const std::string& text);
 /// Appends a number, or the numbers of nested lists. False where there is anything else.
-bool append_flattened(const Entry& entry, Vector& values);
+bool append_flattened(const ConfigNode& entry, Vector& values);
 
 /// The last few lines of a program's output as one short line of printable text.
 std::string ending_of(std::string_view output);

@@ -39,10 +39,11 @@ struct FailedRequest {
 };
 
 std::string server_complaint(const HttpResponse& response) {
-  const std::optional<Entry> body = parse_json(response.body);
-  const Entry* error = body && body->kind == Entry::Kind::table ? body->find("error") : nullptr;
-  const Entry* message =
-      error && error->kind == Entry::Kind::table ? error->find("message") : nullptr;
+  const std::optional<ConfigNode> body = parse_json(response.body);
+  const ConfigNode* error =
+      body && body->kind == ConfigNode::Kind::table ? body->find("error") : nullptr;
+  const ConfigNode* message =
+      error && error->kind == ConfigNode::Kind::table ? error->find("message") : nullptr;
   return fmt::format("the server answered with status {}: {}", response.status,
                      ending_of(message ? message->string : response.body));
 }
@@ -125,9 +126,9 @@ class UmBridgeWorker final : public Worker {
     const HttpResponse response = deliver(path, body, watch);
     if (response.status >= 500) throw FailedRequest{{.failure = server_complaint(response)}};
     if (response.status != 200) throw std::runtime_error(server_complaint(response));
-    const std::optional<Entry> answer = parse_json(response.body);
-    const Entry* output =
-        answer && answer->kind == Entry::Kind::table ? answer->find("output") : nullptr;
+    const std::optional<ConfigNode> answer = parse_json(response.body);
+    const ConfigNode* output =
+        answer && answer->kind == ConfigNode::Kind::table ? answer->find("output") : nullptr;
     Vector values;
     if (output && append_flattened(*output, values) && values.size() == size) return values;
     throw FailedRequest{{.failure = fmt::format("the server's answer to {} is not {} values: {}",
@@ -191,9 +192,9 @@ class UmBridgeSolver final : public Solver {
       : setup_(setup),
         abilities_(plain_abilities(setup, 1e-10)),
         model_{ServerAddress(setup.table.at("url"))} {
-    const Entry& table = setup.table;
+    const ConfigNode& table = setup.table;
     allow_simulator_keys(table, {"url", "model", "config", "retry_seconds"});
-    if (const Entry* name = table.find("model")) name->text();
+    if (const ConfigNode* name = table.find("model")) name->text();
     model_.config = json_text(table.section("config"));
     model_.timeout = timeout_of(table);
     model_.patience = table.number_or("retry_seconds", 60, 0, 1e6);
@@ -201,7 +202,7 @@ class UmBridgeSolver final : public Solver {
   }
 
   Identity identity() const override {
-    const Entry* name = setup_.table.find("model");
+    const ConfigNode* name = setup_.table.find("model");
     return {.facts = {"'url': " + model_.address.origin + model_.address.prefix,
                       "'model': " + json_string(name ? name->text() : ""),
                       "'config': " + model_.config},
@@ -213,8 +214,8 @@ class UmBridgeSolver final : public Solver {
     model_.naming =
         fmt::format(R"("name": {}, "config": {})",
                     json_string(choose_model(describe(client, "/Info"))), model_.config);
-    const Entry info = describe(client, "/ModelInfo");
-    const Entry& support = info.section("support");
+    const ConfigNode info = describe(client, "/ModelInfo");
+    const ConfigNode& support = info.section("support");
     if (!support.flag_or("Evaluate", false)) refuse("its model cannot be evaluated");
     abilities_.traits.has_adjoint = support.flag_or("Gradient", false);
     abilities_.traits.has_jacobian = support.flag_or("ApplyJacobian", false);
@@ -230,29 +231,29 @@ class UmBridgeSolver final : public Solver {
     setup_.table.at("url").place.fail("cannot use this UM-Bridge server: " + why);
   }
 
-  Entry describe(HttpClient& client, const std::string& path) const {
+  ConfigNode describe(HttpClient& client, const std::string& path) const {
     const std::optional<HttpResponse> response =
         client.request(path, model_.naming.empty() ? "" : "{" + model_.naming + "}",
                        kSecondsToDescribe, std::min(model_.patience, kSecondsToAppear), [] {});
     if (!response || response->fault != HttpResponse::Fault::none) refuse("no answer to " + path);
     if (response->status != 200)
       refuse(fmt::format("for {}, {}", path, server_complaint(*response)));
-    std::optional<Entry> answer = parse_json(response->body);
-    if (!answer || answer->kind != Entry::Kind::table) {
+    std::optional<ConfigNode> answer = parse_json(response->body);
+    if (!answer || answer->kind != ConfigNode::Kind::table) {
       refuse(fmt::format("its answer to {} is not a JSON object", path));
     }
     answer->key = "the server's answer to " + path;
     return *answer;
   }
 
-  std::string choose_model(const Entry& info) const {
-    const Entry& version = info.at("protocolVersion");
+  std::string choose_model(const ConfigNode& info) const {
+    const ConfigNode& version = info.at("protocolVersion");
     std::string_view spelled = version.string;
     if (take_number(spelled).value_or(version.scalar) != 1) {
       refuse(fmt::format("it speaks protocol {}, not 1.0", ending_of(json_text(version))));
     }
     const std::vector<std::string> names = info.at("models").texts();
-    const Entry* wanted = setup_.table.find("model");
+    const ConfigNode* wanted = setup_.table.find("model");
     if (!wanted && names.size() == 1) return names[0];
     if (wanted && std::ranges::find(names, wanted->text()) != names.end()) return wanted->text();
     const std::string offered = ending_of(fmt::format("'{}'", fmt::join(names, "', '")));
@@ -263,11 +264,11 @@ class UmBridgeSolver final : public Solver {
 
   /// The server may group the same numbers into other vectors than the problem does, but the same
   /// count of vectors with other lengths means that they are out of order.
-  Indices match(const Entry& answer, const std::string& kind,
+  Indices match(const ConfigNode& answer, const std::string& kind,
                 const std::vector<Port>& ports) const {
     Indices theirs, ours;
     for (double size : answer.at(kind + "Sizes").numbers()) {
-      theirs.push_back(Entry::of(size).count(0, 1 << 30));
+      theirs.push_back(ConfigNode::of(size).count(0, 1 << 30));
     }
     for (const Port& port : ports) ours.push_back(port.size);
     const bool same_total =

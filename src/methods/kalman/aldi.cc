@@ -50,7 +50,7 @@ Matrix paths_of(const std::vector<Matrix>& snapshots) {
 
 Approximation fit_aldi(const TargetPtr& target, const Context& context) {
   constexpr double kBurnIn = 6;  // in units of the relaxation time, which is 1 at the posterior
-  const Entry& options = method_options(context, {"iterations", "members", "step"});
+  const ConfigNode& options = method_options(context, {"iterations", "members", "step"});
   const LeastSquares problem(target, "aldi");
   const size_t d = problem.dimension();
   const size_t usual = context.thrifty ? std::max(16UL, 2 * d + 2) : std::max(100UL, 4 * d);

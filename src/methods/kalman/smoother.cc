@@ -38,7 +38,7 @@ Matrix kalman_gain(const Matrix& z, const Matrix& y) {
 
 Approximation fit_es_mda(const TargetPtr& target, const Context& context) {
   constexpr size_t kMostAdaptiveRounds = 50;
-  const Entry& options = method_options(context, {"members", "rounds"});
+  const ConfigNode& options = method_options(context, {"members", "rounds"});
   const LeastSquares problem(target, "es-mda");
   const size_t d = problem.dimension();
   const size_t usual = context.thrifty ? std::max(100UL, 2 * d) : std::max(500UL, 10 * d);

@@ -101,7 +101,7 @@ Approximation invert_unscented(const TargetPtr& target, const LeastSquares& prob
 }  // namespace
 
 Approximation fit_uki(const TargetPtr& target, const Context& context) {
-  const Entry& options = method_options(context, {"iterations", "step"});
+  const ConfigNode& options = method_options(context, {"iterations", "step"});
   return invert_unscented(target, LeastSquares(target, "uki"),
                           {.iterations = options.count_or("iterations", 100, 1, 1'000'000),
                            .step = options.number_or("step", 0.5, 0.001, 0.999),
@@ -110,7 +110,7 @@ Approximation fit_uki(const TargetPtr& target, const Context& context) {
 }
 
 Approximation fit_gmki(const TargetPtr& target, const Context& context) {
-  const Entry& options = method_options(context, {"components", "iterations", "step"});
+  const ConfigNode& options = method_options(context, {"components", "iterations", "step"});
   return invert_unscented(target, LeastSquares(target, "gmki"),
                           {.components = options.count_or("components", 10, 1, 1000),
                            .iterations = options.count_or("iterations", 100, 1, 1'000'000),

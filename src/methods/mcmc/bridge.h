@@ -1,7 +1,7 @@
 #pragma once
 
 #include "contract/inference.h"
-#include "methods/mcmc/history.h"
+#include "methods/mcmc/chain_record.h"
 
 namespace retrodict::impl::mcmc {
 

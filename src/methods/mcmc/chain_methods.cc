@@ -1,8 +1,8 @@
 #include "methods/mcmc/chain_methods.h"
 
 #include "core/linalg.h"
-#include "methods/heavy_modes.h"
 #include "methods/mcmc/run_chains.h"
+#include "modes/heavy_modes.h"
 
 namespace retrodict::impl {
 namespace {
@@ -25,7 +25,7 @@ Metric chosen_metric(const Context& context, size_t dimension) {
 }
 
 /// The prior where it is normal, and otherwise a Gaussian with its centre and spread.
-Frame prior_frame(const Target& target) {
+AffineMap prior_frame(const Target& target) {
   const TargetTraits& traits = target.traits();
   if (traits.normal_prior) {
     const Vector mean = target.from_normal(Matrix(target.dimension(), 1)).values();
@@ -50,7 +50,7 @@ Inference search_and_run(const TargetPtr& target, const ChainPlan& plan, const C
   try {
     return run_chains(search_before_sampling(target, context, !plan.fixed_frame), plan, context);
   } catch (const Stopped& stop) {
-    return {.route = plan.route, .warnings = {stopped_warning(stop)}};
+    return {.route = plan.route, .warnings = {stopped_flag(stop)}};
   }
 }
 

@@ -14,8 +14,8 @@ constexpr double kLeastStartShare = 1e-3;
 constexpr double kHighestAcceptance = 0.99;
 
 /// The Laplace fit under the plan's metric: fitted to draws of that Gaussian where it is not dense.
-Frame first_frame(const Component& mode, Metric metric, Random random) {
-  Frame dense(mode.mean, mode.factor);
+AffineMap first_frame(const Component& mode, Metric metric, Random random) {
+  AffineMap dense(mode.mean, mode.factor);
   if (metric == Metric::dense) return dense;
   const Matrix normals = random.normals(mode.mean.size(), 200);
   Matrix points = normals;
@@ -58,12 +58,13 @@ double typical_effective_size(const ChainDraws& draws) {
 ChainSet::ChainSet(const TargetPtr& target, const std::vector<Component>& modes, ChainPlan plan,
                    size_t capacity, const Random& random)
     : plan_(std::move(plan)),
-      state_{.atlas = Atlas(target, first_charts(modes, plan_, random.child("frames")),
-                            plan_.kernel->uses_gradient()),
+      state_{.preconditioner =
+                 MixturePreconditioner(target, first_charts(modes, plan_, random.child("frames")),
+                                       plan_.kernel->uses_gradient()),
              .walkers = std::vector<Walker>(plan_.chains),
              .step = plan_.step,
              .noise = Noise(random.child("moves")),
-             .history = History(plan_.chains, capacity)} {}
+             .history = ChainRecord(plan_.chains, capacity)} {}
 
 // Every mode that may matter gets a chain: if it is heavier than it looks, that chain stays there
 // and the diagnostics see it. A start where the Laplace fit is far too wide is drawn inwards.
@@ -78,19 +79,19 @@ void ChainSet::start(const std::vector<Component>& modes) {
     state_.noise.fill_normal(normals);
     const size_t chart = plan_.fixed_frame ? 0 : mode_of(chain);
     const Matrix point(dimension, 1, mode.mean + spread * (mode.factor * normals));
-    return Walker{chart, state_.atlas.charts()[chart].frame.whiten(point).values()};
+    return Walker{chart, state_.preconditioner.charts()[chart].map.whiten(point).values()};
   };
 
   std::vector<Walker> peaks;
   for (size_t c = 0; c < plan_.chains; ++c) peaks.push_back(scattered(c, 0));
-  state_.atlas.evaluate(peaks);
+  state_.preconditioner.evaluate(peaks);
   state_.walkers = peaks;
   Indices waiting(plan_.chains);
   for (size_t c = 0; c < plan_.chains; ++c) waiting[c] = c;
   for (double spread = 1; !waiting.empty() && spread > 1e-4; spread *= 0.6) {
     std::vector<Walker> trials;
     for (const size_t c : waiting) trials.push_back(scattered(c, spread));
-    state_.atlas.evaluate(trials);
+    state_.preconditioner.evaluate(trials);
     Indices refused;
     for (size_t i = 0; i < trials.size(); ++i) {
       if (trials[i].log_density > peaks[waiting[i]].log_density - (dimension + 10.0)) {
@@ -105,7 +106,7 @@ void ChainSet::start(const std::vector<Component>& modes) {
 
 void ChainSet::advance(size_t transitions) {
   state_.history.make_room(transitions);
-  if (state_.atlas.charts().size() == 1) return plan_.kernel->advance(state_, transitions);
+  if (state_.preconditioner.charts().size() == 1) return plan_.kernel->advance(state_, transitions);
   for (size_t t = 0; t < transitions; ++t) {
     plan_.kernel->advance(state_, 1);
     jump_between_modes();
@@ -122,7 +123,7 @@ void ChainSet::tune(size_t transitions) {
 
 void ChainSet::forget() {
   state_.history.clear();
-  state_.tally = {};
+  state_.counts = {};
 }
 
 bool ChainSet::shorten_steps() {
@@ -134,10 +135,10 @@ bool ChainSet::shorten_steps() {
 
 std::vector<Chart> ChainSet::fitted_charts(Metric metric) const {
   const ChainDraws all = draws();
-  const bool scored = state_.atlas.with_gradient();
-  const Matrix scores = scored ? state_.history.scores(state_.atlas, all) : Matrix();
+  const bool scored = state_.preconditioner.with_gradient();
+  const Matrix scores = scored ? state_.history.scores(state_.preconditioner, all) : Matrix();
   const double ess = scored ? kNaN : typical_effective_size(all);
-  std::vector<Chart> charts = state_.atlas.charts();
+  std::vector<Chart> charts = state_.preconditioner.charts();
   for (size_t k = 0; k < charts.size(); ++k) {
     Indices members;
     for (size_t i = 0; i < all.size(); ++i) {
@@ -147,11 +148,11 @@ std::vector<Chart> ChainSet::fitted_charts(Metric metric) const {
     chart.weight = (members.size() + kWeightInertia * chart.weight) / (all.size() + kWeightInertia);
     if (members.size() < kFewestFramePoints) continue;
     const Matrix points = all.points.columns(members);
-    const auto frame =
+    const auto map =
         scored
-            ? frame_from_scores(points, scores.columns(members), metric, chart.frame, kFrameInertia)
-            : frame_from_points(points, ess * members.size() / all.size(), chart.frame);
-    if (frame) chart.frame = *frame;
+            ? frame_from_scores(points, scores.columns(members), metric, chart.map, kFrameInertia)
+            : frame_from_points(points, ess * members.size() / all.size(), chart.map);
+    if (map) chart.map = *map;
   }
   return charts;
 }
@@ -159,20 +160,20 @@ std::vector<Chart> ChainSet::fitted_charts(Metric metric) const {
 void ChainSet::adapt_frames() {
   if (plan_.fixed_frame) return forget();
   const Matrix points = present_points();
-  state_.atlas.set_charts(fitted_charts(plan_.metric));
+  state_.preconditioner.set_charts(fitted_charts(plan_.metric));
   forget();
   for (size_t c = 0; c < plan_.chains; ++c) {
     Walker& walker = state_.walkers[c];
     walker.position =
-        state_.atlas.charts()[walker.chart].frame.whiten(points.columns(c, 1)).values();
+        state_.preconditioner.charts()[walker.chart].map.whiten(points.columns(c, 1)).values();
   }
-  state_.atlas.evaluate(state_.walkers);
+  state_.preconditioner.evaluate(state_.walkers);
 }
 
 // A Metropolis move to the same whitened point of another chart. Half of the proposals ignore the
 // weights, which may be wrong.
 void ChainSet::jump_between_modes() {
-  const std::vector<Chart>& charts = state_.atlas.charts();
+  const std::vector<Chart>& charts = state_.preconditioner.charts();
   Vector chances;
   for (const Chart& chart : charts) chances.push_back((chart.weight + 1.0 / charts.size()) / 2);
   Indices jumping;
@@ -184,7 +185,7 @@ void ChainSet::jump_between_modes() {
     trials.push_back({chart, state_.walkers[c].position});
   }
   if (trials.empty()) return;
-  state_.atlas.evaluate(trials);
+  state_.preconditioner.evaluate(trials);
   for (size_t i = 0; i < trials.size(); ++i) {
     Walker& walker = state_.walkers[jumping[i]];
     const double ratio = std::exp(trials[i].log_density - walker.log_density) *
@@ -197,16 +198,17 @@ void ChainSet::jump_between_modes() {
 // touch.
 void ChainSet::redraw_charts() {
   const Matrix points = present_points();
-  const Matrix log_shares = state_.atlas.log_responsibilities(points);
+  const Matrix log_shares = state_.preconditioner.log_responsibilities(points);
   std::vector<Walker*> moved;
   for (size_t c = 0; c < plan_.chains; ++c) {
     const size_t chart = draw_index(exp_each(log_shares.column(c)), state_.noise.uniform());
     Walker& walker = state_.walkers[c];
     if (chart == walker.chart) continue;
-    walker = {chart, state_.atlas.charts()[chart].frame.whiten(points.columns(c, 1)).values()};
+    walker = {chart,
+              state_.preconditioner.charts()[chart].map.whiten(points.columns(c, 1)).values()};
     moved.push_back(&walker);
   }
-  if (!moved.empty()) state_.atlas.evaluate(moved);
+  if (!moved.empty()) state_.preconditioner.evaluate(moved);
 }
 
 Matrix ChainSet::present_points() const {
@@ -216,7 +218,7 @@ Matrix ChainSet::present_points() const {
     positions.push_back(walker.position);
     charts.push_back(walker.chart);
   }
-  return state_.atlas.place(Matrix::from_columns(positions), charts);
+  return state_.preconditioner.place(Matrix::from_columns(positions), charts);
 }
 
 }  // namespace retrodict::impl::mcmc

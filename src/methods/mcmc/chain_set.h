@@ -1,6 +1,6 @@
 #pragma once
 
-#include "methods/mcmc/fit_frame.h"
+#include "methods/mcmc/fit_affine_map.h"
 #include "methods/mcmc/kernel.h"
 
 namespace retrodict::impl::mcmc {
@@ -13,8 +13,8 @@ struct ChainPlan {
   size_t chains = 8;
   size_t pace = 1;  ///< transitions that give about one independent draw of a Gaussian
   Metric metric = Metric::dense;
-  std::optional<Frame> fixed_frame;  ///< used for every mode, and never adapted
-  bool may_shorten_steps = false;    ///< in answer to divergences
+  std::optional<AffineMap> fixed_frame;  ///< used for every mode, and never adapted
+  bool may_shorten_steps = false;        ///< in answer to divergences
 };
 
 /// Several chains that share their frames, their step size and each call of the model. Whatever
@@ -39,7 +39,7 @@ class ChainSet {
 
   const ChainState& state() const { return state_; }
   const ChainPlan& plan() const { return plan_; }
-  ChainDraws draws() const { return state_.history.draws(state_.atlas); }
+  ChainDraws draws() const { return state_.history.draws(state_.preconditioner); }
   /// The charts as the history would have them, under the given metric.
   std::vector<Chart> fitted_charts(Metric metric) const;
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/random.h"
-#include "methods/mcmc/history.h"
+#include "methods/mcmc/chain_record.h"
 
 namespace retrodict::impl::mcmc {
 
@@ -65,14 +65,14 @@ class Noise {
 };
 
 /// Counts over all the chains.
-struct ChainTally {
+struct ChainCounts {
   size_t transitions = 0;
   size_t steps = 0;  ///< model runs
   size_t divergences = 0;
   size_t deepest_trees = 0;  ///< trajectories cut off at the greatest depth
   double acceptance = 0;     ///< summed over the transitions
 
-  void operator+=(const ChainTally& more) {
+  void operator+=(const ChainCounts& more) {
     transitions += more.transitions;
     steps += more.steps;
     divergences += more.divergences;
@@ -82,17 +82,17 @@ struct ChainTally {
 };
 
 struct ChainState {
-  Atlas atlas;
+  MixturePreconditioner preconditioner;
   std::vector<Walker> walkers;
   StepSize step;
   Noise noise;
-  History history;
-  ChainTally tally;
+  ChainRecord history;
+  ChainCounts counts;
 
   /// Books the transition that has just brought a chain to its present walker.
   void complete_transition(size_t chain, double acceptance) {
-    ++tally.transitions;
-    tally.acceptance += acceptance;
+    ++counts.transitions;
+    counts.acceptance += acceptance;
     step.learn(acceptance);
     history.record(chain, walkers[chain]);
   }

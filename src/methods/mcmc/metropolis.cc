@@ -40,8 +40,8 @@ class MetropolisKernel : public ChainKernel {
         steps[c] = choose_step(state);
         propose(state.walkers[c], steps[c], state.noise, trials[c].position);
       }
-      state.atlas.evaluate(batch);
-      state.tally.steps += batch.size();
+      state.preconditioner.evaluate(batch);
+      state.counts.steps += batch.size();
       for (size_t c = 0; c < trials.size(); ++c) {
         const double chance = acceptance(state.walkers[c], trials[c], steps[c]);
         if (state.noise.uniform() < chance) std::swap(state.walkers[c], trials[c]);

@@ -164,8 +164,8 @@ class NutsKernel : public ChainKernel {
       tips.push_back(&trajectories_[c].tip());
     }
     while (!tips.empty()) {
-      state.atlas.evaluate(tips);
-      state.tally.steps += tips.size();
+      state.preconditioner.evaluate(tips);
+      state.counts.steps += tips.size();
       for (size_t c = 0; c < chains; ++c) {
         if (left[c] == 0 || !ends_transition(state, c)) continue;
         if (--left[c] > 0) {
@@ -186,8 +186,8 @@ class NutsKernel : public ChainKernel {
     Trajectory& trajectory = trajectories_[chain];
     const auto status = trajectory.extend(state.walkers[chain], state.noise);
     if (status == Trajectory::Status::growing) return false;
-    state.tally.divergences += status == Trajectory::Status::diverged;
-    state.tally.deepest_trees += status == Trajectory::Status::deepest;
+    state.counts.divergences += status == Trajectory::Status::diverged;
+    state.counts.deepest_trees += status == Trajectory::Status::deepest;
     state.complete_transition(chain, trajectory.mean_acceptance());
     return true;
   }

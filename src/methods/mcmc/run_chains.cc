@@ -2,9 +2,9 @@
 
 #include "core/linalg.h"
 #include "density/fit_mixture.h"
-#include "methods/heavy_modes.h"
 #include "methods/mcmc/bridge.h"
 #include "methods/mcmc/verdict.h"
+#include "modes/heavy_modes.h"
 
 namespace retrodict::impl::mcmc {
 namespace {
@@ -22,7 +22,7 @@ size_t states_per_chain(double ess, size_t chains) {
 /// where that explains the other half better.
 Mixture improved_proposal(const ChainSet& chains, const ChainDraws& draws, double ess,
                           Random random) {
-  Atlas refitted = chains.state().atlas;
+  MixturePreconditioner refitted = chains.state().preconditioner;
   refitted.set_charts(chains.fitted_charts(Metric::dense));
   Mixture charts = refitted.mixture();
   const size_t half = draws.size() / 2;
@@ -50,7 +50,7 @@ class ChainRun {
       sample();
       if (wants_evidence_) measure_evidence();
     } catch (const Stopped& stop) {
-      inference_.warnings.push_back(stopped_warning(stop));
+      inference_.warnings.push_back(stopped_flag(stop));
       if (!sampled_ && chains_.state().history.transitions() / chains_.state().history.stride() >
                            draws_.size() / draws_.chains) {
         take_draws();
@@ -103,7 +103,7 @@ class ChainRun {
       const double needed = length * mixing_.shortfall;
       context_.budget.report("sampling", (wants_evidence_ ? 0.5 : 1) / mixing_.shortfall);
 
-      if (too_divergent(tally_) && chains_.shorten_steps()) {
+      if (too_divergent(counts_) && chains_.shorten_steps()) {
         warm_up_further();
         more = first_round;
       } else if (mixing_.shortfall <= 1) {
@@ -123,7 +123,7 @@ class ChainRun {
 
   void take_draws() {
     draws_ = chains_.draws();
-    tally_ = chains_.state().tally;
+    counts_ = chains_.state().counts;
     inference_.sample = {.parameters = target_.to_parameters(draws_.points).points,
                          .log_likelihood = draws_.log_likelihood,
                          .kind = Sample::Kind::chains,
@@ -140,7 +140,8 @@ class ChainRun {
       const auto& evidence = inference_.log_evidence;
       return evidence ? std::pow(evidence->error / tolerance, 2) : 1e6;
     };
-    Bridge bridge(target_, chains_.state().atlas.mixture(), context_.random.child("bridge"));
+    Bridge bridge(target_, chains_.state().preconditioner.mixture(),
+                  context_.random.child("bridge"));
     bridge.add(draws_);
     take_evidence(bridge);
     inference_.route += " with bridge sampling";
@@ -165,8 +166,8 @@ class ChainRun {
       wanted = bridge.posterior_draws() * shortfall();
       const bool too_costly = (wanted - held - added) * cost > 1.5 * context_.budget.remaining();
       if (held > 0 && shortfall() > 1 &&
-          (too_costly || mass_behind_divergences(tally_, false) > tolerance)) {
-        inference_.warnings.push_back(out_of_reach_warning(
+          (too_costly || mass_behind_divergences(counts_, false) > tolerance)) {
+        inference_.warnings.push_back(out_of_reach_flag(
             inference_.log_evidence.value_or(Estimate()).error, mixing_.bulk_ess));
         break;
       }
@@ -177,16 +178,16 @@ class ChainRun {
     auto& evidence = inference_.log_evidence = bridge.log_evidence();
     const bool shortened = chains_.state().step.acceptance() > chains_.plan().step.acceptance();
     if (evidence)
-      evidence->error = std::hypot(evidence->error, mass_behind_divergences(tally_, shortened));
+      evidence->error = std::hypot(evidence->error, mass_behind_divergences(counts_, shortened));
   }
 
   void extend(Bridge& bridge, size_t draws) {
-    const History& history = chains_.state().history;
+    const ChainRecord& history = chains_.state().history;
     const size_t transitions = (draws / chains_.plan().chains + 1) * history.stride();
     for (size_t done = 0; done < transitions; done += history.transitions()) {
       chains_.forget();
       chains_.advance(std::min(transitions - done, history.most_transitions()));
-      tally_ += chains_.state().tally;
+      counts_ += chains_.state().counts;
       bridge.add(chains_.draws());
     }
   }
@@ -194,7 +195,7 @@ class ChainRun {
   Inference conclude() {
     if (draws_.size() == 0) return std::move(inference_);
     for (const auto& warning :
-         {divergence_warning(tally_), neglected_mode_warning(modes_, draws_)}) {
+         {divergence_warning(counts_), neglected_mode_warning(modes_, draws_)}) {
       if (warning) inference_.warnings.push_back(*warning);
     }
     inference_.ess = mixing_.bulk_ess;
@@ -203,12 +204,12 @@ class ChainRun {
                               {"modes", modes_.size()},
                               {"warm_up", warm_up_},
                               {"step_size", chains_.state().step.value()},
-                              {"acceptance", tally_.acceptance / tally_.transitions}};
-    if (tally_.steps > tally_.transitions) {
+                              {"acceptance", counts_.acceptance / counts_.transitions}};
+    if (counts_.steps > counts_.transitions) {
       append(inference_.diagnostics,
-             {{"leapfrog_steps", static_cast<double>(tally_.steps) / tally_.transitions},
-              {"divergences", tally_.divergences},
-              {"deepest_trees", tally_.deepest_trees}});
+             {{"leapfrog_steps", static_cast<double>(counts_.steps) / counts_.transitions},
+              {"divergences", counts_.divergences},
+              {"deepest_trees", counts_.deepest_trees}});
     }
     return std::move(inference_);
   }
@@ -221,7 +222,7 @@ class ChainRun {
   bool sampled_ = false;
   size_t warm_up_ = 0;  ///< transitions of each chain
   ChainDraws draws_;
-  ChainTally tally_;
+  ChainCounts counts_;
   Mixing mixing_;
   Inference inference_;
 };

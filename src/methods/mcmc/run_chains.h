@@ -2,7 +2,7 @@
 
 #include "contract/inference.h"
 #include "methods/mcmc/chain_set.h"
-#include "methods/optimize/search.h"
+#include "modes/search.h"
 
 namespace retrodict::impl::mcmc {
 

@@ -1,7 +1,5 @@
 #include "methods/mcmc/verdict.h"
 
-#include <fmt/core.h>
-
 #include "core/linalg.h"
 #include "core/parallel.h"
 #include "diagnostics/chains.h"
@@ -47,43 +45,35 @@ Mixing judge_mixing(const Matrix& parameters, const ChainDraws& draws,
   return mixing;
 }
 
-Warning mixing_warning(const Mixing& mixing, double ess) {
-  return {"chains-not-converged",
-          fmt::format("the chains mix too slowly to meet their targets within the limit on "
-                      "evaluations, worst in {}: R-hat is {:.3f} (at most {} is wanted), and the "
-                      "effective sample size is {:.0f} (at least {:.0f}); try --method auto or "
-                      "smc, tighter priors, or a higher --max-evaluations",
-                      mixing.slowest, mixing.rhat, kMostRhat,
-                      std::min(mixing.bulk_ess, mixing.tail_ess), ess),
-          true};
+Diagnostic mixing_warning(const Mixing& mixing, double ess) {
+  return flag("chains-not-converged", {{"slowest", mixing.slowest},
+                                       {"rhat", mixing.rhat},
+                                       {"most_rhat", kMostRhat},
+                                       {"ess", std::min(mixing.bulk_ess, mixing.tail_ess)},
+                                       {"least_ess", ess}});
 }
 
-bool too_divergent(const ChainTally& tally) {
-  return tally.divergences > kMostDivergentShare * tally.transitions;
+bool too_divergent(const ChainCounts& counts) {
+  return counts.divergences > kMostDivergentShare * counts.transitions;
 }
 
 // Chains near such a region seldom try to enter it: on bent ridges it held some ten times the
 // share of trajectories that diverged. Where longer steps did diverge, the chains may
 // also have yet to come near it, which a longer run makes less likely.
-double mass_behind_divergences(const ChainTally& tally, bool steps_were_shortened) {
-  return 12.0 * tally.divergences / tally.transitions +
-         (steps_were_shortened ? 0.75 / std::sqrt(tally.transitions) : 0);
+double mass_behind_divergences(const ChainCounts& counts, bool steps_were_shortened) {
+  return 12.0 * counts.divergences / counts.transitions +
+         (steps_were_shortened ? 0.75 / std::sqrt(counts.transitions) : 0);
 }
 
-std::optional<Warning> divergence_warning(const ChainTally& tally) {
-  if (tally.divergences == 0) return std::nullopt;
-  const bool flags = too_divergent(tally);
-  return Warning{
-      "divergences",
-      fmt::format("{} of {} trajectories diverged, {}", tally.divergences, tally.transitions,
-                  flags ? "so the chains may miss a sharply curved part of the posterior; write a "
-                          "hierarchy as mu + tau * eta, or try --method smc"
-                        : "which is too few to matter except far in the tails"),
-      flags};
+std::optional<Diagnostic> divergence_warning(const ChainCounts& counts) {
+  if (counts.divergences == 0) return std::nullopt;
+  const Diagnostic::Facts facts{{"diverged", 1.0 * counts.divergences},
+                                {"trajectories", 1.0 * counts.transitions}};
+  return too_divergent(counts) ? flag("divergences", facts) : note("divergences", facts, "few");
 }
 
-std::optional<Warning> neglected_mode_warning(const std::vector<Component>& modes,
-                                              const ChainDraws& draws) {
+std::optional<Diagnostic> neglected_mode_warning(const std::vector<Component>& modes,
+                                                 const ChainDraws& draws) {
   if (modes.size() < 2 || draws.size() == 0) return std::nullopt;
   const Matrix shares = Mixture(modes).responsibilities(draws.points);
   for (size_t k = 0; k < modes.size() && modes[k].weight >= 0.01; ++k) {
@@ -93,11 +83,8 @@ std::optional<Warning> neglected_mode_warning(const std::vector<Component>& mode
     for (size_t i = 1; i < share.size(); ++i) entries += share[i] > 0.5 && share[i - 1] <= 0.5;
     // Chains that come and go freely know a mode's mass better than the search does.
     if (visited > modes[k].weight / 3 || entries >= 20) continue;
-    return Warning{"mode-not-weighed",
-                   fmt::format("a mode that seems to hold {:.0f}% of the posterior has {:.1f}% of "
-                               "the draws; try --method auto or smc",
-                               100 * modes[k].weight, 100 * visited),
-                   true};
+    return flag("mode-not-weighed",
+                {{"expected", 100 * modes[k].weight}, {"found", 100 * visited}});
   }
   return std::nullopt;
 }

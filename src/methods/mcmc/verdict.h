@@ -17,16 +17,16 @@ struct Mixing {
 };
 Mixing judge_mixing(const Matrix& parameters, const ChainDraws& draws,
                     const std::vector<std::string>& names, double ess);
-Warning mixing_warning(const Mixing& mixing, double ess);
+Diagnostic mixing_warning(const Mixing& mixing, double ess);
 
 /// True where there are enough divergences to hide a share of the posterior that matters.
-bool too_divergent(const ChainTally& tally);
+bool too_divergent(const ChainCounts& counts);
 /// A rough share of the posterior that lies where trajectories diverge, and so has no draws.
-double mass_behind_divergences(const ChainTally& tally, bool steps_were_shortened);
-std::optional<Warning> divergence_warning(const ChainTally& tally);
+double mass_behind_divergences(const ChainCounts& counts, bool steps_were_shortened);
+std::optional<Diagnostic> divergence_warning(const ChainCounts& counts);
 
 /// Flags a mode that the search found heavy and that the chains have hardly entered.
-std::optional<Warning> neglected_mode_warning(const std::vector<Component>& modes,
-                                              const ChainDraws& draws);
+std::optional<Diagnostic> neglected_mode_warning(const std::vector<Component>& modes,
+                                                 const ChainDraws& draws);
 
 }  // namespace retrodict::impl::mcmc

@@ -1,13 +1,11 @@
 #include "methods/optimize/optimisers.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "core/linalg.h"
-#include "methods/optimize/rounds.h"
 #include "methods/optimize/standard_errors.h"
+#include "modes/multi_start.h"
 
 namespace retrodict::impl {
 namespace {
@@ -124,13 +122,13 @@ class Optimiser {
     try {
       peaks = find_peaks();
       if (peaks.empty()) {
-        flag("no-optimum", "the model failed at every start; give values that work in [start]");
+        add(flag("no-optimum"));
         return result_;
       }
       context_.budget.report("standard errors", 0.9);
       report(peaks);
     } catch (const Stopped& stop) {
-      result_.warnings.push_back(stopped_warning(stop));
+      result_.warnings.push_back(stopped_flag(stop));
       if (result_.optima.empty() && !peaks.empty()) {
         const Vector values = parameters_at(*objective_, peaks.front().point);
         result_.optima.push_back({.values = values, .errors = Vector(values.size(), kNaN)});
@@ -140,24 +138,19 @@ class Optimiser {
   }
 
  private:
-  void flag(std::string code, std::string message) {
-    result_.warnings.push_back({std::move(code), std::move(message), true});
-  }
-  void note(std::string code, std::string message) {
-    result_.warnings.push_back({std::move(code), std::move(message), false});
-  }
+  void add(Diagnostic diagnostic) { result_.warnings.push_back(std::move(diagnostic)); }
   const std::vector<std::string>& names() const { return objective_->traits().names; }
 
   std::vector<Peak> find_peaks() {
     context_.options.allow_only({"starts", "max_steps"});
     const SearchOptions options{.thrifty = context_.thrifty,
                                 .starts = context_.options.count_or("starts", 0, 1, 100'000)};
-    ClimbRules rules = climb_rules(objective_->traits(), options);
+    LocalRunRules rules = local_run_rules(objective_->traits(), options);
     rules.by_height = true;
     rules.tolerance = objective_->traits().exact_gradient ? 1e-12 : 1e-6;
     rules.most_steps = context_.options.count_or("max_steps", 5 * rules.most_steps, 1, 10'000'000);
     context_.budget.report("climbing", 0);
-    Survey survey = survey_peaks(objective_, options, rules, context_.random);
+    ModeSet survey = multi_start(objective_, options, rules, context_.random);
     saturated_ = survey.saturated;
     stopped_ = survey.stopped;
     return std::move(survey.peaks);
@@ -189,14 +182,10 @@ class Optimiser {
       rivals += k < equals ? 1 : 0;
     }
     if (rivals > 0) {
-      note("equal-optima",
-           fmt::format("{} optima fit equally well; {} is reported, the rest are in other_optima",
-                       rivals + 1, peaks[0].from_start ? "the one reached from [start]" : "one"));
+      add(note("equal-optima", {{"count", rivals + 1.0}}, peaks[0].from_start ? "start" : ""));
     }
     if (!saturated_ && !ridge && rivals == 0 && !peaks[0].from_start) {
-      note("more-optima", fmt::format("some optima were reached from one start only, so a better "
-                                      "one may exist; raise `starts` in [run.{}]",
-                                      result_.route));
+      add(note("more-optima", {{"method", result_.route}}));
     }
   }
 
@@ -234,18 +223,14 @@ class Optimiser {
 
   void judge(const Examined& best) {
     for (size_t i : best.ends.bounded) {
-      note("optimum-at-bound", fmt::format("{} is at a bound, {:.6g}, so it has no standard error",
-                                           names()[i], best.optimum.values[i]));
+      add(note("optimum-at-bound", {{"name", names()[i]}, {"value", best.optimum.values[i]}}));
     }
     for (size_t i : best.ends.unbounded) {
-      flag("no-optimum", fmt::format("the fit does not worsen however far {} runs off, so it has "
-                                     "no best value; fix it, bound it or give it a prior",
-                                     names()[i]));
+      add(flag("no-optimum", {{"name", names()[i]}}, "unbounded"));
     }
     const std::vector<Vector>& level = best.uncertainty.level_directions;
     for (size_t k = 0; k < std::min<size_t>(level.size(), 10); ++k) {
-      note("not-identified", level_direction_text(level[k], best.optimum.values, names()) +
-                                 "; the values shown are one choice of many");
+      add(not_identified_note(level[k], best.optimum.values, names()));
     }
     if (!(best.uncertainty.gain_left < 10 * kNegligibleGain)) judge_rough_top(best);
   }
@@ -266,17 +251,9 @@ class Optimiser {
       is_kink = !at_edge && std::ranges::max(heights) < heights.back() + kNegligibleGain;
     }
     if (is_kink) {
-      note("optimum-at-kink", "the density has a corner here, so the standard errors are rough");
-    } else if (at_edge) {
-      flag("not-converged",
-           "the best point borders on points where the model fails; bound the "
-           "parameters in [prior] to where it works");
+      add(note("optimum-at-kink"));
     } else {
-      flag("not-converged",
-           fmt::format(
-               "the climb ended short of an optimum, and there may be none, as when a "
-               "scale can shrink to 0; try another [start], or raise `max_steps` in [run.{}]",
-               result_.route));
+      add(flag("not-converged", {{"method", result_.route}}, at_edge ? "edge" : ""));
     }
   }
 

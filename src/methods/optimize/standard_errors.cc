@@ -1,12 +1,10 @@
 #include "methods/optimize/standard_errors.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "core/linalg.h"
-#include "methods/optimize/curvature.h"
+#include "optimize/curvature.h"
 
 namespace retrodict::impl {
 namespace {
@@ -153,14 +151,14 @@ Uncertainty uncertainty_at(const Target& own, const Vector& values, const Indice
   return result;
 }
 
-std::string level_direction_text(const Vector& direction, const Vector& values,
-                                 const std::vector<std::string>& names) {
+Diagnostic not_identified_note(const Vector& direction, const Vector& values,
+                               const std::vector<std::string>& names) {
   Indices moved;
   for (size_t i = 0; i < direction.size(); ++i) {
     if (direction[i] != 0) moved.push_back(i);
   }
   const size_t a = moved.front(), b = moved.back();
-  if (moved.size() == 1) return fmt::format("{} has no effect on the fit", names[a]);
+  if (moved.size() == 1) return note("not-identified", {{"name", names[a]}}, "one");
   if (moved.size() == 2) {
     const double weight = -direction[a] / direction[b], power = weight * values[b] / values[a];
     const auto is_unit = [](double x) { return std::abs(std::abs(x) - 1) < 1e-4; };
@@ -168,17 +166,13 @@ std::string level_direction_text(const Vector& direction, const Vector& values,
                         : is_unit(power) ? (power > 0 ? "*" : "/")
                                          : nullptr;
     if (joint) {
-      return fmt::format("only {0} {2} {1} is determined, not {0} and {1} apart", names[a],
-                         names[b], joint);
+      return note("not-identified", {{"a", names[a]}, {"b", names[b]}, {"operator", joint}},
+                  "pair");
     }
   }
-  std::string changes;
-  for (size_t k = 0; k < std::min<size_t>(moved.size(), 6); ++k) {
-    changes += fmt::format("{}{} by {:.3g}", k == 0 ? "" : ", ", names[moved[k]],
-                           direction[moved[k]] / direction[a]);
-  }
-  if (moved.size() > 6) changes += fmt::format(" and {} more", moved.size() - 6);
-  return fmt::format("the fit stays the same along the direction that changes {}", changes);
+  NamedValues slopes;
+  for (const size_t i : moved) slopes.emplace_back(names[i], direction[i] / direction[a]);
+  return note("not-identified", {{"slopes", slopes}});
 }
 
 }  // namespace retrodict::impl

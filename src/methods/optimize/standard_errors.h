@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "contract/diagnostic.h"
 #include "contract/target.h"
 
 namespace retrodict::impl {
@@ -20,8 +21,8 @@ struct Uncertainty {
 Uncertainty uncertainty_at(const Target& own, const Vector& values, const Indices& free,
                            const Vector& steps);
 
-/// What a level direction leaves undetermined, in words.
-std::string level_direction_text(const Vector& direction, const Vector& values,
-                                 const std::vector<std::string>& names);
+/// What a level direction leaves undetermined.
+Diagnostic not_identified_note(const Vector& direction, const Vector& values,
+                               const std::vector<std::string>& names);
 
 }  // namespace retrodict::impl

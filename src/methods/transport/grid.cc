@@ -7,8 +7,8 @@
 
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
-#include "methods/heavy_modes.h"
 #include "methods/transport/lattice.h"
+#include "modes/heavy_modes.h"
 
 namespace retrodict::impl {
 namespace {
@@ -49,15 +49,12 @@ void refine_grid(const Target& target, const std::vector<Component>& modes, cons
     ess = effective_size(inference.sample.weights);
     context.budget.report("refining", tolerance / error);
     if (rule.edge_share > 1e-4) {
-      inference.warnings.push_back({"posterior-does-not-decay",
-                                    "the posterior still has mass at the grid's furthest reach, so "
-                                    "it may be improper; give the parameters proper priors",
-                                    true});
+      inference.warnings.push_back(flag("posterior-does-not-decay"));
       return;
     }
     if (level > 0 && error <= tolerance && ess >= context.ess) return;
   }
-  inference.warnings.push_back(out_of_reach_warning(error, ess));
+  inference.warnings.push_back(out_of_reach_flag(error, ess));
 }
 
 }  // namespace
@@ -78,7 +75,7 @@ Inference run_grid(const TargetPtr& target, const Context& context) {
     if (!modes.components.empty())
       refine_grid(*search.target, modes.components, context, inference);
   } catch (const Stopped& stop) {
-    inference.warnings.push_back(stopped_warning(stop));
+    inference.warnings.push_back(stopped_flag(stop));
   }
   return inference;
 }

@@ -7,8 +7,8 @@
 #include "core/vector_math.h"
 #include "density/fit_mixture.h"
 #include "diagnostics/weights.h"
-#include "methods/heavy_modes.h"
 #include "methods/transport/tempering.h"
+#include "modes/heavy_modes.h"
 
 namespace retrodict::impl {
 namespace {
@@ -48,7 +48,7 @@ class ImportanceRun {
     try {
       if (!adaptive || adapt_source()) draw_until_met();
     } catch (const Stopped& stop) {
-      inference_.warnings.push_back(stopped_warning(stop));
+      inference_.warnings.push_back(stopped_flag(stop));
     }
     if (held_.size() > 0) {
       inference_.diagnostics = {{"pareto_k", pareto_shape(weights_)}, {"draws", drawn_}};
@@ -112,7 +112,7 @@ class ImportanceRun {
           held_.points.values().size() > kMostHeldValues ||
           (round >= 2 && (shortfall - 1) * drawn_ > 2.0 * context_.budget.remaining());
       if (hopeless || (shortfall <= 1 && ++doubts > 3)) {
-        if (shortfall > 1) inference_.warnings.push_back(out_of_reach_warning(error, ess));
+        if (shortfall > 1) inference_.warnings.push_back(out_of_reach_flag(error, ess));
         if (doubt) inference_.warnings.push_back(*doubt);
         return;
       }

@@ -89,15 +89,11 @@ double power_keeping(const Vector& log_weights, double ess, double most) {
 
 // The shape alone also objects to bounded weights with a few mild outliers, so the largest weight
 // must be a fair part of the variance too.
-std::optional<Warning> heavy_weights_warning(const Vector& weights) {
+std::optional<Diagnostic> heavy_weights_warning(const Vector& weights) {
   if (largest(weights) < 0.25 * norm(weights)) return std::nullopt;
   const double shape = pareto_shape(weights);
   if (shape <= 0.7) return std::nullopt;
-  return Warning{"heavy-weights",
-                 fmt::format("a few draws carry the weight (Pareto k is {:.2f}, above 0.7), so the "
-                             "errors may be understated; try --method auto or nuts",
-                             shape),
-                 true};
+  return flag("heavy-weights", {{"pareto_k", shape}});
 }
 
 void require_proper_prior(const Target& target, std::string_view method) {

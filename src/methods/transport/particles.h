@@ -45,7 +45,7 @@ Vector powered_weights(const Vector& log_weights, double power);
 double power_keeping(const Vector& log_weights, double ess, double most);
 
 /// The flagging warning for weights so heavy-tailed that their error estimate is not to be trusted.
-std::optional<Warning> heavy_weights_warning(const Vector& weights);
+std::optional<Diagnostic> heavy_weights_warning(const Vector& weights);
 
 /// Throws InputError for an improper prior, from which `method` cannot draw.
 void require_proper_prior(const Target& target, std::string_view method);

@@ -11,8 +11,8 @@
 #include "core/vector_math.h"
 #include "density/fit_mixture.h"
 #include "diagnostics/weights.h"
-#include "methods/heavy_modes.h"
 #include "methods/transport/tempering.h"
+#include "modes/heavy_modes.h"
 
 namespace retrodict::impl {
 namespace {
@@ -53,15 +53,12 @@ class SmcRun {
     try {
       find_path();
       if (path_.stages.empty()) {
-        inference_.warnings.push_back({"no-particles",
-                                       "the model gave no density at any particle; check the "
-                                       "model, or narrow the prior to where it works",
-                                       true});
+        inference_.warnings.push_back(flag("no-particles"));
       } else {
         replicate_until_met();
       }
     } catch (const Stopped& stop) {
-      inference_.warnings.push_back(stopped_warning(stop));
+      inference_.warnings.push_back(stopped_flag(stop));
     }
     if (kept_.size() > 0) {
       inference_.sample = {target_->to_parameters(kept_.points).points, weights_,
@@ -120,13 +117,13 @@ class SmcRun {
         const auto doubt = heavy_weights_warning(weights_);
         if (!doubt || ++doubts > 3) {
           if (doubt) inference_.warnings.push_back(*doubt);
-          if (ess < context_.ess) inference_.warnings.push_back(out_of_reach_warning(error, ess));
+          if (ess < context_.ess) inference_.warnings.push_back(out_of_reach_flag(error, ess));
           return;
         }
         shortfall = 2;
       } else if (count > kFewestReplicates &&
                  (shortfall - 1) * count * cost > 2.0 * context_.budget.remaining()) {
-        inference_.warnings.push_back(out_of_reach_warning(error, ess));
+        inference_.warnings.push_back(out_of_reach_flag(error, ess));
         return;
       }
       more = count * std::clamp(1.1 * shortfall - 1, 0.25, 2.0) + 1;

@@ -45,7 +45,7 @@ class RoundPool {
 
 Approximation trained_flow(Approximation answer, const Context& context) {
   constexpr size_t kPatience = 3;
-  const Entry& options = method_options(context, {"draws", "iterations", "layers", "steps"});
+  const ConfigNode& options = method_options(context, {"draws", "iterations", "layers", "steps"});
   const size_t d = answer.target->dimension();
   if (d > kMostFlowDimensions) {
     throw InputError("flow takes at most 200 parameters; use --method vi or nuts");

@@ -103,7 +103,7 @@ double distance_to_optimum(const GaussianState& at) {
 }  // namespace
 
 Approximation fit_vi(const TargetPtr& target, const Context& context) {
-  const Entry& options = method_options(context, {"iterations", "metric", "points", "step"});
+  const ConfigNode& options = method_options(context, {"iterations", "metric", "points", "step"});
   const size_t d = target->dimension();
   const auto metric = static_cast<Metric>(
       options.choice_or_first("metric", {"fisher-rao", "wasserstein", "euclidean"}));

@@ -182,7 +182,7 @@ Approximation descend_black_box(const TargetPtr& target, size_t count, const Con
 }  // namespace
 
 Approximation fit_gmvi(const TargetPtr& target, const Context& context) {
-  const Entry& options = method_options(context, {"components", "form", "iterations", "step"});
+  const ConfigNode& options = method_options(context, {"components", "form", "iterations", "step"});
   const size_t count = options.count_or("components", 10, 1, 1000);
   const bool squares = options.find("form")
                            ? options.at("form").choice({"least-squares", "black-box"}) == 0

@@ -7,8 +7,8 @@
 #include "core/linalg.h"
 #include "core/vector_math.h"
 #include "methods/ensemble.h"
-#include "methods/heavy_modes.h"
 #include "methods/variational/variational.h"
+#include "modes/heavy_modes.h"
 
 namespace retrodict::impl {
 namespace {
@@ -62,7 +62,8 @@ SteinField stein_field(const Matrix& points, const Matrix& scores, bool affine) 
 
 Approximation fit_svgd(const TargetPtr& target, const Context& context) {
   constexpr double kLongestMove = 0.5;  // of any particle, in the ensemble's standard deviations
-  const Entry& options = method_options(context, {"iterations", "kernel", "particles", "start"});
+  const ConfigNode& options =
+      method_options(context, {"iterations", "kernel", "particles", "start"});
   const size_t d = target->dimension();
   const size_t usual = context.thrifty ? std::max(20UL, 2 * d) : std::max(200UL, 4 * d);
   const size_t count = options.count_or("particles", usual, d + 2, std::max(usual, 5000UL));

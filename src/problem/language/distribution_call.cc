@@ -99,7 +99,7 @@ class CallReader {
     const Expression *lower = nullptr, *upper = nullptr;
   };
 
-  [[noreturn]] void refuse(const Place& place, std::string_view message) const {
+  [[noreturn]] void refuse(const SourceLocation& place, std::string_view message) const {
     place.fail(fmt::format("the {} of '{}': {}", subject_.is_prior ? "prior" : "likelihood",
                            subject_.name, message));
   }
@@ -141,7 +141,7 @@ class CallReader {
 
   /// An element-wise argument, without the elements whose observations are missing.
   Node argument(const Expression& expression) {
-    const Value value = scope_.evaluate(expression);
+    const Operand value = scope_.evaluate(expression);
     const Node node = value.numbers(expression.place);
     if (subject_.size && node.size() != 1 && node.size() != *subject_.size) {
       refuse(expression.place, fmt::format("the lengths differ: '{}' has length {}, but this is {}",
@@ -152,7 +152,7 @@ class CallReader {
     return subject_.kept != nullptr && node.size() > 1 ? gather(node, *subject_.kept) : node;
   }
 
-  void check_range(Node node, const Family::Argument& rule, const Place& place) const {
+  void check_range(Node node, const Family::Argument& rule, const SourceLocation& place) const {
     for (size_t i = 0; subject_.checks_ranges && node.is_constant() && i < node.size(); ++i) {
       const std::string_view wanted = range_missed(node.values()[i], rule.range);
       if (wanted.empty()) continue;
@@ -242,8 +242,8 @@ class CallReader {
   Distribution of_multi_normal(const Expression& call, const Parts& parts) {
     if (parts.positional.size() != 2)
       refuse(call.place, "the form is multi_normal(mean, covariance)");
-    const Place& place = parts.positional[1]->place;
-    const Value covariance = scope_.evaluate(*parts.positional[1]);
+    const SourceLocation& place = parts.positional[1]->place;
+    const Operand covariance = scope_.evaluate(*parts.positional[1]);
     Node matrix = covariance.numbers(place);
     size_t size = covariance.shape.empty() ? 1 : covariance.shape[0];
     if (matrix.size() != size * size || size != subject_.size.value_or(size)) {
@@ -344,7 +344,7 @@ class CallReader {
 
   Scope& scope_;
   const Subject& subject_;
-  Value form_;
+  Operand form_;
   Node valid_ = scope_.graph().constant(1);  ///< where the arguments so far are in range
 };
 

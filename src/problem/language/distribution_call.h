@@ -19,7 +19,7 @@ struct Subject {
 
 struct DistributionCall {
   Distribution distribution;
-  Value form;  ///< the shape, labels and uses of its arguments together
+  Operand form;  ///< the shape, labels and uses of its arguments together
 };
 
 DistributionCall evaluate_distribution(const Expression& call, Scope& scope,

@@ -14,18 +14,18 @@ using Arguments = Function::Arguments;
 using Nodes = std::vector<Node>;
 constexpr size_t kAnyNumber = 1000;
 
-Value element_by_element(const Arguments& arguments, const Place& place,
-                         const std::function<Node(const Nodes&)>& formula) {
-  Value result = spread_together(arguments, place);
+Operand element_by_element(const Arguments& arguments, const SourceLocation& place,
+                           const std::function<Node(const Nodes&)>& formula) {
+  Operand result = spread_together(arguments, place);
   Nodes nodes;
-  for (const Value& argument : arguments) nodes.push_back(argument.numbers(place));
+  for (const Operand& argument : arguments) nodes.push_back(argument.numbers(place));
   result.node = formula(nodes);
   return result;
 }
 
 Function elementwise(std::string name, size_t count, std::function<Node(const Nodes&)> formula) {
   return {std::move(name), count, count,
-          [formula = std::move(formula)](const Arguments& arguments, const Place& place) {
+          [formula = std::move(formula)](const Arguments& arguments, const SourceLocation& place) {
             return element_by_element(arguments, place, formula);
           }};
 }
@@ -34,7 +34,7 @@ Function operation(std::string name, Op op, size_t count = 1) {
   return elementwise(std::move(name), count, [op](const Nodes& x) { return apply(op, x); });
 }
 
-Node whole_of(const Value& value, const Place& place) {
+Node whole_of(const Operand& value, const SourceLocation& place) {
   if (value.column_per_row)
     place.fail(
         "outside a rate, a vector state can only be indexed, summed, averaged or multiplied by @");
@@ -46,7 +46,8 @@ Node whole_of(const Value& value, const Place& place) {
 
 /// Of one vector's elements, or else element by element among the arguments.
 Function extreme(std::string name, Op op) {
-  return {std::move(name), 1, kAnyNumber, [op](const Arguments& arguments, const Place& place) {
+  return {std::move(name), 1, kAnyNumber,
+          [op](const Arguments& arguments, const SourceLocation& place) {
             if (arguments.size() > 1) {
               return element_by_element(arguments, place, [op](const Nodes& x) {
                 Node result = x[0];
@@ -59,12 +60,12 @@ Function extreme(std::string name, Op op) {
               const size_t half = (x.size() + 1) / 2;
               x = apply(op, {slice(x, 0, half), slice(x, x.size() - half, half)});
             }
-            return Value{x};
+            return Operand{x};
           }};
 }
 
 /// A vector state is summed at each row of the data, as it is at each moment in a rate.
-Value summed(const Value& x, bool averaged, const Place& place) {
+Operand summed(const Operand& x, bool averaged, const SourceLocation& place) {
   const size_t count = x.column_per_row ? x.shape[0] : x.size();
   const double divisor = averaged ? static_cast<double>(count) : 1;
   if (!x.column_per_row) return {sum(whole_of(x, place)) / divisor};
@@ -72,12 +73,12 @@ Value summed(const Value& x, bool averaged, const Place& place) {
   return combine("@", {graph.constant(Vector(count, 1 / divisor)), {count}}, x, place, graph);
 }
 
-Value running_sum(const Arguments& x, const Place& place) {
+Operand running_sum(const Arguments& x, const SourceLocation& place) {
   if (x[0].shape.size() > 1) place.fail("cumsum takes a vector, not a matrix");
   return {cumsum(whole_of(x[0], place)), x[0].shape, x[0].labels, x[0].uses};
 }
 
-Value diag(const Arguments& x, const Place& place) {
+Operand diag(const Arguments& x, const SourceLocation& place) {
   const Node node = whole_of(x[0], place);
   const Indices& shape = x[0].shape;
   if (shape.size() < 2) {
@@ -88,7 +89,7 @@ Value diag(const Arguments& x, const Place& place) {
   return {diagonal(node, shape[0]), {shape[0]}};
 }
 
-Value transposed(const Arguments& x, const Place& place) {
+Operand transposed(const Arguments& x, const SourceLocation& place) {
   const Node node = x[0].numbers(place);
   if (x[0].shape.size() < 2) return x[0];
   const Indices& shape = x[0].shape;
@@ -96,7 +97,7 @@ Value transposed(const Arguments& x, const Place& place) {
       transpose(node, shape[0], shape[1]), {shape[1], shape[0]}, {}, x[0].uses, x[0].on_new_rows};
 }
 
-Value interp(const Arguments& x, const Place& place) {
+Operand interp(const Arguments& x, const SourceLocation& place) {
   const Node knots = whole_of(x[1], place);
   const Node values = whole_of(x[2], place);
   if (knots.size() != values.size()) {
@@ -118,7 +119,7 @@ Value interp(const Arguments& x, const Place& place) {
 /// length may differ by dimension.
 Function covariance(std::string name, Node (*shape)(Node squared)) {
   return {
-      std::move(name), 3, 3, [shape](const Arguments& x, const Place& place) {
+      std::move(name), 3, 3, [shape](const Arguments& x, const SourceLocation& place) {
         const Node points = whole_of(x[0], place);
         const size_t count = x[0].shape.empty() ? 1 : x[0].shape[0];
         const size_t dimensions = points.size() / count;
@@ -142,7 +143,7 @@ Function covariance(std::string name, Node (*shape)(Node squared)) {
           squared = squared + (shared ? gaps(k) : gaps(k) * (1 / square(slice(length, k, 1))));
         }
         if (shared) squared = squared * (1 / square(length));
-        return Value{square(x[1].numbers(place)) * shape(squared), {count, count}};
+        return Operand{square(x[1].numbers(place)) * shape(squared), {count, count}};
       }};
 }
 
@@ -174,9 +175,11 @@ const std::vector<Function>& functions() {
         extreme("min", Op::min),
         extreme("max", Op::max),
         {"sum", 1, 1,
-         [](const Arguments& x, const Place& place) { return summed(x[0], false, place); }},
+         [](const Arguments& x, const SourceLocation& place) {
+           return summed(x[0], false, place);
+         }},
         {"mean", 1, 1,
-         [](const Arguments& x, const Place& place) { return summed(x[0], true, place); }},
+         [](const Arguments& x, const SourceLocation& place) { return summed(x[0], true, place); }},
         {"cumsum", 1, 1, running_sum},
         {"diag", 1, 1, diag},
         {"transpose", 1, 1, transposed},

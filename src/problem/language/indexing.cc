@@ -8,8 +8,8 @@
 namespace retrodict::impl {
 namespace {
 
-Node positions_by_label(const std::vector<std::string>& labels, const Value& index,
-                        const Place& place, Graph& graph) {
+Node positions_by_label(const std::vector<std::string>& labels, const Operand& index,
+                        const SourceLocation& place, Graph& graph) {
   std::unordered_map<std::string_view, size_t> position;
   for (const std::string& label : labels) position.emplace(label, position.size());
   Vector positions(index.text ? 1 : index.datum->size());
@@ -29,7 +29,7 @@ Node positions_by_label(const std::vector<std::string>& labels, const Value& ind
 }
 
 /// Positions from 0. Those that depend on parameters cannot be checked: a bad one gives NaN.
-Node positions_in(size_t length, const Value& index, const Place& place) {
+Node positions_in(size_t length, const Operand& index, const SourceLocation& place) {
   if (!index.node) {
     place.fail("only a parameter declared with 'by' can be indexed by text; this needs positions");
   }
@@ -46,7 +46,7 @@ Node positions_in(size_t length, const Value& index, const Place& place) {
 }
 
 /// Every pair of a row and a column, as positions in a matrix stored by rows.
-Node cell_positions(Node rows, Node cols, size_t width, const Place& place) {
+Node cell_positions(Node rows, Node cols, size_t width, const SourceLocation& place) {
   check_size(static_cast<double>(rows.size()) * cols.size(), place);
   Indices row_of_cell;
   Indices col_of_cell;
@@ -59,20 +59,21 @@ Node cell_positions(Node rows, Node cols, size_t width, const Place& place) {
 
 }  // namespace
 
-Value pick_elements(const Value& from, const std::vector<Value>& indices, const Place& place) {
+Operand pick_elements(const Operand& from, const std::vector<Operand>& indices,
+                      const SourceLocation& place) {
   const Node source = from.numbers(place);
   Graph& graph = source.graph();
   if (indices.empty() || indices.size() > std::max<size_t>(1, from.shape.size())) {
     place.fail(fmt::format("{} cannot take {} indices", from.describe(), indices.size()));
   }
-  Value result;
-  for (const Value& index : indices) {
+  Operand result;
+  for (const Operand& index : indices) {
     if (index.shape.size() > 1) place.fail("an index is a number or a vector, not a matrix");
     append(result.shape, index.shape);
     append(result.uses, index.uses);
     result.on_new_rows = result.on_new_rows || index.on_new_rows;
   }
-  const Value& first = indices[0];
+  const Operand& first = indices[0];
   if (from.shape.empty()) {
     // A candidate may fix at one number what its rivals let vary by group.
     if (!source.is_constant())

@@ -27,7 +27,8 @@ class OnExit {
   Action action_;
 };
 
-[[noreturn]] void refuse_name(const Names& names, const std::string& name, const Place& place) {
+[[noreturn]] void refuse_name(const Names& names, const std::string& name,
+                              const SourceLocation& place) {
   if (names.of_rivals.contains(name)) {
     try {
       place.fail(
@@ -62,21 +63,22 @@ const Function& find_function(const Expression& call) {
 
 }  // namespace
 
-Value Scope::evaluate(const Entry& entry) {
-  if (entry.kind == Entry::Kind::text) return evaluate(parse_formula(entry.string, entry.place));
-  if (entry.kind == Entry::Kind::table || entry.kind == Entry::Kind::boolean) {
+Operand Scope::evaluate(const ConfigNode& entry) {
+  if (entry.kind == ConfigNode::Kind::text)
+    return evaluate(parse_formula(entry.string, entry.place));
+  if (entry.kind == ConfigNode::Kind::table || entry.kind == ConfigNode::Kind::boolean) {
     entry.place.fail(fmt::format("'{}' must be a formula in quotes, or a number", entry.key));
   }
-  if (entry.kind == Entry::Kind::list) {
-    std::vector<Value> items;
-    for (const Entry& item : entry.children) items.push_back(evaluate(item));
+  if (entry.kind == ConfigNode::Kind::list) {
+    std::vector<Operand> items;
+    for (const ConfigNode& item : entry.children) items.push_back(evaluate(item));
     return make_list(items, entry.place);
   }
   const Datum datum = inline_datum(entry);
   return {graph().constant(datum.column.numbers), datum.shape};
 }
 
-Value Scope::evaluate(const Expression& expression) {
+Operand Scope::evaluate(const Expression& expression) {
   const OnExit leave([&] { --names_.depth; });
   if (++names_.depth > 4 * kMaxNesting) expression.place.fail("the formulas are nested too deep");
   switch (expression.kind) {
@@ -98,15 +100,15 @@ Value Scope::evaluate(const Expression& expression) {
   }
 }
 
-Value Scope::evaluate_parts(const Expression& expression) {
+Operand Scope::evaluate_parts(const Expression& expression) {
   const std::vector<Expression>& operands = expression.operands;
   if (expression.kind == Kind::list) {
-    std::vector<Value> items;
+    std::vector<Operand> items;
     items.reserve(operands.size());
     for (const Expression& item : operands) items.push_back(evaluate(item));
     return make_list(items, expression.place);
   }
-  Value result = evaluate(operands[0]);
+  Operand result = evaluate(operands[0]);
   if (expression.kind == Kind::prefix) {
     return combine(expression.word == "-" ? "-" : "==", {graph().constant(0)}, result,
                    operands[0].place, graph());
@@ -118,7 +120,7 @@ Value Scope::evaluate_parts(const Expression& expression) {
   return result;
 }
 
-Value Scope::evaluate_call(const Expression& call) {
+Operand Scope::evaluate_call(const Expression& call) {
   const Function& function = find_function(call);
   const size_t count = call.operands.size();
   if (count < function.least || count > function.most) {
@@ -128,7 +130,7 @@ Value Scope::evaluate_call(const Expression& call) {
                                                                : "",
                                 count));
   }
-  std::vector<Value> arguments;
+  std::vector<Operand> arguments;
   for (const Expression& operand : call.operands) {
     if (!operand.joint.empty()) {
       operand.joint_place().fail(fmt::format("{} takes no named arguments", function.name));
@@ -141,19 +143,19 @@ Value Scope::evaluate_call(const Expression& call) {
   return function.evaluate(arguments, call.place);
 }
 
-Value Scope::evaluate_index(const Expression& index) {
+Operand Scope::evaluate_index(const Expression& index) {
   const Expression& source = index.operands[0];
   const bool of_data = belongs_to_whole(source);
-  const Value from = (of_data ? whole() : *this).evaluate(source);
+  const Operand from = (of_data ? whole() : *this).evaluate(source);
   if (from.on_new_rows && from.shape.size() == 1) {
     index.place.fail("this picks among the rows of the data, so it has no value at new inputs");
   }
-  std::vector<Value> indices;
+  std::vector<Operand> indices;
   for (size_t k = 1; k < index.operands.size(); ++k) indices.push_back(evaluate(index.operands[k]));
   return pick_elements(from, indices, index.operands.back().place);
 }
 
-Value Scope::evaluate_range(const Expression& range) {
+Operand Scope::evaluate_range(const Expression& range) {
   Vector ends;
   for (const Expression& end : range.operands) {
     const Node node = evaluate(end).numbers(end.place);
@@ -181,14 +183,15 @@ bool Scope::belongs_to_whole(const Expression& expression) const {
         names_.sources.find(next.word) == nullptr;
     if (is_state || (rules_.has_time && next.word == "t")) return false;
     const auto formula = names_.formulas.find(next.word);
-    if (formula == names_.formulas.end() || formula->second->kind != Entry::Kind::text) continue;
+    if (formula == names_.formulas.end() || formula->second->kind != ConfigNode::Kind::text)
+      continue;
     waiting.push_back(
         &parsed.emplace_back(parse_formula(formula->second->string, formula->second->place)));
   }
   return true;
 }
 
-Value Scope::lookup(const std::string& name, const Place& place) {
+Operand Scope::lookup(const std::string& name, const SourceLocation& place) {
   if (const auto found = known_.find(name); found != known_.end()) return found->second;
   if (const auto first = std::ranges::find(open_, name); first != open_.end()) {
     place.fail(fmt::format("'{}' depends on itself: {} → {}", name,
@@ -202,13 +205,13 @@ Value Scope::lookup(const std::string& name, const Place& place) {
   return known_[name] = resolve(name, place);
 }
 
-Value Scope::datum_value(const Datum& datum, const Place& place) const {
+Operand Scope::datum_value(const Datum& datum, const SourceLocation& place) const {
   return rules_.column ? rules_.column(datum, place) : value_of(datum, graph());
 }
 
-Value Scope::resolve(const std::string& name, const Place& place) {
+Operand Scope::resolve(const std::string& name, const SourceLocation& place) {
   for (const Lookup* source : {&rules_.first, &names_.parameter}) {
-    if (const std::optional<Value> value = *source ? (*source)(name, place) : std::nullopt)
+    if (const std::optional<Operand> value = *source ? (*source)(name, place) : std::nullopt)
       return *value;
   }
   if (const auto formula = names_.formulas.find(name); formula != names_.formulas.end()) {

@@ -10,7 +10,8 @@
 namespace retrodict::impl {
 
 /// Gives the value of a name, or nothing if it is not one of its own.
-using Lookup = std::function<std::optional<Value>(const std::string& name, const Place& place)>;
+using Lookup =
+    std::function<std::optional<Operand>(const std::string& name, const SourceLocation& place)>;
 
 /// Thrown for a name that only other candidates define.
 class AbsentName : public InputError {
@@ -23,12 +24,12 @@ struct Names {
   Graph& graph;
   const Sources& sources;
   std::string candidate;
-  std::map<std::string, const Entry*> formulas;
+  std::map<std::string, const ConfigNode*> formulas;
   Lookup parameter;
   std::vector<std::string> others;  ///< parameters, states and outputs: for suggestions
   std::set<std::string> of_rivals;
   std::set<std::string> of_forward_model;  ///< states and outputs
-  std::set<const Entry*> used;             ///< the formulas that some scope has needed
+  std::set<const ConfigNode*> used;        ///< the formulas that some scope has needed
   std::set<std::string> read;              ///< the names that some formula has used
   size_t depth = 0;
 };
@@ -40,7 +41,7 @@ class Scope {
   struct Rules {
     Lookup first;  ///< asked before anything else
     /// How a column or a constant is seen; unset for as it is.
-    std::function<Value(const Datum&, const Place&)> column;
+    std::function<Operand(const Datum&, const SourceLocation&)> column;
     /// Where set, what is taken as a whole (`mean(x)`, `x[1]`, the knots of `interp`) comes from
     /// that scope, and so from the data's own rows.
     Scope* whole = nullptr;
@@ -54,24 +55,24 @@ class Scope {
   /// The scope that sees the data's own rows: this one, unless the rules name another.
   Scope& whole() { return rules_.whole != nullptr ? rules_.whole->whole() : *this; }
 
-  Value evaluate(const Expression& expression);
+  Operand evaluate(const Expression& expression);
   /// A formula in quotes, a number, or a list of numbers.
-  Value evaluate(const Entry& entry);
-  Value lookup(const std::string& name, const Place& place);
+  Operand evaluate(const ConfigNode& entry);
+  Operand lookup(const std::string& name, const SourceLocation& place);
 
  private:
   /// Whether to take it from the scope that sees the data's own rows. A sum of states is not.
   bool belongs_to_whole(const Expression& expression) const;
-  Value resolve(const std::string& name, const Place& place);
-  Value datum_value(const Datum& datum, const Place& place) const;
-  Value evaluate_call(const Expression& call);
-  Value evaluate_index(const Expression& index);
-  Value evaluate_range(const Expression& range);
-  Value evaluate_parts(const Expression& expression);
+  Operand resolve(const std::string& name, const SourceLocation& place);
+  Operand datum_value(const Datum& datum, const SourceLocation& place) const;
+  Operand evaluate_call(const Expression& call);
+  Operand evaluate_index(const Expression& index);
+  Operand evaluate_range(const Expression& range);
+  Operand evaluate_parts(const Expression& expression);
 
   Names& names_;
   Rules rules_;
-  std::map<std::string, Value> known_;
+  std::map<std::string, Operand> known_;
   std::vector<std::string> open_;  ///< names being worked out, the outermost first
 };
 

@@ -10,7 +10,7 @@
 namespace retrodict::impl {
 namespace {
 
-void inherit_uses(Value& result, const Value& operand) {
+void inherit_uses(Operand& result, const Operand& operand) {
   for (const Datum* datum : operand.uses) {
     if (std::ranges::count(result.uses, datum) == 0) result.uses.push_back(datum);
   }
@@ -35,8 +35,8 @@ Node arithmetic(const std::string& symbol, Node a, Node b) {
   return symbol == "and" ? times(truth(a), truth(b)) : 1 - times(equal(a, 0), equal(b, 0));
 }
 
-Node same_text(const Value& a, const Value& b, const Place& place, Graph& graph) {
-  const auto cell = [&](const Value& value, size_t row) {
+Node same_text(const Operand& a, const Operand& b, const SourceLocation& place, Graph& graph) {
+  const auto cell = [&](const Operand& value, size_t row) {
     if (value.text) return *value.text;
     if (value.datum == nullptr) place.fail("text can be compared only with a column or other text");
     return value.datum->label(value.datum->size() == 1 ? 0 : row);
@@ -47,20 +47,20 @@ Node same_text(const Value& a, const Value& b, const Place& place, Graph& graph)
   return row ? gather(graph.constant(std::move(same)), row) : graph.constant(std::move(same));
 }
 
-Value matrix_product(const Value& a, const Value& b, const Place& place) {
+Operand matrix_product(const Operand& a, const Operand& b, const SourceLocation& place) {
   const Node left = a.numbers(place);
   const Node right = b.numbers(place);
   if (a.shape.empty() || b.shape.empty() || a.shape.back() != b.shape.front()) {
     place.fail(
         fmt::format("the shapes do not fit a matrix product: {} @ {}", a.describe(), b.describe()));
   }
-  Value result{.shape = {a.shape.begin(), a.shape.end() - 1}};
+  Operand result{.shape = {a.shape.begin(), a.shape.end() - 1}};
   result.shape.insert(result.shape.end(), b.shape.begin() + 1, b.shape.end());
   const size_t inner = a.shape.back();
   const size_t rows = a.size() / inner;
   const size_t cols = b.size() / inner;
   check_size(static_cast<double>(rows) * cols, place);
-  for (const Value* operand : {&a, &b}) {
+  for (const Operand* operand : {&a, &b}) {
     const bool mixes_rows =
         !operand->uses.empty() && operand->uses[0]->size() == inner && !operand->column_per_row;
     if (mixes_rows) refuse_gaps(*operand);
@@ -76,13 +76,13 @@ Value matrix_product(const Value& a, const Value& b, const Place& place) {
 
 }  // namespace
 
-size_t Value::size() const {
+size_t Operand::size() const {
   size_t size = 1;
   for (const size_t extent : shape) size *= extent;
   return size;
 }
 
-Node Value::numbers(const Place& place) const {
+Node Operand::numbers(const SourceLocation& place) const {
   if (node) return node;
   if (datum == nullptr)
     place.fail("text cannot stand here; it can be compared, or used as an index");
@@ -91,13 +91,13 @@ Node Value::numbers(const Place& place) const {
                          datum->name, datum->label(0)));
 }
 
-std::string Value::describe() const {
+std::string Operand::describe() const {
   if (shape.empty()) return "a scalar";
   if (shape.size() == 1) return fmt::format("a vector of length {}", shape[0]);
   return fmt::format("a {} × {} matrix", shape[0], shape[1]);
 }
 
-std::vector<std::string> Value::element_names(const std::string& name) const {
+std::vector<std::string> Operand::element_names(const std::string& name) const {
   if (shape.empty()) return {name};
   std::vector<std::string> names;
   for (size_t i = 0; i < size(); ++i) {
@@ -109,24 +109,24 @@ std::vector<std::string> Value::element_names(const std::string& name) const {
   return names;
 }
 
-Value value_of(const Datum& datum, Graph& graph) {
-  Value value{.shape = datum.shape, .datum = &datum};
+Operand value_of(const Datum& datum, Graph& graph) {
+  Operand value{.shape = datum.shape, .datum = &datum};
   if (!datum.column.numbers.empty()) value.node = graph.constant(datum.column.numbers);
   if (datum.table) value.uses = {&datum};
   return value;
 }
 
-Value row_of(const Datum& datum, Node row) {
-  Value value = value_of(datum, row.graph());
+Operand row_of(const Datum& datum, Node row) {
+  Operand value = value_of(datum, row.graph());
   if (value.node) value.node = gather(value.node, row);
   value.shape = {};
   value.row = row;
   return value;
 }
 
-Value spread_together(const std::vector<Value>& operands, const Place& place) {
-  Value result;
-  for (const Value& operand : operands) {
+Operand spread_together(const std::vector<Operand>& operands, const SourceLocation& place) {
+  Operand result;
+  for (const Operand& operand : operands) {
     if (result.size() > 1 && operand.size() > 1 && operand.shape != result.shape) {
       place.fail(
           fmt::format("the lengths differ: {} meets {}", result.describe(), operand.describe()));
@@ -137,7 +137,7 @@ Value spread_together(const std::vector<Value>& operands, const Place& place) {
     inherit_uses(result, operand);
     result.column_per_row = result.column_per_row || operand.column_per_row;
   }
-  for (const Value& operand : operands) {
+  for (const Operand& operand : operands) {
     if (result.on_new_rows && !operand.on_new_rows && operand.size() > 1) {
       place.fail(fmt::format("{} has no value at the new inputs", operand.describe()));
     }
@@ -150,7 +150,7 @@ Value spread_together(const std::vector<Value>& operands, const Place& place) {
   return result;
 }
 
-void refuse_gaps(const Value& value) {
+void refuse_gaps(const Operand& value) {
   for (const Datum* datum : value.uses) {
     const Vector& numbers = datum->column.numbers;
     const auto gap = std::ranges::find_if(numbers, [](double x) { return std::isnan(x); });
@@ -162,17 +162,17 @@ void refuse_gaps(const Value& value) {
   }
 }
 
-void check_size(double elements, const Place& place) {
+void check_size(double elements, const SourceLocation& place) {
   if (elements > kMaxElements) {
     place.fail(fmt::format("this would have {:.0f} elements, and the limit on size is {}", elements,
                            kMaxElements));
   }
 }
 
-Value combine(const std::string& symbol, const Value& a, const Value& b, const Place& place,
-              Graph& graph) {
+Operand combine(const std::string& symbol, const Operand& a, const Operand& b,
+                const SourceLocation& place, Graph& graph) {
   if (symbol == "@") return matrix_product(a, b, place);
-  Value result = spread_together({a, b}, place);
+  Operand result = spread_together({a, b}, place);
   const bool textual = a.text || b.text || (!a.node && !b.node);
   if (textual && (symbol == "==" || symbol == "!=")) {
     const Node same = same_text(a, b, place, graph);
@@ -184,13 +184,13 @@ Value combine(const std::string& symbol, const Value& a, const Value& b, const P
   return result;
 }
 
-Value make_list(const std::vector<Value>& items, const Place& place) {
+Operand make_list(const std::vector<Operand>& items, const SourceLocation& place) {
   if (items.empty()) place.fail("a list cannot be empty");
-  Value result;
+  Operand result;
   std::vector<Node> parts;
   double size = 0;
   bool rows = true;
-  for (const Value& item : items) {
+  for (const Operand& item : items) {
     if (item.shape.size() > 1) place.fail("a list holds scalars and vectors, not matrices");
     parts.push_back(item.numbers(place));
     size += item.size();

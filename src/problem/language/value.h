@@ -10,7 +10,7 @@ namespace retrodict::impl {
 
 using Labels = std::shared_ptr<const std::vector<std::string>>;
 
-struct Value {
+struct Operand {
   Node node;                        ///< unset for text
   Indices shape;                    ///< none for a scalar, a length, or rows and columns
   Labels labels;                    ///< of a vector with one element for each group
@@ -23,27 +23,28 @@ struct Value {
 
   size_t size() const;
   /// The node, or the error that says why these are not numbers.
-  Node numbers(const Place& place) const;
+  Node numbers(const SourceLocation& place) const;
   /// "a vector of length 3"
   std::string describe() const;
   /// `name` with each element's index or label.
   std::vector<std::string> element_names(const std::string& name) const;
 };
 
-Value value_of(const Datum& datum, Graph& graph);
+Operand value_of(const Datum& datum, Graph& graph);
 /// One row of a column, chosen by a node.
-Value row_of(const Datum& datum, Node row);
+Operand row_of(const Datum& datum, Node row);
 
 /// The shape, labels and uses of an element-wise result, still with no node.
-Value spread_together(const std::vector<Value>& operands, const Place& place);
+Operand spread_together(const std::vector<Operand>& operands, const SourceLocation& place);
 /// Refuses a gap in any column that `value` uses, for an operation that mixes its rows.
-void refuse_gaps(const Value& value);
-void check_size(double elements, const Place& place);
+void refuse_gaps(const Operand& value);
+void check_size(double elements, const SourceLocation& place);
 
-Value combine(const std::string& symbol, const Value& a, const Value& b, const Place& place,
-              Graph& graph);
-Value make_list(const std::vector<Value>& items, const Place& place);
-Value pick_elements(const Value& from, const std::vector<Value>& indices, const Place& place);
+Operand combine(const std::string& symbol, const Operand& a, const Operand& b,
+                const SourceLocation& place, Graph& graph);
+Operand make_list(const std::vector<Operand>& items, const SourceLocation& place);
+Operand pick_elements(const Operand& from, const std::vector<Operand>& indices,
+                      const SourceLocation& place);
 
 /// The distinct labels of a column, in order of first appearance.
 Labels distinct_labels(const Datum& datum);

@@ -50,7 +50,7 @@ std::optional<std::string> origin_of_nan(Node result, const std::vector<Node>& i
 
 std::string trace_cause(const Model& model, const Vector& parameters) {
   const std::scoped_lock lock(model.graph().mutex);
-  const Node all = model.workshop->input("[point]", std::max<size_t>(1, parameters.size()));
+  const Node all = model.build->input("[point]", std::max<size_t>(1, parameters.size()));
   const Matrix point = Matrix::repeat(parameters.empty() ? Vector{0} : parameters);
   const auto of_point = [&](Node node) {
     return substitute({node}, model.parameters_from(all))[0];
@@ -85,11 +85,11 @@ std::string trace_cause(const Model& model, const Vector& parameters) {
 
 void FailureLog::add(const std::string& cause, Vector parameters, double log_prior) {
   const std::scoped_lock lock(mutex_);
-  const bool known = tallies_.size() < kCausesKept || tallies_.contains(cause);
-  Tally& tally = tallies_[known ? cause : "other causes"];
-  if (tally.count++ == 0 || log_prior > tally.log_prior) {
-    tally.example = parameters;
-    tally.log_prior = log_prior;
+  const bool known = counts_.size() < kCausesKept || counts_.contains(cause);
+  CauseCount& cause_count = counts_[known ? cause : "other causes"];
+  if (cause_count.count++ == 0 || log_prior > cause_count.log_prior) {
+    cause_count.example = parameters;
+    cause_count.log_prior = log_prior;
   }
   if (latest_.size() == kPointsKept) latest_.pop_front();
   latest_.push_back(std::move(parameters));
@@ -99,10 +99,11 @@ std::vector<Failure> FailureLog::failures(const Model& model) const {
   const std::scoped_lock lock(mutex_);
   const std::vector<std::string> names = model.parameter_names();
   std::vector<Failure> failures;
-  for (const auto& [cause, tally] : tallies_) {
-    failures.push_back({cause.empty() ? trace_cause(model, tally.example) : cause, tally.count});
+  for (const auto& [cause, cause_count] : counts_) {
+    failures.push_back(
+        {cause.empty() ? trace_cause(model, cause_count.example) : cause, cause_count.count});
     for (size_t i = 0; i < names.size(); ++i)
-      failures.back().example.emplace_back(names[i], tally.example[i]);
+      failures.back().example.emplace_back(names[i], cause_count.example[i]);
   }
   return failures;
 }

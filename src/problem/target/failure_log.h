@@ -17,13 +17,13 @@ class FailureLog {
   Matrix latest_points() const;
 
  private:
-  struct Tally {
+  struct CauseCount {
     size_t count = 0;
     Vector example;  ///< the point that the prior finds likeliest
     double log_prior = -kInfinity;
   };
   mutable std::mutex mutex_;
-  std::map<std::string, Tally> tallies_;
+  std::map<std::string, CauseCount> counts_;
   std::deque<Vector> latest_;
 };
 

@@ -25,36 +25,51 @@ Matrix repeat_columns(const Matrix& points, size_t copies) {
   return points.columns(each);
 }
 
+Matrix at_places(Matrix live, const Indices& places, size_t rows, size_t count) {
+  if (places.size() == count) return live;
+  Matrix all(rows, count, kNaN);
+  for (size_t r = 0; r < rows; ++r) {
+    for (size_t k = 0; k < places.size(); ++k) all(r, places[k]) = live(r, k);
+  }
+  return all;
+}
+
 Matrix unit_directions(size_t dimension, size_t count) {
   Matrix directions(dimension, dimension * count);
   for (size_t i = 0; i < directions.cols(); ++i) directions(i % dimension, i) = 1;
   return directions;
 }
 
-ForwardStage::ForwardStage(const Model& model, const ModelChart& chart)
+ForwardStage::ForwardStage(const Model& model, const Parameterisation& parameterisation)
     : part_(*model.forward),
-      budget_(*model.workshop->setup.budget),
+      budget_(*model.build->setup.budget),
       parameters_(model.graph(),
-                  [&] { return Tape({chart.point}, {chart.parameters, chart.log_prior}); }),
+                  [&] {
+                    return Tape({parameterisation.point},
+                                {parameterisation.parameters, parameterisation.log_prior});
+                  }),
       inputs_(model.graph(),
               [&] {
-                return Tape({chart.point},
-                            substitute({part_.inputs}, model.parameters_from(chart.point)));
+                return Tape(
+                    {parameterisation.point},
+                    substitute({part_.inputs}, model.parameters_from(parameterisation.point)));
               }),
       input_slopes_(model.graph(),
                     [&] {
-                      const Node along = model.graph().input(chart.point.size());
-                      return Tape({chart.point, along}, push_forward(chart.at_point({part_.inputs}),
-                                                                     {chart.point}, {along}));
+                      const Node along = model.graph().input(parameterisation.point.size());
+                      return Tape({parameterisation.point, along},
+                                  push_forward(parameterisation.at_point({part_.inputs}),
+                                               {parameterisation.point}, {along}));
                     }),
       input_pull_back_(model.graph(), [&] {
         const Node weights = model.graph().input(part_.inputs.size());
-        return Tape({chart.point, weights},
-                    impl::pull_back(chart.at_point({part_.inputs}), {weights}, {chart.point}));
+        return Tape({parameterisation.point, weights},
+                    impl::pull_back(parameterisation.at_point({part_.inputs}), {weights},
+                                    {parameterisation.point}));
       }) {
-  const Node inputs = chart.at_point({part_.inputs})[0];
+  const Node inputs = parameterisation.at_point({part_.inputs})[0];
   size_t coordinate = 0;
-  for (const Node block : chart.blocks) {
+  for (const Node block : parameterisation.blocks) {
     const bool moves = depends_on(inputs, {block});
     for (size_t i = 0; i < block.size(); ++i, ++coordinate) {
       if (moves) moving_.push_back(coordinate);
@@ -74,6 +89,11 @@ bool ForwardStage::differences(Need need) const {
 
 size_t ForwardStage::runs_per_point(Need need) const {
   return 1 + (differences(need) ? moving_.size() : 0);
+}
+
+Matrix ForwardStage::inputs(const Matrix& points) const {
+  const Matrix parameters = std::move(parameters_({&points})[0]);
+  return std::move(inputs_({&parameters})[0]);
 }
 
 ForwardAnswer ForwardStage::run_distinct(const Matrix& inputs, bool jacobians) const {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "problem/target/chart.h"
 #include "problem/target/lazy_tape.h"
+#include "problem/target/parameterisation.h"
 
 namespace retrodict::impl {
 
@@ -9,7 +9,7 @@ namespace retrodict::impl {
 /// has them, and otherwise finite differences, which go in the same batch.
 class ForwardStage {
  public:
-  ForwardStage(const Model& model, const ModelChart& chart);
+  ForwardStage(const Model& model, const Parameterisation& parameterisation);
 
   enum class Need { values, gradient, slopes };
   struct Answer {
@@ -23,6 +23,7 @@ class ForwardStage {
   /// Counts its runs in the budget. `scale` is each coordinate's typical size.
   Answer run(const Matrix& points, Need need, const Vector& scale) const;
   size_t runs_per_point(Need need) const;
+  Matrix inputs(const Matrix& points) const;
 
   /// (∂outputs/∂point)ᵀ · weights
   Matrix pull_back(const Answer& answer, const Matrix& weights) const;
@@ -47,6 +48,8 @@ class ForwardStage {
 
 /// Each column `copies` times in a row.
 Matrix repeat_columns(const Matrix& points, size_t copies);
+/// The columns of `live` points at their places among `count`, with NaN between.
+Matrix at_places(Matrix live, const Indices& places, size_t rows, size_t count);
 /// `count` identity matrices, side by side.
 Matrix unit_directions(size_t dimension, size_t count);
 

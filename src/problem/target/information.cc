@@ -109,20 +109,21 @@ size_t information_rows(const Model& model) {
   return rows;
 }
 
-Node information_column(const Model& model, const ModelChart& chart,
+Node information_column(const Model& model, const Parameterisation& parameterisation,
                         const std::vector<Node>& sources, const std::vector<Node>& directions) {
   const std::vector<RootBlock> blocks = root_blocks(model);
   std::vector<Node> arguments;
   for (const RootBlock& block : blocks) {
     for (const InformationTerm& term : block.terms) arguments.push_back(term.argument);
   }
-  const std::vector<Node> slopes = push_forward(chart.at_point(arguments), sources, directions);
+  const std::vector<Node> slopes =
+      push_forward(parameterisation.at_point(arguments), sources, directions);
   auto slope = slopes.begin();
   std::vector<Node> parts;
   for (const RootBlock& block : blocks) {
     Node rows = model.graph().constant(0);
     for (const InformationTerm& term : block.terms)
-      rows = rows + times(chart.at_point({term.weight})[0], *slope++);
+      rows = rows + times(parameterisation.at_point({term.weight})[0], *slope++);
     rows =
         spread(std::sqrt(static_cast<double>(block.observations) / block.rows) * rows, block.rows);
     parts.push_back(block.factor ? solve_lower(block.factor, rows, block.rows) : rows);

@@ -2,7 +2,7 @@
 
 // The least-squares structure of a likelihood, as functions of the parameters.
 
-#include "problem/target/chart.h"
+#include "problem/target/parameterisation.h"
 
 namespace retrodict::impl {
 
@@ -19,7 +19,7 @@ Indices noise_parameters(const Model& model);
 size_t information_rows(const Model& model);
 
 /// That root times a direction, given as one for each of `sources`.
-Node information_column(const Model& model, const ModelChart& chart,
+Node information_column(const Model& model, const Parameterisation& parameterisation,
                         const std::vector<Node>& sources, const std::vector<Node>& directions);
 
 }  // namespace retrodict::impl

@@ -20,41 +20,40 @@ void append_evaluation(Evaluation& whole, const Evaluation& part) {
   if (!part.residuals.empty()) whole.residuals.append_columns(part.residuals);
 }
 
-/// The columns of `live` points at their places among `count`, with NaN between.
-Matrix at_places(Matrix live, const Indices& places, size_t rows, size_t count) {
-  if (places.size() == count) return live;
-  Matrix all(rows, count, kNaN);
-  for (size_t r = 0; r < rows; ++r) {
-    for (size_t k = 0; k < places.size(); ++k) all(r, places[k]) = live(r, k);
-  }
-  return all;
-}
-
 void zero_where_not_finite(Matrix& matrix) {
   for (double& entry : matrix.values()) entry = std::isfinite(entry) ? entry : 0;
 }
 
 }  // namespace
 
-ModelTarget::ModelTarget(std::shared_ptr<const Model> model, ChartChoice choice,
+ModelTarget::ModelTarget(std::shared_ptr<const Model> model, ParameterisationChoice choice,
                          std::shared_ptr<FailureLog> log)
     : model_(std::move(model)),
       choice_(std::move(choice)),
       log_(std::move(log)),
-      budget_(*model_->workshop->setup.budget),
-      chart_(*model_, choice_),
+      budget_(*model_->build->setup.budget),
+      parameterisation_(*model_, choice_),
       slopes_(model_->graph(), [this] { return compile_slopes(); }),
-      prior_(model_->graph(), [this] { return Tape({chart_.point}, {chart_.log_prior}); }),
+      prior_(model_->graph(),
+             [this] { return Tape({parameterisation_.point}, {parameterisation_.log_prior}); }),
       from_normal_(model_->graph(),
-                   [this] { return Tape({chart_.point}, {chart_.from_normal(chart_.point)}); }),
-      to_normal_(model_->graph(), [this] { return Tape({chart_.point}, {chart_.to_normal()}); }),
-      to_parameters_(
+                   [this] {
+                     return Tape({parameterisation_.point},
+                                 {parameterisation_.from_normal(parameterisation_.point)});
+                   }),
+      to_normal_(
           model_->graph(),
-          [this] { return Tape({chart_.point}, {chart_.parameters, chart_.log_jacobian}); }),
+          [this] { return Tape({parameterisation_.point}, {parameterisation_.to_normal()}); }),
+      to_parameters_(model_->graph(),
+                     [this] {
+                       return Tape({parameterisation_.point},
+                                   {parameterisation_.parameters, parameterisation_.log_jacobian});
+                     }),
       from_parameters_(model_->graph(), [this] {
-        return Tape({chart_.point}, chart_.from_parameters(chart_.point));
+        return Tape({parameterisation_.point},
+                    parameterisation_.from_parameters(parameterisation_.point));
       }) {
-  if (model_->forward) forward_.emplace(*model_, chart_);
+  if (model_->forward) forward_.emplace(*model_, parameterisation_);
   for (size_t kind = 0; kind < 4; ++kind) {
     posterior_.emplace_back(model_->graph(),
                             [this, kind] { return compile_posterior(kind % 2 == 1, kind >= 2); });
@@ -62,37 +61,40 @@ ModelTarget::ModelTarget(std::shared_ptr<const Model> model, ChartChoice choice,
 }
 
 Tape ModelTarget::compile_posterior(bool with_gradient, bool with_residuals) const {
-  std::vector<Node> inputs{chart_.point};
-  std::vector<Node> outputs{chart_.at_point({model_->log_likelihood})[0], chart_.log_prior};
+  std::vector<Node> inputs{parameterisation_.point};
+  std::vector<Node> outputs{parameterisation_.at_point({model_->log_likelihood})[0],
+                            parameterisation_.log_prior};
   if (forward_) inputs.push_back(model_->forward->outputs);
   if (with_gradient) {
-    std::vector<Node> sources = chart_.blocks.empty() ? std::vector{chart_.point} : chart_.blocks;
+    std::vector<Node> sources = parameterisation_.blocks.empty()
+                                    ? std::vector{parameterisation_.point}
+                                    : parameterisation_.blocks;
     if (forward_) sources.push_back(inputs[1]);
     const std::vector<Node> parts = gradient(outputs[0] + outputs[1], sources);
     outputs.push_back(concatenate({parts.begin(), parts.end() - (forward_ ? 1 : 0)}));
     if (forward_) outputs.push_back(parts.back());
   }
-  if (with_residuals) outputs.push_back(chart_.at_point({all_residuals(*model_)})[0]);
+  if (with_residuals) outputs.push_back(parameterisation_.at_point({all_residuals(*model_)})[0]);
   return {inputs, outputs};
 }
 
 Tape ModelTarget::compile_slopes() const {
   Graph& graph = model_->graph();
-  const Node along = graph.input(chart_.point.size());
+  const Node along = graph.input(parameterisation_.point.size());
   const std::map<Node, Node> parts = model_->parameters_from(along);
-  std::vector<Node> inputs{chart_.point, along};
-  std::vector<Node> sources = chart_.blocks;
+  std::vector<Node> inputs{parameterisation_.point, along};
+  std::vector<Node> sources = parameterisation_.blocks;
   std::vector<Node> directions;
   for (const Node node : model_->parameter_nodes()) directions.push_back(parts.at(node));
   // The Hessian is symmetric, so reverse mode gives its product with a direction too.
   std::vector<Node> outputs{
-      -concatenate(pull_back(gradient(chart_.log_prior, sources), directions, sources))};
+      -concatenate(pull_back(gradient(parameterisation_.log_prior, sources), directions, sources))};
   if (forward_) {
     sources.push_back(inputs.emplace_back(model_->forward->outputs));
     directions.push_back(inputs.emplace_back(graph.input(sources.back().size())));
   }
   if (information_rows(*model_) > 0)
-    outputs.push_back(information_column(*model_, chart_, sources, directions));
+    outputs.push_back(information_column(*model_, parameterisation_, sources, directions));
   return {inputs, outputs};
 }
 

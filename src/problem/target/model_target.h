@@ -5,14 +5,15 @@
 
 namespace retrodict::impl {
 
-/// A candidate's posterior in one chart.
-class ModelTarget : public Target {
+/// A candidate's posterior in one parameterisation.
+class ModelTarget : public Target, private ForwardMap {
  public:
   /// The caller holds the graph's mutex.
-  ModelTarget(std::shared_ptr<const Model> model, ChartChoice choice,
+  ModelTarget(std::shared_ptr<const Model> model, ParameterisationChoice choice,
               std::shared_ptr<FailureLog> log);
 
   const TargetTraits& traits() const override;
+  const ForwardMap* forward() const override { return forward_ ? this : nullptr; }
   using Target::evaluate;
   Evaluation evaluate(const Matrix& points, Extra extra) const override;
   std::vector<Linearisation> linearise(const Matrix& points) const override;
@@ -22,9 +23,15 @@ class ModelTarget : public Target {
   Mapped to_parameters(const Matrix& points) const override;
   Mapped from_parameters(const Matrix& parameters) const override;
   TargetPtr variant(Variant variant) const override;
-  TargetPtr recentred(const Vector& point) const override;
+  TargetPtr partially_noncentred(const Vector& point) const override;
 
  private:
+  Matrix inputs(const Matrix& points) const override;
+  Matrix outputs(const Matrix& points) const override;
+  Vector log_likelihood(const Matrix& points, const Matrix& outputs) const override;
+  Vector stored_log_likelihood(const Matrix& parameters) const override;
+  Archive* archive() const override;
+
   using Need = ForwardStage::Need;
   /// Its outputs: the log-likelihood and the log prior; with `gradient`, that of their sum by the
   /// point, then by any forward model's outputs; with `residuals`, those last.
@@ -42,13 +49,13 @@ class ModelTarget : public Target {
   /// Turns what is not a number into −∞, and logs the failures.
   void settle(const Matrix& points, const ForwardStage::Answer& answer, Evaluation& result) const;
   void linearise_part(const Matrix& points, std::vector<Linearisation>& results) const;
-  TargetPtr in_chart(ChartChoice choice) const;
+  TargetPtr reparameterised(ParameterisationChoice choice) const;
 
   std::shared_ptr<const Model> model_;
-  ChartChoice choice_;
+  ParameterisationChoice choice_;
   std::shared_ptr<FailureLog> log_;
   Budget& budget_;
-  ModelChart chart_;
+  Parameterisation parameterisation_;
   std::optional<ForwardStage> forward_;
   std::deque<LazyTape> posterior_;  ///< by gradient + 2 × residuals
   LazyTape slopes_, prior_, from_normal_, to_normal_, to_parameters_, from_parameters_;

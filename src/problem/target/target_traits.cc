@@ -87,7 +87,7 @@ TargetTraits ModelTarget::find_traits() const {
       traits.gaussian_noise = true;
       traits.fixed_noise = !has_random_noise(model);
       traits.residual_count = residuals.size();
-      traits.noise_parameters = noise_parameters(model);
+      traits.structure.noise = noise_parameters(model);
     }
     traits.information_rows = information_rows(model);
     traits.has_information = traits.information_rows > 0;
@@ -98,9 +98,9 @@ TargetTraits ModelTarget::find_traits() const {
       identity.push_back(model.forward->inputs);
       append(identity, model.forward->identity);
     }
-    traits.likelihood_id = model.workshop->identify(identity);
-    identity.push_back(chart_.parameters);
-    traits.chart_id = model.workshop->identify(identity);
+    traits.likelihood_id = model.build->identify(identity);
+    identity.push_back(parameterisation_.parameters);
+    traits.parameterisation_id = model.build->identify(identity);
   }
   measure_prior(traits);
   return traits;
@@ -141,39 +141,39 @@ void ModelTarget::measure_prior(TargetTraits& traits) const {
   }
 }
 
-TargetPtr ModelTarget::in_chart(ChartChoice choice) const {
+TargetPtr ModelTarget::reparameterised(ParameterisationChoice choice) const {
   const std::scoped_lock lock(model_->graph().mutex);
   return std::make_shared<ModelTarget>(model_, std::move(choice), log_);
 }
 
 TargetPtr ModelTarget::variant(Variant variant) const {
-  return in_chart({variant, false, choice_.standardises, choice_.pulls});
+  return reparameterised({variant, false, choice_.standardises, choice_.pulls});
 }
 
-TargetPtr ModelTarget::recentred(const Vector& point) const {
+TargetPtr ModelTarget::partially_noncentred(const Vector& point) const {
   Indices framed;
   {
     const std::scoped_lock lock(model_->graph().mutex);
     for (size_t k = 0; k < model_->parameters.size(); ++k) {
-      if (has_random_frame(model_->parameters[k])) framed.push_back(k);
+      if (has_random_location_or_scale(model_->parameters[k])) framed.push_back(k);
     }
   }
   if (framed.empty() || choice_.variant.own_parameters) return nullptr;
-  const TargetPtr likelihood =
-      in_chart({.variant = {.with_prior = false}, .with_jacobian = false, .standardises = false});
+  const TargetPtr likelihood = reparameterised(
+      {.variant = {.with_prior = false}, .with_jacobian = false, .standardises = false});
   const Matrix free =
       likelihood->from_parameters(to_parameters(Matrix::repeat(point)).points).points;
   const Linearisation local = likelihood->linearise(free)[0];
   if (!std::isfinite(local.log_likelihood)) return nullptr;
   const Matrix precision = likelihood_precision(*likelihood, free.values(), local);
-  ChartChoice choice = choice_;
+  ParameterisationChoice choice = choice_;
   size_t first = 0;
   for (size_t k = 0; k < model_->parameters.size(); first += model_->parameters[k++].value.size()) {
     if (std::ranges::count(framed, k) == 0) continue;
     choice.pulls[k] =
         pull_on(model_->parameters[k], first, precision, free.values(), local.gradient);
   }
-  return in_chart(std::move(choice));
+  return reparameterised(std::move(choice));
 }
 
 }  // namespace retrodict::impl

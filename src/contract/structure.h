@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/matrix.h"
+
+namespace retrodict::impl {
+
+/// What a model's graph shows about its random parameters. Each list holds positions among them.
+struct Structure {
+  Indices forward;  ///< reach an ODE or a simulator
+  Indices noise;    ///< enter the likelihood through the spread of Gaussian noise alone
+  Indices hyper;    ///< other parameters' priors depend on them
+  /// Jointly Gaussian given the others: their priors are normal, and they enter the means of
+  /// normal priors and of Gaussian noise linearly, and nothing else.
+  Indices linear;
+  /// Pass through a periodic function or a step, so that the posterior may have many peaks or
+  /// plateaus along them.
+  Indices rugged;
+  /// The parameters of each prior that has a dense covariance.
+  std::vector<Indices> correlated;
+  /// A bound on the log-likelihood over the whole support of the prior, and so on the log evidence.
+  double most_log_likelihood = kInfinity;
+};
+
+}  // namespace retrodict::impl

@@ -1,0 +1,28 @@
+#pragma once
+
+// Which entries make up each candidate, once replacements and `each` are settled.
+
+#include <set>
+
+#include "problem/problem.h"
+
+namespace retrodict::impl {
+
+struct CandidateSpec {
+  std::string name, family;
+  double belief = 1;  ///< normalised
+  SourceLocation place;
+  NamedValues each;
+  std::vector<Candidate::Tunable> tunables;
+  /// Parameters stand in the order of their first appearance anywhere in the problem.
+  std::vector<const ConfigNode*> parameters, model, likelihood, start;
+  std::set<std::string> of_rivals;  ///< every candidate's parameters and formulas
+
+  /// The value of a parameter that `each` or `tune` sets.
+  std::optional<double> setting(const std::string& parameter) const;
+};
+
+/// The recipes point into `root`.
+std::vector<CandidateSpec> read_candidate_specs(const ConfigNode& root);
+
+}  // namespace retrodict::impl

@@ -1,0 +1,123 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "report/formats.h"
+#include "report/report.h"
+#include "report/staged_file.h"
+#include "retrodict/error.h"
+
+namespace retrodict::impl {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Makes two runs that share a folder write one after the other, where the file system has locks.
+class FolderLock {
+ public:
+  explicit FolderLock(const fs::path& folder)
+      : descriptor_(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+    if (descriptor_ >= 0) ::flock(descriptor_, LOCK_EX);
+  }
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock() {
+    if (descriptor_ >= 0) ::close(descriptor_);
+  }
+
+ private:
+  int descriptor_;
+};
+
+/// The first bytes of a plain file, nothing of anything else, and none where the name is free.
+std::optional<std::string> opening_of(const fs::path& file) {
+  std::error_code unreadable;
+  const fs::file_status status = fs::symlink_status(file, unreadable);
+  if (!fs::exists(status)) return std::nullopt;
+  if (!fs::is_regular_file(status)) return "";
+  std::string opening(128, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  opening.resize(stream.read(opening.data(), opening.size()).gcount());
+  return opening;
+}
+
+[[noreturn]] void refuse_file(const fs::path& file, std::string_view why) {
+  throw InputError(fmt::format(
+      "{}: {}, so it will not be replaced; move it, or choose another folder with --out",
+      file.string(), why));
+}
+
+void require_own_files(const fs::path& folder) {
+  constexpr std::string_view kForeign = "retrodict did not write this file";
+  if (const auto opening = opening_of(folder / "summary.json")) {
+    const std::optional<int> format = summary_format(*opening);
+    if (!format) refuse_file(folder / "summary.json", kForeign);
+    if (*format > kResultsFormat) {
+      refuse_file(folder / "summary.json", "a newer version of retrodict wrote this file");
+    }
+  }
+  for (const auto& [name, own] : {std::pair{"draws.csv", kDrawsOpening},
+                                  {"predictions.csv", kPredictionsOpening},
+                                  {"report.html", kReportOpening},
+                                  {"compare.html", kReportOpening},
+                                  {"asymptotics.html", kReportOpening}}) {
+    const auto opening = opening_of(folder / name);
+    if (opening && !opening->starts_with(own)) refuse_file(folder / name, kForeign);
+  }
+}
+
+}  // namespace
+
+void check_results_folder(const fs::path& folder) {
+  if (folder.empty()) throw InputError("the folder for the results has an empty name");
+  std::error_code fault;
+  fs::path nearest = fs::absolute(folder);
+  while (fs::symlink_status(nearest, fault).type() == fs::file_type::not_found) {
+    nearest = nearest.parent_path();
+  }
+  if (!fs::is_directory(nearest, fault)) {
+    if (!fault) fault = std::make_error_code(std::errc::not_a_directory);
+  } else if (::access(nearest.c_str(), W_OK | X_OK) != 0) {
+    fault.assign(errno, std::generic_category());
+  }
+  if (fault) {
+    throw InputError(
+        fmt::format("cannot put results in {} ({}: {}); choose another folder with --out",
+                    folder.string(), nearest.string(), fault.message()));
+  }
+  require_own_files(folder);
+}
+
+void write_results(const fs::path& folder, const Result& result, const PlotData& plot_data) {
+  check_results_folder(folder);
+  fs::create_directories(folder);
+  const FolderLock lock(folder);
+
+  StagedFile summary(folder / "summary.json"), draws(folder / "draws.csv"),
+      report(folder / "report.html");
+  std::optional<StagedFile> predictions;
+  summary.write(summary_json(result));
+  stream_draws(result, [&](std::string_view piece) { draws.write(piece); });
+  report.write(report_html(result, plot_data));
+  if (const std::string text = predictions_csv(result); !text.empty()) {
+    predictions.emplace(folder / "predictions.csv").write(text);
+  }
+
+  // The summary leaves first and comes back last: where it is, the other files are of its run.
+  fs::remove(folder / "summary.json");
+  draws.commit();
+  report.commit();
+  if (predictions) {
+    predictions->commit();
+  } else {
+    fs::remove(folder / "predictions.csv");
+  }
+  summary.commit();
+}
+
+}  // namespace retrodict::impl

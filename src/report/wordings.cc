@@ -1,0 +1,164 @@
+#include "report/wordings.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr Wording kWordings[] = {
+    // Any method
+    {"interrupted", "", "the run was interrupted before it met its targets"},
+    {"budget-spent", "", "the limit on evaluations was reached before the targets were met",
+     "raise --max-evaluations, or ask for less with --tolerance and --ess"},
+    {"budget-spent", "time", "the limit on time was reached before the targets were met",
+     "raise --max-seconds, or ask for less with --tolerance and --ess"},
+    {"out-of-reach", "",
+     "the targets are out of this method's reach, and it stopped at an effective sample size of "
+     "{ess:.0f} and an evidence error of {error:.2g}",
+     "try another --method, raise --max-evaluations, or ask for less with --tolerance and --ess"},
+    {"out-of-reach", "no evidence",
+     "the targets are out of this method's reach, and it stopped at an effective sample size of "
+     "{ess:.0f}",
+     "try another --method, raise --max-evaluations, or ask for less with --tolerance and --ess"},
+
+    // The search for modes
+    {"no-mode-found", "", "the search found no point with a positive posterior density",
+     "check the model, or give such a point in [start]"},
+    {"too-many-modes", "",
+     "the search found {found} modes, and there may be mass beyond the {used} that were used", "",
+     "smc"},
+    {"mode-not-weighed", "",
+     "a mode that seems to hold {expected:.0f}% of the posterior has {found:.1f}% of the draws", "",
+     "auto smc"},
+
+    // Samplers
+    {"heavy-weights", "",
+     "a few draws carry much of the weight (Pareto k is {pareto_k:.2f}), so the error bars may be "
+     "too small",
+     "", "auto smc nuts"},
+    {"no-particles", "", "the model gave no density at any particle",
+     "check the model, or narrow the prior to where it works"},
+    {"posterior-does-not-decay", "",
+     "the posterior still has mass at the grid's furthest reach, so it may be improper",
+     "give the parameters proper priors"},
+    {"chains-not-converged", "",
+     "the chains mix too slowly to meet their targets within the limit on evaluations, worst in "
+     "{slowest}: R-hat is {rhat:.3f} (at most {most_rhat} is wanted), and the effective sample "
+     "size is {ess:.0f} (at least {least_ess:.0f})",
+     "tighten the priors, or raise --max-evaluations", "auto smc"},
+    {"divergences", "",
+     "{diverged} of {trajectories} trajectories diverged, so the chains may miss a sharply curved "
+     "part of the posterior",
+     "write a hierarchy as mu + tau * eta", "smc"},
+    {"divergences", "few",
+     "{diverged} of {trajectories} trajectories diverged, which is too few to matter except far in "
+     "the tails"},
+
+    // Approximations and their audit
+    {"no-starting-point", "", "the model failed at every point that the method tried",
+     "give a [start] at which it works", "auto"},
+    {"not-settled", "", "the fit was still moving after {iterations} iterations",
+     "the option `iterations` allows more"},
+    {"unaudited", "", "the fit was not audited, so nothing says how near the posterior it is"},
+    {"poor-fit", "",
+     "the fit is far from the posterior (total variation {distance:.2f}, limit {limit})",
+     "see the audit's corrected posterior", "auto"},
+    {"missed-mode", "", "the fit misses {share:.0f}% of the posterior's mass, in a mode at {mode}",
+     "use a mixture (gmvi, gmki) with more components", "auto"},
+    {"audit-inconclusive", "no draws",
+     "the audit cannot tell whether the fit is right: it has no draw at which the model works",
+     "raise audit_evaluations", "auto"},
+    {"audit-inconclusive", "heavy tail",
+     "the audit cannot tell whether the fit is right: a few draws carry its estimates (Pareto k "
+     "{pareto_k:.2f})",
+     "raise audit_evaluations", "auto"},
+    {"audit-inconclusive", "error",
+     "the audit cannot tell whether the fit is right: after {evaluations} evaluations its standard "
+     "error is {error:.2g}, above the {tolerance} asked for",
+     "raise audit_evaluations", "auto"},
+    {"audit-inconclusive", "search",
+     "the audit cannot tell whether the fit is right: its search had not finished finding modes",
+     "raise audit_evaluations", "auto"},
+    {"audit-inconclusive", "distances",
+     "some distances could not be measured to their usual accuracy"},
+
+    // Optimisers
+    {"no-optimum", "", "the model failed at every start", "give values that work in [start]"},
+    {"no-optimum", "unbounded",
+     "the fit does not worsen however far {name} runs off, so it has no best value",
+     "fix it, bound it or give it a prior"},
+    {"equal-optima", "", "{count} optima fit equally well",
+     "one is reported, the rest are in other_optima"},
+    {"equal-optima", "start", "{count} optima fit equally well",
+     "the one reached from [start] is reported, the rest are in other_optima"},
+    {"more-optima", "", "some optima were reached from one start only, so a better one may exist",
+     "raise `starts` in [run.{method}]"},
+    {"optimum-at-bound", "", "{name} is at a bound, {value:.6g}, so it has no standard error"},
+    {"optimum-at-kink", "", "the density has a corner here, so the standard errors are rough"},
+    {"not-identified", "", "the fit stays the same along the direction with the slopes {slopes}",
+     "the values shown are one choice of many"},
+    {"not-identified", "one", "{name} has no effect on the fit",
+     "the values shown are one choice of many"},
+    {"not-identified", "pair", "only {a} {operator} {b} is determined, not {a} and {b} apart",
+     "the values shown are one choice of many"},
+    {"not-converged", "",
+     "the climb ended short of an optimum, and there may be none, as when a scale can shrink to 0",
+     "try another [start], or raise `max_steps` in [run.{method}]"},
+    {"not-converged", "edge", "the best point borders on points where the model fails",
+     "bound the parameters in [prior] to where it works"},
+
+    // Tuning
+    {"tuning-several-peaks", "",
+     "the evidence has several peaks in '{name}', and the search may have missed the highest",
+     "narrow its range, or give it a prior"},
+    {"tuning-unsettled", "", "the search for the tuned values did not settle",
+     "narrow their ranges, or compare a few values with 'each'"},
+    {"tuned-at-bound", "", "'{name}' is tuned to the end of its range, {value:.4g}",
+     "the evidence may be higher beyond it"},
+    {"tuned-on-same-data", "",
+     "the same data were used to fit {names}, which flatters the evidence and narrows the "
+     "posterior"},
+
+    // Checks after the run
+    {"undefined-quantity", "", "'{name}' has no value at some of the draws, so it has no summary"},
+    {"failures-near-posterior", "",
+     "the model failed at points that border on the posterior, which count as having no likelihood",
+     "mend the model, or bound the prior to where it holds. For example {example}"},
+    {"model-failures", "", "the model failed at {count} of the points, away from the posterior",
+     "for example {example}"},
+    {"solver-tolerance", "",
+     "solving the ODE {factor:.0f} times more strictly changes the log-likelihood by {shift:.2g} ± "
+     "{spread:.2g} over the posterior",
+     "lower rtol (and atol, if it is set) in [ode]"},
+    {"improper-posterior", "",
+     "the posterior appears to be improper: its mass does not fall off far out in {names}, so no "
+     "method can summarise it",
+     "use a proper prior in place of flat()"},
+    {"possibly-improper", "",
+     "with flat() for {names} the posterior may be improper, which would make a run fail",
+     "a proper prior rules that out"},
+    {"possibly-improper", "untested",
+     "with flat() for {names} the posterior may be improper, which is not tested, since that takes "
+     "model runs at extreme values",
+     "a proper prior rules that out"},
+    {"prior-data-conflict", "prior",
+     "the data conflict with the prior and model: they pull {name} far into its prior's {side} "
+     "tail",
+     "check the units and the model, or try a prior with heavier tails"},
+    {"prior-data-conflict", "noise",
+     "the data conflict with the prior and model: {name} lies further from the fitted model than "
+     "its noise allows",
+     "check the units and the model, or try a noise law with heavier tails"},
+    {"prior-data-conflict", "every prior",
+     "the data conflict with every candidate, so the best may be the best of a bad lot. Even under "
+     "'{candidate}', they pull {name} far into its prior's {side} tail",
+     "check the units and the model, or try a prior with heavier tails"},
+    {"prior-data-conflict", "every noise",
+     "the data conflict with every candidate, so the best may be the best of a bad lot. Even under "
+     "'{candidate}', {name} lies further from the fitted model than its noise allows",
+     "check the units and the model, or try a noise law with heavier tails"},
+};
+
+}  // namespace
+
+std::span<const Wording> wordings() { return kWordings; }
+
+}  // namespace retrodict::impl

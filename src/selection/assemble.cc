@@ -1,0 +1,144 @@
+#include "selection/assemble.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/linalg.h"
+#include "diagnostics/weights.h"
+#include "selection/ranking.h"
+#include "selection/summaries.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr size_t kMostInCovariance = 200;
+constexpr size_t kMostPredictedValues = 4'000'000;
+
+/// Each candidate's quantities at its sample, kept until they are averaged.
+struct Parts {
+  explicit Parts(size_t count) : posterior(count), predictions(count), fitted(count) {}
+  std::vector<Summarised> posterior, predictions, fitted;
+};
+
+Draws make_draws(const Candidate& candidate, const Sample& sample, const Matrix& values,
+                 size_t wanted, Random random) {
+  Draws draws;
+  const Indices picked = choose_draws(sample, wanted, draws.chains, random);
+  draws.values = values.columns(picked);
+  draws.log_likelihood = sample.log_likelihood.empty() ? Vector(picked.size(), kNaN)
+                                                       : pick(sample.log_likelihood, picked);
+  const TargetPtr target = candidate.target();
+  const Mapped mapped = target->from_parameters(sample.parameters.columns(picked));
+  draws.log_prior = target->log_prior(mapped.points) - mapped.log_jacobian;
+  return draws;
+}
+
+void predict(const Candidate& candidate, const NewInputs& inputs, const Inference& inference,
+             Random random, Summarised& observed, Summarised& fitted) {
+  constexpr size_t kPoints = 10'000;
+  const size_t rows = std::max(inputs[0].numbers.size(), inputs[0].texts.size());
+  const size_t count = std::clamp<size_t>(kMostPredictedValues / rows, 200, kPoints);
+  const Sample& sample = inference.sample;
+  const Vector weights =
+      sample.weights.empty() ? Vector(sample.parameters.cols(), 1.0) : sample.weights;
+  const Sample equal{sample.parameters.columns(resample(weights, count, random))};
+  Prediction prediction = candidate.predict(equal.parameters, inputs, random);
+  NamedRows replicates;
+  for (const Observed& one : prediction.observed) {
+    for (size_t i = 0; i < one.replicate.rows(); ++i)
+      replicates.names.push_back(fmt::format("{}[{}]", one.name, i + 1));
+    replicates.values.append_rows(one.replicate);
+  }
+  const double ess = 1 / (1.0 / count + 1 / inference.ess.value_or(effective_size(weights)));
+  observed = summarise(std::move(replicates), equal, ess);
+  fitted = summarise(std::move(prediction.fitted), equal, ess);
+}
+
+CandidateResult describe(const Candidate& candidate, Inference& inference) {
+  CandidateResult result{.name = candidate.name,
+                         .family = candidate.family,
+                         .each = candidate.each,
+                         .route = inference.route,
+                         .prior_belief = candidate.belief,
+                         .parameters = candidate.target()->traits().names,
+                         .optima = std::move(inference.optima),
+                         .fit = std::move(inference.fit),
+                         .audit = std::move(inference.audit),
+                         .diagnostics = std::move(inference.diagnostics),
+                         .traces = std::move(inference.traces)};
+  for (const Candidate::Tunable& tunable : candidate.tunables)
+    result.tuned.emplace_back(tunable.name, tunable.value);
+  if (!result.optima.empty() && result.parameters.size() <= kMostInCovariance)
+    result.covariance = result.optima[0].covariance;
+  if (result.audit && result.audit->corrected.parameters.cols() > 0) {
+    const Sample corrected = std::exchange(result.audit->corrected, {});
+    result.audit_posterior =
+        summarise(candidate.quantities(corrected.parameters), corrected).quantities;
+  }
+  return result;
+}
+
+void summarise_sample(const Problem& problem, size_t k, const Inference& inference,
+                      const Context& context, CandidateResult& result, Parts& parts) {
+  const Candidate& candidate = *problem.candidates[k];
+  const Sample& sample = inference.sample;
+  const Random random = context.random.child("summaries").child(candidate.name);
+  Summarised& own = parts.posterior[k] =
+      summarise(candidate.quantities(sample.parameters), sample, inference.ess);
+  result.posterior = own.quantities;
+  if (sample.kind != Sample::Kind::quadrature || inference.ess)
+    result.ess = inference.ess.value_or(effective_size(own.weights));
+  if (!sample.parameters.empty() && result.parameters.size() <= kMostInCovariance) {
+    result.covariance = weighted_moments(sample.parameters, sample.weights).covariance;
+  }
+  const double wanted = std::clamp(context.ess, 1000.0, 1e6);
+  result.draws =
+      make_draws(candidate, sample, own.values, static_cast<size_t>(wanted), random.child("draws"));
+  if (problem.prediction_inputs.empty()) return;
+  predict(candidate, problem.prediction_inputs, inference, random.child("predict"),
+          parts.predictions[k], parts.fitted[k]);
+  result.predictions = parts.predictions[k].quantities;
+  result.fitted = parts.fitted[k].quantities;
+}
+
+void add_undefined_warning(const CandidateResult& result, std::vector<Diagnostic>& warnings) {
+  const auto undefined = std::ranges::find_if(
+      result.posterior, [](const Quantity& one) { return std::isnan(one.mean); });
+  if (undefined == result.posterior.end()) return;
+  warnings.push_back(note("undefined-quantity", {{"name", undefined->name}}));
+}
+
+}  // namespace
+
+void assemble_result(const Problem& problem, Findings& findings, const Context& context,
+                     Result& result) {
+  const size_t count = problem.candidates.size();
+  Parts parts(count);
+  for (size_t k = 0; k < count; ++k) {
+    Inference& inference = findings.inferences[k];
+    CandidateResult& candidate =
+        result.candidates.emplace_back(describe(*problem.candidates[k], inference));
+    if (inference.sample.parameters.cols() == 0) continue;
+    summarise_sample(problem, k, inference, context, candidate, parts);
+    add_undefined_warning(candidate, inference.warnings);
+    inference.sample = {};
+  }
+  rank_candidates(findings, result);
+  Vector log_beliefs;
+  for (const CandidateResult& candidate : result.candidates)
+    log_beliefs.push_back(std::log(candidate.prior_belief) + candidate.log_bayes_factor.value);
+  result.posterior = average_by_belief(parts.posterior, log_beliefs, findings);
+  result.predictions = average_by_belief(parts.predictions, log_beliefs, findings);
+  result.fitted = average_by_belief(parts.fitted, log_beliefs, findings);
+  for (const Column& column : problem.prediction_inputs) {
+    std::vector<std::string> cells = column.texts;
+    for (size_t i = cells.size(); i < column.numbers.size(); ++i)
+      cells.push_back(fmt::format("{}", column.numbers[i]));
+    result.prediction_inputs.emplace_back(column.name, std::move(cells));
+  }
+}
+
+}  // namespace retrodict::impl

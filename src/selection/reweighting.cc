@@ -1,0 +1,81 @@
+#include "selection/reweighting.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "auto/batch.h"
+#include "auto/pilot.h"
+#include "contract/bounds.h"
+#include "core/linalg.h"
+#include "core/vector_math.h"
+#include "diagnostics/weights.h"
+
+namespace retrodict::impl {
+
+Reweighting::Reweighting(CandidatePtr base, const Sample& sample, size_t most_points, Random random)
+    : base_(std::move(base)) {
+  const size_t count = sample.parameters.cols();
+  const Pilot thinned = make_pilot(
+      sample.parameters, sample.log_likelihood, Vector(count),
+      sample.weights.empty() ? Vector(count) : log_each(sample.weights), most_points, random);
+  const TargetPtr target = base_->target();
+  parameters_ = off_bounds(target->traits(), thinned.points);
+  rounded_ = parameters_ != thinned.points;
+  weights_ = thinned.weights;
+  log_likelihood_ = thinned.log_likelihood;
+  SharedPoints points(parameters_);
+  log_prior_ = points.log_prior(*target);
+  normals_ = target->to_normal(points.in(*target).points);
+}
+
+Vector Reweighting::log_changes(const Candidate& other, Way way) const {
+  const TargetPtr target = other.target();
+  Vector changes;
+  if (way == Way::hold_quantiles) {
+    changes = target->evaluate(target->from_normal(normals_)).log_likelihood - log_likelihood_;
+  } else {
+    changes = SharedPoints(parameters_).log_prior(*target) - log_prior_;
+    if (target->traits().likelihood_id != base_->target()->traits().likelihood_id) {
+      Vector likelihood;
+      if (target->traits().costly) likelihood = other.stored_log_likelihood(parameters_);
+      if (likelihood.empty() || !all_finite(likelihood)) {
+        likelihood =
+            target->variant({.own_parameters = true})->evaluate(parameters_).log_likelihood;
+      }
+      changes = changes + likelihood - log_likelihood_;
+    }
+  }
+  for (double& change : changes) change = std::isfinite(change) ? change : -kInfinity;
+  return changes;
+}
+
+Reweighting::Change Reweighting::change(const Candidate& other, Way way) const {
+  const Vector log_weights = log_each(weights_) + log_changes(other, way);
+  return {log_sum_exp(log_weights),
+          effective_size(normalised_weights(log_weights)) / effective_size(weights_)};
+}
+
+Reweighting::Way Reweighting::best_way(const std::vector<CandidatePtr>& neighbours) const {
+  const TargetTraits& traits = base_->target()->traits();
+  const auto moves_bounds = [&](const CandidatePtr& other) {
+    return other->target()->traits().lower != traits.lower ||
+           other->target()->traits().upper != traits.upper;
+  };
+  // Draws that stay put cannot see into a support that grows.
+  if (std::ranges::any_of(neighbours, moves_bounds)) return Way::hold_quantiles;
+  if (traits.costly) return Way::hold_draws;
+  if (rounded_) return Way::hold_quantiles;
+  const auto noise = [&](Way way) {
+    double total = 0;
+    for (const CandidatePtr& other : neighbours) {
+      Vector changes = log_changes(*other, way);
+      for (double& change : changes) change = std::expm1(change);
+      total += weighted_moments(Matrix(1, changes.size(), changes), weights_).covariance(0, 0);
+    }
+    return total;
+  };
+  return noise(Way::hold_quantiles) < 0.5 * noise(Way::hold_draws) ? Way::hold_quantiles
+                                                                   : Way::hold_draws;
+}
+
+}  // namespace retrodict::impl

@@ -1,0 +1,407 @@
+#include "selection/tune.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "auto/auto.h"
+#include "core/linalg.h"
+#include "modes/search.h"
+#include "selection/peaks.h"
+#include "selection/reweighting.h"
+
+namespace retrodict::impl {
+namespace {
+
+constexpr double kDifferenceStep = 3e-3;
+constexpr double kLeastEfficiency = 0.15;  // below it a reweighting is not believed
+constexpr double kSettledEfficiency = 0.6;
+constexpr double kNegligibleGain = 2e-4;
+constexpr double kNegligibleLoss = 2e-3;
+constexpr double kAtBound = 1e-10;  // of a range
+constexpr size_t kMostSamples = 25;
+constexpr double kRoughTolerance = 0.06;
+constexpr double kClearGain = 0.25;  // between two rough evidences
+
+/// The tunables' ranges, in coordinates in which a step of 1 is a large one.
+class Box {
+ public:
+  explicit Box(CandidatePtr candidate) : candidate_(std::move(candidate)) {
+    for (const Candidate::Tunable& tunable : candidate_->tunables) {
+      widths.push_back(tunable.lower > 0 ? std::log(tunable.upper) - std::log(tunable.lower) : 10);
+    }
+  }
+
+  Vector widths;  ///< each coordinate runs from 0 to its width
+
+  double value(size_t i, double at) const {
+    const Candidate::Tunable& range = candidate_->tunables[i];
+    if (at >= widths[i]) return range.upper;
+    return range.lower > 0 ? range.lower * std::exp(at)
+                           : range.lower + (range.upper - range.lower) * at / widths[i];
+  }
+
+  Vector clamped(Vector point) const {
+    for (size_t i = 0; i < point.size(); ++i) point[i] = std::clamp(point[i], 0.0, widths[i]);
+    return point;
+  }
+
+  /// Null where the problem is not valid, as with a scale of 0 at the end of a range.
+  CandidatePtr at(const Vector& point) const {
+    Vector values;
+    for (size_t i = 0; i < point.size(); ++i) values.push_back(value(i, point[i]));
+    try {
+      return candidate_->retuned(values);
+    } catch (const InputError&) {
+      return nullptr;
+    }
+  }
+
+ private:
+  CandidatePtr candidate_;
+};
+
+Vector moved(Vector point, size_t i, double by) {
+  point[i] += by;
+  return point;
+}
+
+/// Newton's method on the evidence, as far as one sample can judge it.
+class NewtonAscent {
+ public:
+  NewtonAscent(const Box& box, const Reweighting& sample, Vector start)
+      : point(std::move(start)), box_(box), sample_(sample), steps_(point.size(), kDifferenceStep) {
+    for (int attempt = 0; attempt < 12 && !choose_differences(); ++attempt) {
+    }
+    for (int iteration = 0;
+         iteration < 10 && follow(newton_step()) > kNegligibleGain && !cut_short_; ++iteration) {
+    }
+    for (size_t i = 0; i < point.size(); ++i) try_bound(i);
+  }
+
+  Vector point;
+  /// After a large gain, the differences that suited the start may not suit the end.
+  bool settled() const {
+    return !cut_short_ && here_.efficiency > kSettledEfficiency && here_.log_ratio < 1;
+  }
+  /// The log evidence that the sample's noise is expected to cost, times its effective size.
+  double noise() const { return noise_; }
+
+ private:
+  Reweighting::Change change(const Vector& at) const {
+    const CandidatePtr other = box_.at(at);
+    return other ? sample_.change(*other, way_) : Reweighting::Change{};
+  }
+
+  /// One difference step, or several, towards the middle of the range.
+  Vector inwards(size_t i, double count) const {
+    return moved(point, i, count * (point[i] < box_.widths[i] / 2 ? steps_[i] : -steps_[i]));
+  }
+
+  /// Chooses the way of reweighting, and shrinks each difference step that is not small beside the
+  /// evidence's own scale, as in a range far wider than its peak. True if none had to shrink.
+  bool choose_differences() {
+    std::vector<CandidatePtr> neighbours;
+    for (size_t i = 0; i < point.size(); ++i) {
+      if (CandidatePtr other = box_.at(inwards(i, 1))) neighbours.push_back(std::move(other));
+    }
+    way_ = sample_.best_way(neighbours);
+    bool all_small = true;
+    noise_ = 0;
+    for (size_t i = 0; i < point.size(); ++i) {
+      const Reweighting::Change one = change(inwards(i, 1));
+      const double bend = std::abs(change(inwards(i, 2)).log_ratio - 2 * one.log_ratio);
+      if (one.efficiency > 0.995 && bend < 0.01 + 0.05 * std::abs(one.log_ratio)) {
+        noise_ += std::abs(1 - one.efficiency) / (2 * bend + 1e-12);
+      } else {
+        steps_[i] /= 8;
+        all_small = false;
+      }
+    }
+    return all_small;
+  }
+
+  /// Worked out in units in which each difference step is kDifferenceStep.
+  Vector newton_step() const {
+    constexpr double kStep = kDifferenceStep;
+    const size_t size = point.size();
+    Vector centre = point;
+    for (size_t i = 0; i < size; ++i)
+      centre[i] = std::max(2 * steps_[i], std::min(point[i], box_.widths[i] - steps_[i]));
+    const double middle = centre == point ? here_.log_ratio : change(centre).log_ratio;
+    Vector above(size);
+    Vector slope(size);
+    Matrix curvature = Matrix::identity(size);
+    for (size_t i = 0; i < size; ++i) {
+      const Vector ahead = moved(centre, i, steps_[i]);
+      above[i] = change(ahead).log_ratio;
+      const double below = change(moved(centre, i, -steps_[i])).log_ratio;
+      const bool held = above[i] > below ? point[i] >= box_.widths[i] : point[i] <= 0;
+      if (held || !std::isfinite(above[i] + below + middle)) continue;
+      slope[i] = (above[i] - below) / (2 * kStep);
+      curvature(i, i) = (2 * middle - above[i] - below) / (kStep * kStep);
+      for (size_t j = 0; j < i; ++j) {
+        if (slope[j] == 0) continue;
+        const double both = change(moved(ahead, j, steps_[j])).log_ratio;
+        if (std::isfinite(both))
+          curvature(i, j) = curvature(j, i) =
+              (above[i] + above[j] - both - middle) / (kStep * kStep);
+      }
+    }
+    Vector step = symmetric_spectrum(curvature).map([](double value) {
+      return 1 / (std::abs(value) + 1e-8);
+    }) * slope;
+    const double length = std::max(1.0, norm(step));
+    for (size_t i = 0; i < size; ++i) step[i] *= steps_[i] / (kStep * length);
+    return step;
+  }
+
+  /// Shortens the step until it gains, or lengthens it while it does. Gives the gain.
+  double follow(const Vector& step) {
+    const Vector from = point;
+    const double before = here_.log_ratio;
+    const auto gains = [&](double length) {
+      const Vector trial = box_.clamped(from + length * step);
+      if (trial == point) return false;
+      const Reweighting::Change there = change(trial);
+      const bool believed = there.efficiency > kLeastEfficiency;
+      cut_short_ = cut_short_ || (!believed && length <= 1);
+      if (!believed || there.log_ratio <= here_.log_ratio) return false;
+      point = trial;
+      here_ = there;
+      return true;
+    };
+    int power = 0;
+    while (power > -12 && !gains(std::ldexp(1.0, power))) --power;
+    while (power >= 0 && gains(std::ldexp(1.0, ++power))) {
+    }
+    return here_.log_ratio - before;
+  }
+
+  /// The evidence often levels off towards a bound, which the climb then never quite reaches.
+  void try_bound(size_t i) {
+    Vector trial = point;
+    trial[i] = point[i] < box_.widths[i] / 2 ? 0 : box_.widths[i];
+    // An end that is not valid, such as a scale of 0, is approached instead.
+    if (!box_.at(trial)) trial[i] += (trial[i] == 0 ? 0.5 : -0.5) * kAtBound * box_.widths[i];
+    const Reweighting::Change there = change(trial);
+    if (there.efficiency < kSettledEfficiency ||
+        there.log_ratio < here_.log_ratio - kNegligibleLoss)
+      return;
+    point = trial;
+    here_ = there;
+  }
+
+  const Box& box_;
+  const Reweighting& sample_;
+  Vector steps_;
+  double noise_ = 0;
+  Reweighting::Way way_ = Reweighting::Way::hold_draws;
+  Reweighting::Change here_{0, 1};
+  bool cut_short_ = false;
+};
+
+Context with_targets(const Context& context, double tolerance, double ess, std::string_view stage,
+                     size_t index) {
+  Context own = context;
+  own.tolerance = std::max(tolerance, context.tolerance.value_or(0));
+  own.ess = ess;
+  own.options = {};
+  own.random = context.random.child(stage).child(index);
+  return own;
+}
+
+/// Rough evidences along one coordinate, which moves to the best of them.
+CandidateResult::Profile scan(const Box& box, const CandidatePtr& candidate, size_t i,
+                              const Context& context, Vector& point) {
+  const size_t intervals = context.thrifty ? 4 : 10;
+  std::vector<CandidatePtr> trials;
+  Vector places;
+  for (size_t k = 0; k <= intervals; ++k) {
+    Vector trial = point;
+    trial[i] = k == intervals ? box.widths[i] : box.widths[i] * k / intervals;
+    if (CandidatePtr other = box.at(trial)) {
+      trials.push_back(std::move(other));
+      places.push_back(trial[i]);
+    }
+  }
+  CandidateResult::Profile profile{candidate->tunables[i].name};
+  const Findings findings = run_auto(trials, with_targets(context, kRoughTolerance, 0, "scan", i));
+  double best = -kInfinity;
+  for (size_t k = 0; k < trials.size(); ++k) {
+    const double evidence = findings.inferences[k].log_evidence.value_or(Estimate{}).value;
+    if (!std::isfinite(evidence)) continue;
+    profile.values.push_back(box.value(i, places[k]));
+    profile.log_evidence.push_back(evidence);
+    if (evidence > best) std::tie(best, point[i]) = std::pair{evidence, places[k]};
+  }
+  return profile;
+}
+
+bool climb_until_settled(const Box& box, const Context& context, Vector& point) {
+  constexpr double kLargeSample = 20'000;
+  constexpr double kCheapNanoseconds = 2000;
+  double ess = context.thrifty ? 600 : 2000;
+  for (size_t round = 0; round < kMostSamples; ++round) {
+    const CandidatePtr base = box.at(point);
+    const Context own = with_targets(context, 0.05, ess, "sample", round);
+    const Inference inference = run_auto({base}, own).inferences[0];
+    context.budget.require(1);
+    if (inference.sample.parameters.cols() == 0) return false;
+    const Reweighting sample(base, inference.sample,
+                             static_cast<size_t>(1.5 * std::max(ess, 2000.0)),
+                             own.random.child("thin"));
+    const NewtonAscent ascent(box, sample, point);
+    point = ascent.point;
+    if (!ascent.settled()) continue;
+    const TargetTraits& traits = base->target()->traits();
+    const bool cheap = !context.thrifty && !traits.costly && traits.nanoseconds < kCheapNanoseconds;
+    if (!cheap || ess == kLargeSample || ascent.noise() / ess < kNegligibleLoss / 2)
+      return !inference.flagged();
+    ess = kLargeSample;
+  }
+  return false;
+}
+
+/// Laplace's estimate of the evidence along one coordinate. Each search starts from the last mode.
+class LaplaceCurve {
+ public:
+  LaplaceCurve(const Box& box, Vector point, size_t i, const Context& context)
+      : box_(box), point_(std::move(point)), i_(i), context_(context) {}
+
+  double operator()(double place) {
+    point_[i_] = place;
+    const CandidatePtr trial = box_.at(point_);
+    if (!trial) return -kInfinity;
+    const TargetPtr target = trial->target();
+    SearchOptions options{.thrifty = true, .starts = 1, .recentre = false};
+    if (!last_mode_.empty()) {
+      Matrix start = target->from_parameters(last_mode_).points;
+      if (all_finite(start.values())) options.also_from = std::move(start);
+    }
+    const Search search =
+        find_modes(target, options, context_.budget, context_.random.child("laplace"));
+    if (search.modes.empty() || !std::isfinite(search.modes[0].log_mass)) return -kInfinity;
+    last_mode_ = target->to_parameters(Matrix::repeat(search.modes[0].point)).points;
+    return search.modes[0].log_mass;
+  }
+
+ private:
+  const Box& box_;
+  Vector point_;
+  size_t i_;
+  const Context& context_;
+  Matrix last_mode_;
+};
+
+/// As many as about a second allows, judged by the model's size so that runs repeat.
+size_t affordable_intervals(const TargetTraits& traits) {
+  const double size = traits.names.size();
+  const double search = 3e5 + 10 * (1 + size) * (traits.nanoseconds + size * size);
+  return static_cast<size_t>(std::clamp(1e9 / search, 40.0, 2560.0));
+}
+
+/// Rough log evidences at places along one coordinate; −∞ where there is none.
+Vector evidences_at(const Box& box, Vector point, size_t i, const Vector& places,
+                    const Context& context) {
+  std::vector<CandidatePtr> trials;
+  Indices valid;
+  for (size_t k = 0; k < places.size(); ++k) {
+    point[i] = places[k];
+    if (CandidatePtr trial = box.at(point)) {
+      trials.push_back(std::move(trial));
+      valid.push_back(k);
+    }
+  }
+  const Findings findings = run_auto(trials, with_targets(context, kRoughTolerance, 0, "peaks", i));
+  context.budget.require(1);
+  Vector evidences(places.size(), -kInfinity);
+  for (size_t k = 0; k < valid.size(); ++k) {
+    const double evidence = findings.inferences[k].log_evidence.value_or(Estimate{}).value;
+    if (std::isfinite(evidence)) evidences[valid[k]] = evidence;
+  }
+  return evidences;
+}
+
+struct PeakVerdict {
+  bool moved = false;
+  bool doubtful = false;  ///< a higher peak may have been missed
+};
+
+/// Scans one coordinate finely, and moves it to any higher peak. Laplace's estimate only proposes:
+/// evidences that are measured decide.
+PeakVerdict seek_higher_peak(const Box& box, size_t i, const Context& context, Vector& point) {
+  const PeakScan peaks(LaplaceCurve(box, point, i, context), box.widths[i],
+                       affordable_intervals(box.at(point)->target()->traits()));
+  PeakVerdict verdict;
+  // With several tunables, a higher peak may lie off every line that is scanned.
+  if (peaks.count() > 1 && (!peaks.resolved() || point.size() > 1)) {
+    const Vector found = evidences_at(box, point, i, peaks.two_peaks_and_dip(), context);
+    verdict.doubtful = std::min(found[0], found[1]) > found[2] + kClearGain;
+  }
+  Vector places = peaks.rivals_of(point[i]);
+  if (places.empty()) return verdict;
+  places.push_back(point[i]);
+  const Vector found = evidences_at(box, point, i, places, context);
+  const auto best = std::ranges::max_element(found);
+  verdict.moved = *best > found.back() + kClearGain;
+  if (verdict.moved) point[i] = places[best - found.begin()];
+  return verdict;
+}
+
+/// Climbs from the best of the first scans, and again from any higher peak.
+void find_best(const Box& box, const CandidatePtr& candidate, const Context& context, Vector& point,
+               Tuning& tuning) {
+  const bool cheap = !context.thrifty && !box.at(point)->target()->traits().costly;
+  bool settled = climb_until_settled(box, context, point);
+  for (size_t i = 0; i < point.size(); ++i) {
+    PeakVerdict verdict;
+    if (cheap) {
+      verdict = seek_higher_peak(box, i, context, point);
+    } else {
+      verdict.doubtful = separate_peaks(tuning.profiles[i].log_evidence, 1).size() > 1;
+    }
+    if (verdict.moved) settled = climb_until_settled(box, context, point);
+    if (verdict.doubtful)
+      tuning.warnings.push_back(
+          flag("tuning-several-peaks", {{"name", candidate->tunables[i].name}}));
+  }
+  if (!settled) tuning.warnings.push_back(flag("tuning-unsettled"));
+}
+
+void warn_of_bounds(const Box& box, const Vector& point, Tuning& tuning) {
+  std::vector<std::string> names;
+  for (size_t i = 0; i < point.size(); ++i) {
+    const Candidate::Tunable& tunable = tuning.candidate->tunables[i];
+    names.push_back(tunable.name);
+    if (std::min(point[i], box.widths[i] - point[i]) > kAtBound * box.widths[i]) continue;
+    tuning.warnings.push_back(
+        note("tuned-at-bound", {{"name", tunable.name}, {"value", tunable.value}}));
+  }
+  tuning.warnings.push_back(note("tuned-on-same-data", {{"names", names}}));
+}
+
+}  // namespace
+
+Tuning tune(const CandidatePtr& candidate, const Context& context) {
+  const Box box(candidate);
+  Vector point = 0.5 * box.widths;
+  Tuning tuning;
+  try {
+    for (size_t i = 0; i < point.size(); ++i)
+      tuning.profiles.push_back(scan(box, candidate, i, context, point));
+    find_best(box, candidate, context, point, tuning);
+    if (point.size() > 1) tuning.profiles.clear();
+    for (size_t i = 0; point.size() > 1 && !context.thrifty && i < point.size(); ++i) {
+      Vector copy = point;
+      tuning.profiles.push_back(scan(box, candidate, i, context, copy));
+    }
+  } catch (const Stopped& stop) {
+    tuning.warnings.push_back(stopped_flag(stop));
+  }
+  tuning.candidate = box.at(point);
+  warn_of_bounds(box, point, tuning);
+  return tuning;
+}
+
+}  // namespace retrodict::impl
