@@ -142,7 +142,7 @@ TEST(Linearisations, HoldTheJacobianOfTheWhitenedResiduals) {
 TEST(Linearisations, KnowTheNoiseAndThePriorsCurvature) {
   const TargetPtr target = plain_target_from(decay_seen_by("normal(mu, s)"));
   EXPECT_FALSE(target->traits().fixed_noise);
-  EXPECT_EQ(target->traits().noise_parameters, Indices{2});
+  EXPECT_EQ(target->traits().structure.noise, Indices{2});
   const Linearisation local = target->linearise(Matrix::repeat({2, 1, 0.5}))[0];
   expect_close(local.residuals, {0, 4 * std::exp(-1) - 2, 4 * std::exp(-2) - 1.4}, 1e-12);
   EXPECT_NEAR((transpose(local.root) * local.root)(2, 2), 2 * 3 / 0.25, 1e-12);

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "output/fixtures.h"
+#include "report/fixtures.h"
 #include "report/report.h"
 #include "report/staged_file.h"
 

@@ -1,6 +1,6 @@
 #include "commands/check.h"
 #include "commands/init.h"
-#include "output/fixtures.h"
+#include "report/fixtures.h"
 #include "support/problems.h"
 
 namespace retrodict::impl {

@@ -4,7 +4,7 @@
 
 #include "checks/conflict.h"
 #include "commands/run.h"
-#include "output/fixtures.h"
+#include "report/fixtures.h"
 #include "report/plot_data/gather.h"
 #include "report/report.h"
 #include "report/warnings.h"

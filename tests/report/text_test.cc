@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "output/fixtures.h"
 #include "report/findings.h"
+#include "report/fixtures.h"
 #include "report/report.h"
 
 namespace retrodict::impl {
