@@ -34,6 +34,7 @@ class FunctionModel : public ForwardModel {
     traits_.costly = simulator_.costly || !simulator_.identity.empty();
     traits_.has_jacobian =
         simulator_.batch ? simulator_.batch_has_jacobians : bool(simulator_.jacobian);
+    traits_.precision = simulator_.precision;
     traits_.nanoseconds = traits_.costly ? kCostlyNanoseconds : kCheapNanoseconds;
   }
 

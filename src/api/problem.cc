@@ -101,11 +101,15 @@ Problem& Problem::simulator(Simulator function) {
     throw InputError(
         "a Simulator's batch function gives its own Jacobians: set batch_has_jacobians");
   }
+  if (!(function.precision >= 1e-16 && function.precision <= 0.1)) {
+    throw InputError("a Simulator's precision must be from 1e-16 to 0.1");
+  }
   Table outputs;
   for (const Port& port : function.outputs) outputs.emplace_back(port.name, port.size);
   const std::vector<Value> inputs(function.inputs.begin(), function.inputs.end());
   set({"simulator"}, Table{{"inputs", Value(inputs)}, {"outputs", Value(outputs)}});
   edit().model_is_stored = !function.identity.empty();
+  edit().model_is_costly = function.costly || !function.identity.empty();
   edit().make_model = [function = std::move(function)](const impl::SimulatorSetup& setup) {
     return impl::make_function_model(function, setup);
   };

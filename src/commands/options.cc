@@ -50,7 +50,7 @@ RunOptions complete_options(const Description& description, RunOptions options) 
   options.max_evaluations = options.max_evaluations.value_or(simulated ? 100'000 : 20'000'000);
   options.threads = options.threads.value_or(core_count());
   options.seed = options.seed.value_or(1);
-  options.thrifty = options.thrifty.value_or(simulated);
+  options.thrifty = options.thrifty.value_or(simulated || description.model_is_costly);
 
   const std::string hint = suggestion(*options.method, names);
   require(std::ranges::count(names, *options.method) > 0,

@@ -25,6 +25,7 @@ struct Description {
   /// Where set, it makes the model in place of [simulator]'s command, url or library.
   std::function<std::shared_ptr<ForwardModel>(const SimulatorSetup&)> make_model;
   bool model_is_stored = false;  ///< that model's runs may be kept on disk
+  bool model_is_costly = false;  ///< CPU time is to be spent to save its runs
   /// Further families with no arguments: the name `a` is written "a()".
   std::map<std::string, CustomDistribution> distributions;
 };
