@@ -75,6 +75,7 @@ int init_action(const Arguments& arguments) {
   Table keys = arguments.data_keys;
   if (arguments.header) keys.emplace_back("header", *arguments.header);
   if (arguments.totals) keys.emplace_back("totals", *arguments.totals);
+  if (arguments.midnight) keys.emplace_back("midnight", *arguments.midnight);
   const std::string written = init(arguments.file, arguments.out.value_or(""), keys).string();
   tell(fmt::format(
       "Wrote {}. Put your own model and priors in it, then give it to 'retrodict run'.", written));

@@ -197,6 +197,7 @@ void define_helpers(CLI::App& program, Arguments& arguments) {
   data_key("skip", "LINES", "Lines to leave out, as in 1-3,20");
   init.flag("header", arguments.header, "The first row names the columns");
   init.flag("totals", arguments.totals, "Leave out rows that look like totals");
+  init.flag("midnight", arguments.midnight, "Clock times that go backwards pass midnight");
 
   Command(program, arguments, "check", "Show what is understood of a problem, and run nothing",
           check_action, "  retrodict check enzyme.toml")

@@ -23,7 +23,7 @@ struct Arguments {
   std::vector<std::string> methods;   ///< for `compare`
   std::optional<bool> json;
   Table data_keys;  ///< for `init`, with the next two
-  std::optional<bool> header, totals;
+  std::optional<bool> header, totals, midnight;
   Scenario scenario;
   std::size_t count = 1;
   std::vector<std::string> routes;

@@ -18,7 +18,8 @@ target_link_libraries(retrodict_internals INTERFACE
 
 # Tables
 find_library(CSV_LIBRARY csv REQUIRED)
-target_link_libraries(retrodict_internals INTERFACE ${CSV_LIBRARY})
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+target_link_libraries(retrodict_internals INTERFACE ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
 
 # Stiff ODEs
 find_library(CVODES_LIBRARY sundials_cvodes REQUIRED)

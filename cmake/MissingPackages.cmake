@@ -14,6 +14,7 @@ set(packages_by_header
   sqlite3.h=libsqlite3-dev
   tbb/parallel_for.h=libtbb-dev
   toml++/toml.h=libtomlplusplus-dev
+  utf8proc.h=libutf8proc-dev
   xxhash.h=libxxhash-dev)
 
 set(missing_packages)

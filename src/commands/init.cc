@@ -1,6 +1,6 @@
 #include "commands/init.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -20,7 +20,7 @@ title = {title}
 
 [data]
 file = {file}
-{options}# Each column is a name that formulas can use:
+{options}{tables}# Each column is a name that formulas can use:
 {columns}# To keep only some rows:
 # where = {filter}
 
@@ -163,8 +163,68 @@ const ColumnSurvey* choose_input(const std::vector<ColumnSurvey>& surveys,
   return best;
 }
 
-std::string starter_text(const Table& table, const std::filesystem::path& data,
-                         const std::filesystem::path& problem, const ConfigNode& options) {
+/// The file's tables, where it has several, and what was left out of this one or is in doubt.
+std::string table_comments(const Table& table, const std::vector<TableOutline>& outlines) {
+  constexpr size_t kListedTables = 20, kListedHeaders = 6;
+  std::string comments;
+  if (outlines.size() > 1) {
+    comments = "# The file has several tables. The one whose names the formulas use is read:\n";
+    for (size_t k = 0; k < std::min(outlines.size(), kListedTables); ++k) {
+      const TableOutline& outline = outlines[k];
+      std::vector<std::string> headers = outline.headers;
+      std::erase(headers, "");
+      comments += fmt::format("#   lines {}-{}, {}: {}\n", outline.header_line, outline.last_line,
+                              counted(outline.rows, "row"),
+                              printable_line(listed(headers, kListedHeaders)));
+    }
+  }
+  for (const auto* sentences : {&table.notes, &table.doubts}) {
+    for (const std::string& sentence : *sentences)
+      comments += "# " + printable_line(sentence) + "\n";
+  }
+  return comments;
+}
+
+/// Adds to `skip` the lines of the tables above and below this one.
+void skip_other_tables(const Table& table, const std::vector<TableOutline>& outlines,
+                       ConfigNode& options) {
+  std::vector<std::string> ranges;
+  if (const ConfigNode* skip = options.find("skip")) ranges.push_back(skip->text());
+  size_t above = 0;
+  for (const TableOutline& outline : outlines) {
+    if (outline.last_line < table.lines.front()) above = outline.last_line;
+  }
+  if (above > 0) ranges.push_back(fmt::format("1-{}", above));
+  if (outlines.back().header_line > table.lines.back()) {
+    ranges.push_back(fmt::format("{}-{}", table.lines.back() + 1, outlines.back().last_line));
+  }
+  if (!ranges.empty())
+    options.set("skip", ConfigNode::of_text(fmt::format("{}", fmt::join(ranges, ", "))));
+}
+
+/// The largest table, as the starter's own names will find it. Where another table has those names
+/// too, `options` is made to skip it.
+Table read_for_starter(const std::filesystem::path& data, const std::vector<TableOutline>& outlines,
+                       ConfigNode& options) {
+  const Table largest = read_table(data, options);
+  const std::vector<ColumnSurvey> surveys(largest.columns.begin(), largest.columns.end());
+  const ColumnSurvey& observed = choose_observed(surveys, largest);
+  Usage usage{.names = {observed.column->name}};
+  if (const ColumnSurvey* input = choose_input(surveys, observed))
+    usage.names.insert(input->column->name);
+  try {
+    Table named = read_table(data, options, usage);
+    if (outlines.size() < 2 || named.lines.front() == largest.lines.front()) return named;
+  } catch (const InputError&) {
+    if (outlines.size() < 2) throw;
+  }
+  skip_other_tables(largest, outlines, options);
+  return read_table(data, options, usage);
+}
+
+std::string starter_text(const Table& table, const std::vector<TableOutline>& outlines,
+                         const std::filesystem::path& data, const std::filesystem::path& problem,
+                         const ConfigNode& options) {
   using fmt::arg;
   const std::vector<ColumnSurvey> surveys(table.columns.begin(), table.columns.end());
   const ColumnSurvey& observed = choose_observed(surveys, table);
@@ -198,7 +258,8 @@ std::string starter_text(const Table& table, const std::filesystem::path& data,
   const std::string opening = fmt::format(
       kStarterOpening, arg("problem", printable_line(problem.filename().string())),
       arg("title", toml_string(data.stem().string())), arg("file", toml_string(file.string())),
-      arg("options", option_lines), arg("columns", column_comments(surveys)),
+      arg("options", option_lines), arg("tables", table_comments(table, outlines)),
+      arg("columns", column_comments(surveys)),
       arg("filter", toml_string(filtered.column->name + " > " + number_text(filtered.low, 6))),
       arg("mu", unused("mu")), arg("formula", toml_string(formula)),
       arg("observed", toml_key(observed.column->name)), arg("sigma", unused("sigma")),
@@ -222,7 +283,9 @@ std::string starter_text(const Table& table, const std::filesystem::path& data,
 
 std::filesystem::path init_problem(const std::filesystem::path& data, std::filesystem::path problem,
                                    const ConfigNode& options) {
-  const Table table = read_table(data, options);
+  const std::vector<TableOutline> outlines = list_tables(data, options);
+  ConfigNode keys = options;
+  const Table table = read_for_starter(data, outlines, keys);
   if (problem.empty()) problem = std::filesystem::path(data).replace_extension(".toml");
   if (std::filesystem::exists(std::filesystem::symlink_status(problem))) {
     throw InputError(problem.string() +
@@ -231,7 +294,7 @@ std::filesystem::path init_problem(const std::filesystem::path& data, std::files
   if (!std::filesystem::is_directory(std::filesystem::absolute(problem).parent_path())) {
     throw InputError(problem.string() + ": its folder does not exist");
   }
-  const std::string text = starter_text(table, data, problem, options);
+  const std::string text = starter_text(table, outlines, data, problem, keys);
   StagedFile file(problem);
   file.write(text);
   file.commit();

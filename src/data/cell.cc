@@ -108,6 +108,27 @@ bool is_missing(std::string_view cell) {
   return std::ranges::find(kSpellings, fold_case(cell)) != kSpellings.end();
 }
 
+size_t count_characters(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+bool starts_with_digit(std::string_view cell) {
+  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  if (cell.starts_with('.')) cell.remove_prefix(1);
+  return !cell.empty() && is_digit(cell[0]);
+}
+
+bool is_censored(std::string_view cell) {
+  static constexpr std::array kWords = {"blq"sv, "bql"sv,  "bloq"sv, "bdl"sv,    "lod"sv, "loq"sv,
+                                        "nd"sv,  "n.d."sv, "lloq"sv, "ovrflw"sv, "over"sv};
+  for (const std::string_view sign : {"<"sv, ">"sv, "≤"sv, "≥"sv}) {
+    if (!cell.starts_with(sign)) continue;
+    cell = trim(cell.substr(sign.size() + cell.substr(sign.size()).starts_with('=')));
+    if (starts_with_digit(cell)) return true;
+  }
+  return cell.size() <= 6 && std::ranges::find(kWords, fold_case(cell)) != kWords.end();
+}
+
 std::optional<double> read_number(std::string_view cell, char decimal) {
   if (const auto value = read_plain_number(cell, decimal)) return value;
   if (cell.empty() || cell.size() > kLongestNumber || (cell[0] >= 'A' && cell[0] <= 'z')) {

@@ -18,6 +18,13 @@ std::string quote_cell(std::string_view cell);
 /// Empty, or one of the usual spellings of a missing value.
 bool is_missing(std::string_view cell);
 
+/// How many characters a UTF-8 text has.
+size_t count_characters(std::string_view text);
+/// Whether a digit comes first, or after a sign or a point.
+bool starts_with_digit(std::string_view cell);
+/// Whether it says only that a value lay past a limit, as "<0.1" and "BLQ" do.
+bool is_censored(std::string_view cell);
+
 /// The cell's value where `decimal` is the decimal mark. The other mark, a space or an apostrophe
 /// may stand between thousands.
 std::optional<double> read_number(std::string_view cell, char decimal);

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "data/cell.h"
 #include "data/dates.h"
+#include "data/labels.h"
 
 namespace retrodict::impl {
 namespace {
@@ -32,14 +34,10 @@ struct MarksSeen {
 
 class ColumnReader {
  public:
-  ColumnReader(const Sheet& sheet, const TableLayout& layout, const Format& format, size_t index)
-      : sheet_(sheet), rows_(layout.rows), format_(format), index_(index) {
+  ColumnReader(const Sheet& sheet, TableLayout& layout, const Format& format, size_t index)
+      : sheet_(sheet), layout_(layout), rows_(layout.rows), format_(format), index_(index) {
     column_.header = layout.headers[index];
-    for (const std::string& spelling : format.missing) {
-      if (const auto code = read_number(spelling, format.decimal.value_or('.'))) {
-        missing_codes_.push_back(*code);
-      }
-    }
+    missing_codes_ = format.missing_codes();
   }
 
   void try_numbers(MarksSeen& seen) {
@@ -50,8 +48,11 @@ class ColumnReader {
     seen.comma |= with_comma_.complete && !with_point_.complete;
   }
 
-  Column finish(const MarksSeen& seen) {
-    if (column_.numbers.empty() && take_numbers(seen)) return std::move(column_);
+  Column finish(const MarksSeen& seen, bool names_groups) {
+    if (column_.numbers.empty() && take_numbers(seen)) {
+      names_groups ? keep_number_labels() : doubt_long_numbers();
+      return std::move(column_);
+    }
     if (column_.numbers.empty() && dates_read_ > first_filled() && dates_read_ < rows_.size()) {
       set_fault(dates_read_, fmt::format("does not fit date_format = \"{}\"", format_.date_format));
     }
@@ -87,16 +88,81 @@ class ColumnReader {
     });
   }
 
-  void set_fault(size_t row, std::string_view what) {
+  std::string about(size_t row, std::string_view what) const {
     const std::string name =
         column_.header.empty() ? std::to_string(index_ + 1) : quote_cell(column_.header);
-    column_.fault =
-        sheet_.at(rows_[row], fmt::format("{} in column {} {}", quote_cell(cell(row)), name, what));
+    return sheet_.at(rows_[row],
+                     fmt::format("{} in column {} {}", quote_cell(cell(row)), name, what));
+  }
+  void set_fault(size_t row, std::string_view what) { column_.fault = about(row, what); }
+  void add_doubt(size_t row, std::string_view what) {
+    if (layout_.used[index_]) layout_.doubts.push_back(about(row, what));
+  }
+
+  void keep_number_labels() {
+    column_.number_labels = true;
+    for (size_t i = 0; i < rows_.size(); ++i) {
+      column_.texts.push_back(number_label(cell(i), column_.numbers[i]));
+    }
+  }
+
+  void doubt_long_numbers() {
+    constexpr size_t kExactDigits = 15;
+    std::unordered_map<double, std::string_view> seen;
+    for (size_t i = 0; i < rows_.size() && layout_.used[index_]; ++i) {
+      const std::string_view text = cell(i);
+      if (text.size() <= kExactDigits || text.find_first_not_of("0123456789") != text.npos)
+        continue;
+      const std::string_view other = seen.emplace(column_.numbers[i], text).first->second;
+      if (other == text) continue;
+      add_doubt(i, fmt::format("has too many digits to differ from {} as a number; to compare it "
+                               "as a label, put quotes around the value in the formula",
+                               quote_cell(other)));
+      return;
+    }
   }
 
   void keep_texts() {
     column_.texts.reserve(rows_.size());
     for (size_t i = 0; i < rows_.size(); ++i) column_.texts.emplace_back(cell(i));
+  }
+
+  /// For a column that reads under either mark, with the one in `row` as the decimal mark or not.
+  bool settle_mark(size_t row, bool is_point, const MarksSeen& seen) {
+    if (is_point ? !seen.comma && (seen.point || sheet_.separator == ',')
+                 : seen.comma && !seen.point) {
+      return true;
+    }
+    const std::string doubt =
+        fmt::format(R"(could be {} or {}; set decimal = "." for the first, or )"
+                    R"(decimal = "," for the second)",
+                    with_point_.values[row], with_comma_.values[row]);
+    // Three decimals throughout are common. Among them, a whole number such as 980 is not.
+    bool has_hundreds = false;
+    for (size_t i = 0; i < rows_.size(); ++i) {
+      has_hundreds |=
+          std::abs(with_point_.values[i]) >= 100 && with_point_.values[i] == with_comma_.values[i];
+    }
+    if (!is_point || seen.comma || sheet_.separator == ';' || has_hundreds) {
+      set_fault(row, doubt);
+      return false;
+    }
+    add_doubt(row, doubt + ". The first was taken");
+    return true;
+  }
+
+  /// A year such as 68 is read as 2068, and 69 as 1969. The row of a date that another choice of
+  /// century would bring nearer to the rest, if there is one.
+  static std::optional<size_t> find_wrong_century(const Vector& seconds) {
+    Vector sorted = seconds;
+    std::erase_if(sorted, [](double x) { return std::isnan(x); });
+    std::ranges::sort(sorted);
+    constexpr double kCentury = 36525 * kSecondsInDay;
+    for (size_t i = 1; i < sorted.size(); ++i) {
+      if (sorted[i] - sorted[i - 1] <= kCentury - (sorted.back() - sorted.front())) continue;
+      return std::ranges::find(seconds, sorted.back()) - seconds.begin();
+    }
+    return std::nullopt;
   }
 
   /// Other columns may show that a mark is the decimal one, never that it sets off thousands.
@@ -105,14 +171,7 @@ class ColumnReader {
     if (with_point_.complete && with_comma_.complete) {
       if (const auto row = first_difference(with_point_, with_comma_)) {
         use_point = cell(*row).find('.') != std::string_view::npos;
-        const bool settled = use_point ? !seen.comma && (seen.point || sheet_.separator != ';')
-                                       : seen.comma && !seen.point;
-        if (!settled) {
-          set_fault(*row, fmt::format(R"(could be {} or {}; set decimal = "." for the first, or )"
-                                      R"(decimal = "," for the second)",
-                                      with_point_.values[*row], with_comma_.values[*row]));
-          return false;
-        }
+        if (!settle_mark(*row, use_point, seen)) return false;
       }
     }
     Reading& chosen = use_point ? with_point_ : with_comma_;
@@ -150,6 +209,15 @@ class ColumnReader {
       }
     }
     if (!chosen_format) return false;
+    if (chosen_format->find("%y") != std::string::npos ||
+        chosen_format->find("%D") != std::string::npos) {
+      if (const auto row = find_wrong_century(chosen.values)) {
+        set_fault(*row,
+                  "has a two-digit year whose century is in doubt, as 69 is read as 1969 and 68 "
+                  "as 2068; write the years with four digits");
+        return true;
+      }
+    }
     double earliest = kInfinity;
     for (const double seconds : chosen.values) earliest = std::fmin(earliest, seconds);
     if (earliest == kInfinity) return false;
@@ -177,29 +245,31 @@ class ColumnReader {
                 format_.decimal
                     ? fmt::format(R"(does not fit decimal = "{}")", *format_.decimal)
                     : "has another decimal mark than the numbers above it; use one throughout");
-    } else if (starts_with_digits() && row == 0 && opens_with_words()) {
-      set_fault(row,
-                fmt::format(R"(is not a number; if this row is the header, set skip = "1-{}"; )"
-                            R"(if it is not data at all, set skip = "{}")",
-                            rows_[0].line - 1, rows_[0].line));
+    } else if (is_censored(cell(row)) && starts_with_digits()) {
+      set_fault(row, fmt::format("is not a number. If the value lay past a limit, write the limit "
+                                 "in its place and use a "
+                                 "likelihood such as censored(normal(mu, sigma), {}=LIMIT); "
+                                 "missing = \"{}\" would leave "
+                                 "it out, and bias the fit",
+                                 is_above(cell(row)) ? "upper" : "lower",
+                                 unquoted(quote_cell(cell(row)))));
     } else if (starts_with_digits()) {
-      set_fault(row,
-                fmt::format("is not a number; correct it, or set missing = \"{}\" to read it as "
-                            "missing, or skip = \"{}\" to leave out its row",
-                            unquoted(quote_cell(cell(row))), rows_[row].line));
+      set_fault(
+          row, fmt::format(
+                   "is not a number; correct it, or set missing = \"{}\" to read it as "
+                   "missing{}",
+                   unquoted(quote_cell(cell(row))),
+                   sheet_.file.empty()
+                       ? ""
+                       : fmt::format(R"(, or skip = "{}" to leave out its row)", rows_[row].line)));
     }
+  }
+
+  static bool is_above(std::string_view text) {
+    return text.starts_with('>') || text.starts_with("≥") || fold_case(text).starts_with("ov");
   }
 
   static std::string unquoted(const std::string& text) { return text.substr(1, text.size() - 2); }
-
-  /// Whether the first row might be a second row of headers.
-  bool opens_with_words() const {
-    for (size_t j = 0; j < rows_[0].extent; ++j) {
-      const std::string_view text = sheet_.cell(rows_[0], j);
-      if (is_value(text) || text.starts_with('<') || text.starts_with('#')) return false;
-    }
-    return rows_[0].extent > 1 && rows_[0].line > 1;
-  }
 
   size_t first_filled() const {
     size_t row = 0;
@@ -219,6 +289,7 @@ class ColumnReader {
 
   static constexpr double kSecondsInDay = 86400;
   const Sheet& sheet_;
+  TableLayout& layout_;
   const Rows& rows_;
   const Format& format_;
   size_t index_;
@@ -230,8 +301,8 @@ class ColumnReader {
 
 }  // namespace
 
-std::vector<Column> read_columns(const Sheet& sheet, const TableLayout& layout,
-                                 const Format& format) {
+std::vector<Column> read_columns(const Sheet& sheet, TableLayout& layout, const Format& format,
+                                 const WantedNames& labels) {
   std::vector<ColumnReader> readers;
   readers.reserve(layout.headers.size());
   MarksSeen seen;
@@ -240,7 +311,9 @@ std::vector<Column> read_columns(const Sheet& sheet, const TableLayout& layout,
   }
   std::vector<Column> columns;
   columns.reserve(readers.size());
-  for (ColumnReader& reader : readers) columns.push_back(reader.finish(seen));
+  for (size_t j = 0; j < readers.size(); ++j) {
+    columns.push_back(readers[j].finish(seen, labels.wants(layout.headers[j], j)));
+  }
   return columns;
 }
 

@@ -5,8 +5,9 @@
 
 namespace retrodict::impl {
 
-/// Reads each column as numbers, dates, truth values or text. Their names are left empty.
-std::vector<Column> read_columns(const Sheet& sheet, const TableLayout& layout,
-                                 const Format& format);
+/// Reads each column as numbers, dates, truth values or text, and adds to the layout's doubts.
+/// Their names are left empty. `labels` picks the columns that name groups.
+std::vector<Column> read_columns(const Sheet& sheet, TableLayout& layout, const Format& format,
+                                 const WantedNames& labels);
 
 }  // namespace retrodict::impl

@@ -1,8 +1,10 @@
 #include "data/dates.h"
 
 #include <algorithm>
+#include <charconv>
 #include <chrono>
 #include <ctime>
+#include <utility>
 
 #include "data/cell.h"
 
@@ -43,18 +45,7 @@ double consume_time(const char*& text, std::tm& fields) {
   return fraction;
 }
 
-}  // namespace
-
-const std::vector<std::string>& date_formats() {
-  static const std::vector<std::string> kFormats = {
-      "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d/%m/%Y", "%m/%d/%Y",
-      "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y",     "%d-%b-%Y", "%b %d, %Y",
-      "%b %d %Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d",     "%d.%m.%y", "%d-%m-%y",
-      "%m-%d-%y", "%y-%m-%d", "%d-%b-%y", "%Y-%m",        "%b %Y",    ""};
-  return kFormats;
-}
-
-std::optional<Moment> read_moment(std::string_view cell, const std::string& format) {
+std::optional<Moment> read_calendar(std::string_view cell, const std::string& format) {
   if (cell.empty() || cell.size() > kLongestMoment) return std::nullopt;
   char terminated[kLongestMoment + 1] = {};
   cell.copy(terminated, cell.size());
@@ -79,7 +70,66 @@ std::optional<Moment> read_moment(std::string_view cell, const std::string& form
                 zoned};
 }
 
+/// "25:30:00", or with days "1.01:30:00" or "1 days 01:30:00".
+std::optional<Moment> read_elapsed(std::string_view cell) {
+  const auto take_count = [&]() -> std::optional<unsigned> {
+    unsigned count = 0;
+    const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), count);
+    if (error != std::errc()) return std::nullopt;
+    cell.remove_prefix(end - cell.data());
+    return count;
+  };
+  std::optional<unsigned> hours = take_count();
+  double days = 0;
+  for (const std::string_view mark : {".", " days ", " day ", " days, ", " day, "}) {
+    if (!hours || !cell.starts_with(mark) || !starts_with_digit(cell.substr(mark.size())) ||
+        std::ranges::count(cell, ':') != 2) {
+      continue;
+    }
+    cell.remove_prefix(mark.size());
+    days = *std::exchange(hours, take_count());
+    break;
+  }
+  const bool two_digits = cell.size() > 2 && cell[0] == ':' && starts_with_digit(cell.substr(2));
+  if (!hours || !two_digits || cell.find_first_not_of("0123456789:.,") != cell.npos)
+    return std::nullopt;
+  std::optional<Moment> moment = read_calendar("0" + std::string(cell), "");
+  if (moment) moment->seconds += 86400 * days + 3600.0 * *hours;
+  return moment;
+}
+
+/// "2024-03-14 24:00:00" is the start of the next day.
+std::optional<Moment> read_end_of_day(std::string_view cell, const std::string& format) {
+  const size_t colon = cell.find(':');
+  if (colon == cell.npos || colon < 2 || cell.substr(colon - 2, 5) != "24:00") return std::nullopt;
+  const std::string_view rest = cell.substr(colon + 3);
+  if (rest.starts_with(':') && !rest.starts_with(":00")) return std::nullopt;
+  std::optional<Moment> moment =
+      read_calendar(std::string(cell).replace(colon - 2, 2, "00"), format);
+  if (moment) moment->seconds += 86400;
+  return moment;
+}
+
+}  // namespace
+
+const std::vector<std::string>& date_formats() {
+  static const std::vector<std::string> kFormats = {
+      "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d/%m/%Y", "%m/%d/%Y",
+      "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y",     "%d-%b-%Y", "%b %d, %Y",
+      "%b %d %Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d",     "%d.%m.%y", "%d-%m-%y",
+      "%m-%d-%y", "%y-%m-%d", "%d-%b-%y", "%Y-%m",        "%b %Y",    ""};
+  return kFormats;
+}
+
+std::optional<Moment> read_moment(std::string_view cell, const std::string& format) {
+  if (const auto moment = read_calendar(cell, format)) return moment;
+  const bool clock = format.empty() || format == "%H:%M" || format == "%H:%M:%S" || format == "%T";
+  return clock ? read_elapsed(cell) : read_end_of_day(cell, format);
+}
+
 bool is_moment(std::string_view cell) {
+  // Labels such as "A12" are spared the formats: a date opens with a digit, or with a month's name.
+  if (!starts_with_digit(cell) && cell.find_first_of("0123456789 -_") < 3) return false;
   return cell.find_first_of("0123456789") != std::string_view::npos &&
          std::ranges::any_of(date_formats(), [&](const std::string& format) {
            return read_moment(cell, format).has_value();

@@ -14,7 +14,8 @@ struct Moment {
 /// The strptime formats that are tried unasked. The empty one stands for a time with no date.
 const std::vector<std::string>& date_formats();
 
-/// Reads a date in `format`, and any time of day and offset from UTC that follow it.
+/// Reads a date in `format`, and any time of day and offset from UTC that follow it. The day may
+/// end at 24:00, and a time with no date may run on past it.
 std::optional<Moment> read_moment(std::string_view cell, const std::string& format);
 
 /// A date or time in one of `date_formats`.

@@ -49,6 +49,14 @@ std::vector<std::pair<size_t, size_t>> read_line_ranges(const ConfigNode& entry)
 
 }  // namespace
 
+Vector Format::missing_codes() const {
+  Vector codes;
+  for (const std::string& spelling : missing) {
+    if (const auto code = read_number(spelling, decimal.value_or('.'))) codes.push_back(*code);
+  }
+  return codes;
+}
+
 const ConfigNode* find_option(const ConfigNode& options, std::string_view key) {
   const ConfigNode* entry = options.find(key);
   using enum ConfigNode::Kind;
@@ -72,6 +80,7 @@ Format read_format(const ConfigNode& options) {
     format.skip = read_line_ranges(*entry);
   if (const ConfigNode* entry = find_option(options, "header")) format.header = entry->flag();
   if (const ConfigNode* entry = find_option(options, "totals")) format.totals = entry->flag();
+  if (const ConfigNode* entry = find_option(options, "midnight")) format.midnight = entry->flag();
   return format;
 }
 

@@ -17,6 +17,10 @@ struct Format {
   std::vector<std::pair<size_t, size_t>> skip;  ///< ranges of lines, both ends included
   std::optional<bool> header;                   ///< whether the first row names the columns
   std::optional<bool> totals;                   ///< whether rows that look like totals are so
+  std::optional<bool> midnight;  ///< whether clock times that go backwards pass midnight
+
+  /// Those of `missing` that are numbers.
+  Vector missing_codes() const;
 };
 
 Format read_format(const ConfigNode& options);

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <cstring>
 #include <map>
 #include <utility>
 
@@ -54,7 +56,7 @@ std::map<std::string, size_t> count_names(const Table& table) {
 }
 
 void name_from_headers(Table& table) {
-  for (Column& column : table.columns) column.name = join_words(without_unit(column.header));
+  for (Column& column : table.columns) column.name = name_of_header(column.header);
   std::map<std::string, size_t> counts = count_names(table);
   for (size_t j = 0; j < table.columns.size(); ++j) {
     Column& column = table.columns[j];
@@ -130,6 +132,47 @@ void mark_duplicates(Table& table) {
 }
 
 }  // namespace
+
+std::string name_of_header(std::string_view header) { return join_words(without_unit(header)); }
+
+WantedNames::WantedNames(const Usage::Names& names, const ConfigNode& renames) {
+  for (const std::string& name : names) {
+    const ConfigNode* rename = renames.find(name);
+    const std::string spelling(rename ? trim(rename->text()) : name);
+    by_folded_[fold_case(spelling)].insert(spelling);
+  }
+}
+
+WantedNames::Match WantedNames::match(const std::vector<std::string_view>& headers) const {
+  std::set<std::string> found, exact;
+  Match match;
+  for (size_t j = 0; j < headers.size() && size() > 0; ++j) {
+    if (headers[j].empty()) continue;
+    for (const std::string& spelling :
+         {std::string(headers[j]), name_of_header(headers[j]), join_words(headers[j])}) {
+      const auto entry = by_folded_.find(fold_case(spelling));
+      if (entry == by_folded_.end()) continue;
+      found.insert(entry->first);
+      if (entry->second.contains(spelling)) exact.insert(spelling);
+      if (match.columns.empty() || match.columns.back() != j) match.columns.push_back(j);
+    }
+  }
+  match.names = found.size();
+  match.exact = exact.size();
+  // A column that is wanted by its position belongs to the table, though it shows no header.
+  for (auto entry = by_folded_.lower_bound("column");
+       match.names > 0 && entry != by_folded_.end() && entry->first.starts_with("column");
+       ++entry) {
+    const size_t position = std::strtoul(entry->first.c_str() + std::strlen("column"), nullptr, 10);
+    if (position > 0) match.columns.push_back(position - 1);
+  }
+  std::ranges::sort(match.columns);
+  return match;
+}
+
+bool WantedNames::wants(std::string_view header, size_t column) const {
+  return match({header}).names > 0 || by_folded_.contains(fmt::format("column{}", column + 1));
+}
 
 void name_columns(Table& table, const ConfigNode& renames) {
   name_from_headers(table);

@@ -14,7 +14,9 @@
 namespace retrodict::impl {
 namespace {
 
-constexpr size_t kSampleLines = 200;
+// The separator is told from the start of a file, where the table may follow many details.
+constexpr size_t kSampleRows = 1000;
+constexpr size_t kSampleCells = 1 << 18;
 constexpr char kNoSeparator = '\0';  // the file has one column
 
 /// Takes the first line off `text`, whichever way it ends.
@@ -46,10 +48,11 @@ class Splitter {
   Splitter& operator=(const Splitter&) = delete;
 
   /// False where a quote is left open; `row()` is then the row that opened it.
-  bool split(std::string_view text, const Format& format, size_t most_lines) {
+  bool split(std::string_view text, const Format& format, bool sample) {
     const size_t stated = stated_separator(text) ? 1 : 0;
-    for (size_t number = 1; !text.empty() && (within_row_ || sheet_.rows.size() < most_lines);
-         ++number) {
+    for (size_t number = 1; !text.empty(); ++number) {
+      const bool enough = sheet_.rows.size() >= kSampleRows || sheet_.starts.size() >= kSampleCells;
+      if (sample && enough && !within_row_) break;
       const std::string_view line = take_line(text);
       const bool skipped = std::ranges::any_of(format.skip, [&](const auto& range) {
         return range.first <= number && number <= range.second;
@@ -72,6 +75,8 @@ class Splitter {
     // A cell that spans lines must be well formed, or one stray quote could swallow many rows.
     csv_set_opts(&parser_, within_row_ ? kLenient | CSV_STRICT : kLenient);
     within_row_ = true;
+    rest_ = line;
+    indent_ = 0;
     const bool parsed = feed(line) && feed("\n");
     if (within_row_ && row_.hashed) csv_fini(&parser_, on_cell, on_row, this);
     if (failure_) std::rethrow_exception(failure_);
@@ -106,8 +111,19 @@ class Splitter {
     if (++row_.count > kMaxDataColumns) refuse(kMaxDataColumns, "columns");
     if (sheet_.starts.size() > kMaxDataCells) refuse(kMaxDataCells, "cells");
     if (!cell.empty()) row_.extent = row_.count;
+    if (sheet_.separator == ' ') add_indent(cell);
     sheet_.characters += cell;
     sheet_.starts.push_back(sheet_.characters.size());
+  }
+
+  void add_indent(std::string_view cell) {
+    const size_t found = rest_.find(cell);
+    const size_t before = found == rest_.npos ? 0 : found;
+    indent_ += count_characters(rest_.substr(0, before));
+    sheet_.indents.push_back(indent_);
+    if (found == rest_.npos) rest_ = {};  // it was not written as it reads
+    indent_ += count_characters(cell);
+    rest_.remove_prefix(std::min(rest_.size(), before + cell.size()));
   }
 
   void end_row() {
@@ -115,6 +131,7 @@ class Splitter {
     if (!empty) sheet_.rows.push_back(row_);
     if (sheet_.rows.size() > kMaxElements) refuse(kMaxElements, "rows");
     sheet_.starts.resize(row_.first + row_.extent + 1);
+    if (sheet_.separator == ' ') sheet_.indents.resize(row_.first + row_.extent);
     row_ = {.first = row_.first + row_.extent, .after_gap = empty};
     within_row_ = false;
   }
@@ -127,16 +144,43 @@ class Splitter {
   csv_parser parser_{};
   Sheet::Row row_;
   bool within_row_ = false;
+  std::string_view rest_;  ///< of the line, after the last cell
+  size_t indent_ = 0;      ///< of that rest
   std::exception_ptr failure_;
 };
 
-/// How many of the first rows make a table when split at `separator`.
-size_t count_fitting_rows(std::string_view text, const std::string& file, char separator,
-                          const Format& format) {
+/// The start of a file, split at `separator`.
+Sheet split_sample(std::string_view text, const std::string& file, char separator,
+                   const Format& format) {
   Sheet sample{.file = file, .separator = separator};
-  Splitter(sample).split(text, format, kSampleLines);
+  Splitter(sample).split(text, format, true);
   std::erase_if(sample.rows, [](const Sheet::Row& row) { return row.hashed; });
-  if (separator == kNoSeparator) {
+  return sample;
+}
+
+/// The most wanted names in a row that has, soon after it, a row of values with as many cells.
+size_t count_names_in_header(const Sheet& sample, const WantedNames& wanted) {
+  constexpr size_t kRowsOfUnits = 4;
+  const Rows& rows = sample.rows;
+  size_t most = 0;
+  for (size_t i = 0; i < rows.size() && wanted.size() > 0; ++i) {
+    if (rows[i].count < 2 || starts_with_digit(sample.cell(rows[i], 0))) continue;
+    std::vector<std::string_view> cells(rows[i].extent);
+    for (size_t j = 0; j < cells.size(); ++j) cells[j] = sample.cell(rows[i], j);
+    const WantedNames::Match match = wanted.match(cells);
+    for (size_t k = i + 1; match.names > most && k < std::min(rows.size(), i + 2 + kRowsOfUnits);
+         ++k) {
+      const auto is_filled = [&](size_t j) { return is_value(sample.cell(rows[k], j)); };
+      const bool as_wide = rows[k].count == rows[i].count || rows[k].extent == rows[i].extent;
+      if (as_wide && std::ranges::any_of(match.columns, is_filled)) most = match.names;
+    }
+  }
+  return most;
+}
+
+/// How many rows of a sample make a table.
+size_t count_fitting_rows(const Sheet& sample) {
+  if (sample.separator == kNoSeparator) {
     // "1,5" is one number only under a header that names one column.
     const auto holds_value = [&](const Sheet::Row& row) { return is_value(sample.cell(row, 0)); };
     const auto first = std::ranges::find_if(sample.rows, holds_value);
@@ -152,17 +196,24 @@ size_t count_fitting_rows(std::string_view text, const std::string& file, char s
   return most;
 }
 
-char find_separator(std::string_view text, const std::string& file, const Format& format) {
+/// The separator that makes a header of the most wanted names, and then a table of the most rows.
+char find_separator(std::string_view text, const std::string& file, const Format& format,
+                    const WantedNames& wanted) {
   if (format.separator) return *format.separator;
   if (const auto stated = stated_separator(text)) return *stated;
   char best = ',';
-  size_t best_count = 0;
+  size_t best_names = 0, best_count = 0;
   for (const char separator : {'\t', ';', ',', '|', kNoSeparator, ' '}) {
+    const Sheet sample = split_sample(text, file, separator, format);
+    // One name may as well be a word in a title, or the header of a lone column.
+    size_t names = count_names_in_header(sample, wanted);
+    if (names < 2) names = 0;
     // Spaces also stand inside cells and after separators, so they need a clear lead.
     const size_t needed = separator == ' ' ? 2 * best_count : best_count;
-    const size_t count = count_fitting_rows(text, file, separator, format);
-    if (count > needed) {
+    const size_t count = count_fitting_rows(sample);
+    if (std::pair(names, count) > std::pair(best_names, needed)) {
       best = separator;
+      best_names = names;
       best_count = count;
     }
   }
@@ -172,15 +223,17 @@ char find_separator(std::string_view text, const std::string& file, const Format
 }  // namespace
 
 std::string Sheet::at(const Row& row, std::string_view message) const {
+  if (file.empty()) return fmt::format("element {}: {}", row.line, message);
   return fmt::format("{}:{}: {}", file, row.line, message);
 }
 
-Sheet split_sheet(std::string_view text, std::string file, const Format& format) {
-  const char separator = find_separator(text, file, format);
+Sheet split_sheet(std::string_view text, std::string file, const Format& format,
+                  const WantedNames& wanted) {
+  const char separator = find_separator(text, file, format, wanted);
   Sheet sheet{.file = std::move(file), .separator = separator};
   sheet.characters.reserve(text.size());
   Splitter splitter(sheet);
-  if (!splitter.split(text, format, std::numeric_limits<size_t>::max())) {
+  if (!splitter.split(text, format, false)) {
     throw InputError(sheet.at(splitter.row(),
                               "a quote opens in this row and is not closed where its cell ends; "
                               "inside quotes, write a quote twice"));

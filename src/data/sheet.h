@@ -4,6 +4,7 @@
 #include <string>
 
 #include "data/format.h"
+#include "data/names.h"
 
 namespace retrodict::impl {
 
@@ -17,11 +18,12 @@ struct Sheet {
     bool after_gap = false;    ///< an empty row comes before it
     bool hashed = false;       ///< it starts with '#', as comments do
   };
-  std::string file;
+  std::string file;  ///< empty for a list that is in no file, whose lines are its elements
   char separator = ',';
   std::vector<Row> rows;
   std::string characters;
   std::vector<std::uint32_t> starts = {0};  ///< of each cell in `characters`, and of the next
+  std::vector<std::uint32_t> indents;       ///< of each cell in its line, if spaces separate them
 
   /// Empty beyond the row's end.
   std::string_view cell(const Row& row, size_t column) const {
@@ -36,6 +38,7 @@ struct Sheet {
 using Rows = std::vector<Sheet::Row>;
 
 /// Splits a file's text, at the separator that `format` gives or else that best fits the text.
-Sheet split_sheet(std::string_view text, std::string file, const Format& format);
+Sheet split_sheet(std::string_view text, std::string file, const Format& format,
+                  const WantedNames& wanted);
 
 }  // namespace retrodict::impl

@@ -4,81 +4,167 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 #include "core/limits.h"
 #include "data/cell.h"
+#include "data/clock_times.h"
 #include "data/columns.h"
 #include "data/file_text.h"
+#include "data/header.h"
 #include "data/names.h"
 
 namespace retrodict::impl {
 namespace {
 
-Sheet read_sheet(const std::filesystem::path& file, const ConfigNode& options,
-                 const Format& format) {
+Sheet read_sheet(const std::filesystem::path& file, const ConfigNode& options, const Format& format,
+                 const WantedNames& wanted) {
   const ConfigNode* named = options.find("file");
   const std::string text =
       read_data_text(file, format.encoding, named ? named->place : SourceLocation{});
-  return split_sheet(text, file.string(), format);
+  return split_sheet(text, file.string(), format, wanted);
 }
 
-/// With the full-width forms U+FF01 to U+FF5E, which East Asian keyboards type, as ASCII.
-std::string narrowed(std::string text) {
-  for (size_t i = 0; i + 2 < text.size(); ++i) {
-    if (text[i] != '\xEF') continue;
-    const int code = (text[i + 1] & 0x3F) << 6 | (text[i + 2] & 0x3F);
-    if (code >= 0xF01 && code <= 0xF5E) text.replace(i, 3, 1, static_cast<char>(code - 0xEE0));
+/// A header that `columns` renames must be there, whether or not a formula uses it.
+WantedNames wanted_names(const ConfigNode& options, Usage::Names names) {
+  const ConfigNode& renames = options.section("columns");
+  for (const ConfigNode& rename : renames.table()) names.insert(rename.key);
+  return {names, renames};
+}
+
+/// Each column of dates counts from its own earliest, so a difference of two is not a duration.
+void doubt_mixed_origins(const std::vector<const Column*>& columns, const Usage& usage,
+                         std::vector<std::string>& doubts) {
+  std::vector<const Column*> dates;
+  for (const Column* column : columns) {
+    if (!std::isnan(column->date_origin)) dates.push_back(column);
   }
-  return text;
+  const auto is_clock = [](const Column* column) {
+    return column->date_origin >= 0 && column->date_origin < 1;
+  };
+  for (size_t k = 0; k < usage.formulas.size() && dates.size() > 1; ++k) {
+    const WantedNames names(usage.formulas[k], {});
+    const Column* first = nullptr;
+    for (const Column* column : dates) {
+      if (names.match({column->name}).names == 0) continue;
+      if (first == nullptr) first = column;
+      if (first->date_origin == column->date_origin || is_clock(first) != is_clock(column))
+        continue;
+      const double days = column->date_origin - first->date_origin;
+      doubts.push_back(fmt::format(
+          "a formula uses both '{0}' and '{1}', which each count days from their own earliest; "
+          "the days from one to the other are {1} - {0} {2} {3:.10g}",
+          first->name, column->name, days < 0 ? '-' : '+', std::abs(days)));
+      return;
+    }
+  }
+}
+
+/// One list of texts, as the only column of a sheet.
+void read_texts(Column& list, bool used, const Format& format, std::vector<std::string>& doubts) {
+  Sheet sheet;
+  TableLayout layout{.headers = {list.header}, .used = {used}};
+  for (const std::string& text : list.texts) {
+    const std::uint32_t row = layout.rows.size();
+    layout.rows.push_back({.line = row + 1, .first = row, .count = 1, .extent = 1});
+    sheet.characters += trim(text);
+    sheet.starts.push_back(sheet.characters.size());
+  }
+  Column read = std::move(read_columns(sheet, layout, format, {{}, {}})[0]);
+  list.numbers = std::move(read.numbers);
+  list.fault = std::move(read.fault);
+  list.date_origin = read.date_origin;
+  append(doubts, layout.doubts);
 }
 
 }  // namespace
 
 const std::vector<std::string>& table_option_keys() {
-  static const std::vector<std::string> kKeys = {"columns",  "separator",   "decimal",
-                                                 "encoding", "date_format", "missing",
-                                                 "skip",     "header",      "totals"};
+  static const std::vector<std::string> kKeys = {"columns",     "separator", "decimal", "encoding",
+                                                 "date_format", "missing",   "skip",    "header",
+                                                 "totals",      "midnight"};
   return kKeys;
 }
 
-Table read_table(const std::filesystem::path& file, const ConfigNode& options) {
+Table read_table(const std::filesystem::path& file, const ConfigNode& options, const Usage& usage) {
   const Format format = read_format(options);
-  Sheet sheet = read_sheet(file, options, format);
-  const TableLayout layout = find_layout(sheet, format);
+  const WantedNames wanted = wanted_names(options, usage.names);
+  Sheet sheet = read_sheet(file, options, format, wanted);
+  TableLayout layout = find_layout(sheet, format, wanted);
   Table table{
-      .file = sheet.file, .columns = read_columns(sheet, layout, format), .notes = layout.notes};
+      .file = sheet.file,
+      .columns = read_columns(sheet, layout, format, {usage.labels, options.section("columns")}),
+      .notes = std::move(layout.notes),
+      .doubts = std::move(layout.doubts)};
+  std::vector<Column*> used;
+  for (size_t j = 0; j < table.columns.size(); ++j) {
+    if (layout.used[j]) used.push_back(&table.columns[j]);
+  }
+  const auto at = [&](size_t row, std::string_view message) {
+    return sheet.at(layout.rows[row], message);
+  };
+  settle_clock_times(used, format, at, table.doubts);
   table.lines.reserve(layout.rows.size());
   for (const Sheet::Row& row : layout.rows) table.lines.push_back(row.line);
   name_columns(table, options.section("columns"));
+  std::vector<const Column*> named;
+  for (const Column& column : table.columns) named.push_back(&column);
+  doubt_mixed_origins(named, usage, table.doubts);
   return table;
 }
 
-std::optional<std::string> find_similar_labels(const Column& column) {
-  std::unordered_map<std::string, std::string_view> first_spellings;
-  for (const std::string& label : column.texts) {
-    std::string plain = fold_case(narrowed(label));
-    std::erase(plain, ' ');
-    if (plain.ends_with('.')) plain.pop_back();
-    const std::string_view first = first_spellings.emplace(plain, label).first->second;
-    if (first == label) continue;
-    return fmt::format("column '{}' holds both {} and {}, which count as different labels",
-                       column.name, quote_cell(first), quote_cell(label));
+std::vector<TableOutline> list_tables(const std::filesystem::path& file,
+                                      const ConfigNode& options) {
+  const Format format = read_format(options);
+  const WantedNames none({}, {});
+  Sheet sheet = read_sheet(file, options, format, none);
+  Rows commented_data;
+  const TableSearch search = start_search(sheet, format, none, commented_data);
+  std::vector<TableOutline> outlines;
+  for (const Block& block : list_blocks(search)) {
+    const std::vector<std::string_view> headers = header_cells(sheet, *block.header);
+    outlines.push_back({block.header->line,
+                        search.rows[block.end - 1].line,
+                        block.size(),
+                        {headers.begin(), headers.end()}});
   }
-  return std::nullopt;
+  return outlines;
+}
+
+std::vector<std::string> read_lists(const std::vector<Column*>& lists, const ConfigNode& options,
+                                    const Usage& usage) {
+  const Format format = read_format(options);
+  std::vector<std::string> doubts;
+  std::vector<Column*> used;
+  for (Column* list : lists) {
+    const bool is_used = usage.names.contains(list->name);
+    if (is_used) used.push_back(list);
+    if (!list->texts.empty()) {
+      read_texts(*list, is_used, format, doubts);
+    } else if (!options.find("file")) {  // beside a file, `missing` speaks of that file
+      for (const double code : format.missing_codes())
+        std::ranges::replace(list->numbers, code, kNaN);
+    }
+  }
+  const auto at = [](size_t row, std::string_view message) {
+    return fmt::format("element {}: {}", row + 1, message);
+  };
+  settle_clock_times(used, format, at, doubts);
+  doubt_mixed_origins({lists.begin(), lists.end()}, usage, doubts);
+  return doubts;
 }
 
 Matrix read_matrix(const std::filesystem::path& file, const ConfigNode& options) {
   Format format = read_format(options);
   format.header = format.header.value_or(false);
   format.totals = format.totals.value_or(false);
-  Sheet sheet = read_sheet(file, options, format);
-  const TableLayout layout = find_layout(sheet, format);
+  const WantedNames none({}, {});
+  Sheet sheet = read_sheet(file, options, format, none);
+  TableLayout layout = find_layout(sheet, format, none);
   if (layout.rows.size() * layout.headers.size() > kMaxElements) {
     throw InputError(
         fmt::format("{}: more than the limit of {} numbers", sheet.file, kMaxElements));
   }
-  const std::vector<Column> columns = read_columns(sheet, layout, format);
+  const std::vector<Column> columns = read_columns(sheet, layout, format, none);
   Matrix matrix(layout.rows.size(), columns.size());
   for (size_t j = 0; j < columns.size(); ++j) {
     const Column& column = columns[j];

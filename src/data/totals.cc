@@ -11,38 +11,72 @@
 namespace retrodict::impl {
 namespace {
 
+using Span = std::pair<size_t, size_t>;
+
 constexpr size_t kClosingRows = 6;
 
-/// Totals may stand anywhere. Means and the like count only at the foot of the table.
-bool is_summary_label(std::string_view cell, bool at_foot) {
-  static const std::set<std::string, std::less<>> kTotals = {
-      "total", "totals", "grand total", "subtotal", "sum",  "summe", "gesamt", "totale", "totaal",
-      "somme", "suma",   "итого",       "合计",     "总计", "小计",  "合計",   "總計"};
-  static const std::set<std::string, std::less<>> kStatistics = {
-      "mean",    "average",    "avg",     "median", "stdev",
-      "std dev", "mittelwert", "moyenne", "平均",   "平均值"};
-  if (cell.empty() || cell.size() > 16 || (cell[0] >= '+' && cell[0] <= '9')) return false;
+/// Where in a table a label marks its row as a summary of the others.
+enum class SummaryLabel {
+  none,
+  anywhere,  ///< a total
+  at_foot,   ///< a mean
+  closing,   ///< with only summaries below it, since "SD" is also a state
+  doubtful   ///< below another summary, since "SE" and "N" are common as data
+};
+
+SummaryLabel summary_label(std::string_view cell) {
+  using Words = std::set<std::string, std::less<>>;
+  static const Words kTotals = {"total",  "totals", "grand total", "subtotal", "sum",  "summe",
+                                "gesamt", "totale", "totaal",      "somme",    "suma", "итого",
+                                "合计",   "总计",   "小计",        "合計",     "總計"};
+  static const Words kMeans = {"mean",    "average",    "avg",     "median", "stdev",
+                               "std dev", "mittelwert", "moyenne", "平均",   "平均值"};
+  static const Words kSpreads = {
+      "sd",   "std",     "stdev",    "stddev",        "stdabw",   "standarddeviation",
+      "sem",  "stderr",  "stderror", "standarderror", "variance", "rsd",
+      "mean", "average", "geomean",  "écarttype",     "标准差"};
+  static const Words kOthers = {"se",      "cv",      "var", "min",   "max",
+                                "minimum", "maximum", "n",   "count", "range"};
+  if (cell.empty() || cell.size() > 24 || (cell[0] >= '+' && cell[0] <= '9'))
+    return SummaryLabel::none;
   if (cell.ends_with(':')) cell.remove_suffix(1);
-  const std::string word = fold_case(cell);
-  return kTotals.contains(word) || (at_foot && kStatistics.contains(word));
+  std::string word = fold_case(cell);
+  if (kTotals.contains(word)) return SummaryLabel::anywhere;
+  if (kMeans.contains(word)) return SummaryLabel::at_foot;
+  word.resize(std::min(word.size(), word.find('(')));
+  std::erase_if(word,
+                [](char c) { return std::string_view(" ._-%").find(c) != std::string_view::npos; });
+  return kSpreads.contains(word)  ? SummaryLabel::closing
+         : kOthers.contains(word) ? SummaryLabel::doubtful
+                                  : SummaryLabel::none;
 }
 
-std::optional<size_t> find_label(const Sheet& sheet, const Rows& rows, size_t index) {
+struct LabelledRow {
+  SummaryLabel label = SummaryLabel::none;
+  size_t column = 0;
+};
+
+LabelledRow find_label(const Sheet& sheet, const Rows& rows, size_t index, Span span) {
   const Sheet::Row& row = rows[index];
-  const bool at_foot = index > 0 && index + kClosingRows >= rows.size();
-  for (size_t j = 0; j < (at_foot ? row.extent : 1); ++j) {
+  if (summary_label(sheet.cell(row, span.first)) == SummaryLabel::anywhere) {
+    return {SummaryLabel::anywhere, span.first};
+  }
+  if (index == 0 || index + kClosingRows < rows.size()) return {};
+  for (size_t j = span.first; j < std::min<size_t>(row.extent, span.second); ++j) {
     const std::string_view cell = sheet.cell(row, j);
-    if (is_summary_label(cell, false) && j == 0) return j;
-    if (!is_summary_label(cell, at_foot)) continue;
+    const SummaryLabel label = summary_label(cell);
+    if (label == SummaryLabel::none || (label == SummaryLabel::doubtful && j > span.first))
+      continue;
     // A word that recurs in its column is a category.
     const auto same = [&](const Sheet::Row& other) { return sheet.cell(other, j) == cell; };
-    if (std::ranges::count_if(rows, same) == 1) return j;
+    if (std::ranges::count_if(rows, same) == 1) return {label, j};
   }
-  return std::nullopt;
+  return {};
 }
 
 /// A column in which the last row, with no label, is the sum of the rest, if all its numbers are.
-std::optional<size_t> find_bare_sum(const Sheet& sheet, const Rows& rows, const Format& format) {
+std::optional<size_t> find_bare_sum(const Sheet& sheet, const Rows& rows, Span span,
+                                    const Format& format) {
   const auto number = [&](const Sheet::Row& row, size_t j) {
     const std::string_view cell = sheet.cell(row, j);
     const auto value = read_number(cell, format.decimal.value_or('.'));
@@ -50,7 +84,7 @@ std::optional<size_t> find_bare_sum(const Sheet& sheet, const Rows& rows, const 
   };
   std::optional<size_t> column;
   bool has_gap = false;
-  for (size_t j = 0; j < rows[0].extent; ++j) {
+  for (size_t j = span.first; j < std::min<size_t>(rows[0].extent, span.second); ++j) {
     has_gap |= sheet.cell(rows.back(), j).empty() && !sheet.cell(rows[0], j).empty();
     const std::optional<double> last = number(rows.back(), j);
     if (!last) continue;
@@ -72,19 +106,34 @@ std::optional<size_t> find_bare_sum(const Sheet& sheet, const Rows& rows, const 
 
 }  // namespace
 
-void settle_totals(const Sheet& sheet, Rows& rows, const Format& format) {
+void settle_totals(const Sheet& sheet, Span span, const Format& format, TableLayout& layout) {
   if (format.totals == false) return;
+  Rows& rows = layout.rows;
+  size_t closing = rows.size();
+  while (closing > 0 && find_label(sheet, rows, closing - 1, span).label != SummaryLabel::none)
+    --closing;
+  const auto message = [&](size_t i, size_t column) {
+    return sheet.at(rows[i],
+                    fmt::format("the cell {} suggests that this row sums up the others; set totals "
+                                "= true to leave such rows out, or totals = false if they are data",
+                                quote_cell(sheet.cell(rows[i], column))));
+  };
   Indices totals;
   for (size_t i = 0; i < rows.size(); ++i) {
-    std::optional<size_t> column = find_label(sheet, rows, i);
-    if (!column && i + 1 == rows.size()) column = find_bare_sum(sheet, rows, format);
-    if (!column) continue;
-    if (!format.totals) {
-      throw InputError(sheet.at(
-          rows[i], fmt::format("the cell {} suggests that this row sums up the others; set totals "
-                               "= true to leave such rows out, or totals = false if they are data",
-                               quote_cell(sheet.cell(rows[i], *column)))));
+    const auto [label, labelled] = find_label(sheet, rows, i, span);
+    std::optional<size_t> column;
+    if (label != SummaryLabel::none && (label < SummaryLabel::closing || i >= closing))
+      column = labelled;
+    if (label == SummaryLabel::doubtful && column && (totals.empty() || totals.back() + 1 < i)) {
+      const bool last = i + 1 == rows.size();
+      if (last && !format.totals) layout.doubts.push_back(message(i, labelled));
+      if (!format.totals ||
+          (!last && find_label(sheet, rows, i + 1, span).label == SummaryLabel::anywhere))
+        column.reset();
     }
+    if (!column && i + 1 == rows.size()) column = find_bare_sum(sheet, rows, span, format);
+    if (!column) continue;
+    if (!format.totals) throw InputError(message(i, *column));
     totals.push_back(i);
   }
   for (const size_t i : totals) rows[i].line = 0;

@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "data/cell.h"
+#include "data/names.h"
+#include "formula/syntax.h"
 #include "problem/language/scope.h"
 
 namespace retrodict::impl {
@@ -38,7 +40,11 @@ std::filesystem::path named_file(const ConfigNode& entry, const std::filesystem:
 }
 
 Datum read_constant(const ConfigNode& entry, const std::filesystem::path& folder) {
-  if (entry.kind != ConfigNode::Kind::table) return inline_datum(entry);
+  if (entry.kind != ConfigNode::Kind::table) {
+    Datum datum = inline_datum(entry);
+    read_lists({&datum.column}, {}, {});
+    return datum;
+  }
   check_options(entry);
   Matrix matrix = read_matrix(named_file(entry.at("file"), folder), entry);
   const bool vector = matrix.rows() == 1 || matrix.cols() == 1;
@@ -48,6 +54,33 @@ Datum read_constant(const ConfigNode& entry, const std::filesystem::path& folder
           .column = {entry.key, entry.key, std::move(matrix.values())},
           .shape = shape,
           .place = entry.key_place};
+}
+
+/// A section's inline data. With no file beside them, they take names as a file's headers do.
+std::vector<Datum> inline_columns(const ConfigNode& section, const Usage& usage, bool has_file) {
+  std::vector<Datum> columns;
+  for (const ConfigNode& entry : section.table()) {
+    if (is_inline_data(entry)) columns.push_back(inline_datum(entry));
+  }
+  if (has_file) return columns;
+  const auto rename = [](Datum& datum, const std::string& name) {
+    datum.name = datum.column.name = name;
+  };
+  const ConfigNode* renames = section.find("columns");
+  for (size_t k = 0;
+       renames && renames->kind == ConfigNode::Kind::table && k < renames->children.size(); ++k) {
+    const ConfigNode& entry = renames->children[k];
+    const auto found = std::ranges::find(columns, entry.text(), &Datum::name);
+    if (found != columns.end() && section.find(entry.key) == nullptr) rename(*found, entry.key);
+  }
+  for (Datum& datum : columns) {
+    if (is_formula_name(datum.name) || usage.names.contains(datum.name)) continue;
+    const std::string name = name_of_header(datum.name);
+    const auto rival = [&](const Datum& other) { return name_of_header(other.name) == name; };
+    if (usage.names.contains(name) && std::ranges::count_if(columns, rival) == 1)
+      rename(datum, name);
+  }
+  return columns;
 }
 
 /// The rows at which `where` holds. A row at which it cannot be told, for a gap, is left out.
@@ -149,17 +182,25 @@ Datum inline_datum(const ConfigNode& entry) {
   return datum;
 }
 
-Sources::Sources(const Description& description, std::vector<Warning>& warnings) {
+Sources::Sources(const Description& description, std::vector<Warning>& warnings)
+    : usage_(description.root) {
   const ConfigNode& root = description.root;
   for (const ConfigNode& entry : root.section("constants").table()) {
     add(read_constant(entry, description.folder));
   }
-  const auto add_table = [&](const ConfigNode& section, const std::string& name) {
-    for (Datum& datum : read_rows(section, name, description.folder, warnings))
-      add(std::move(datum));
-  };
-  add_table(root.section("data"), "");
-  for (const ConfigNode& table : root.section("tables").table()) add_table(table, table.key);
+  for (const std::string& label : usage_.quoted()) spellings_.prefer(label);
+  std::vector<std::pair<std::string, const ConfigNode*>> sections{{"", &root.section("data")}};
+  for (const ConfigNode& table : root.section("tables").table())
+    sections.emplace_back(table.key, &table);
+  std::vector<std::vector<Datum>> tables;
+  for (const auto& [name, section] : sections) {
+    tables.push_back(read_rows(*section, name, description.folder, warnings));
+    for (const Datum& datum : tables.back()) spellings_.survey(datum.column);
+  }
+  for (size_t k = 0; k < tables.size(); ++k) {
+    choose_rows(*sections[k].second, sections[k].first, tables[k], spellings_, warnings);
+    for (Datum& datum : tables[k]) add(std::move(datum));
+  }
 }
 
 void Sources::add(Datum datum) {
@@ -177,28 +218,52 @@ std::vector<Datum> Sources::read_rows(const ConfigNode& section, const std::stri
                                       const std::filesystem::path& folder,
                                       std::vector<Warning>& warnings) const {
   check_options(section);
+  const Usage usage = usage_.of(table, section);
   std::vector<Datum> columns;
-  if (const ConfigNode* file = section.find("file"); file != nullptr && !is_inline_data(*file)) {
-    Table read = read_table(named_file(*file, folder), section);
+  std::vector<std::string> doubts;
+  const ConfigNode* file = section.find("file");
+  const bool has_file = file != nullptr && !is_inline_data(*file);
+  if (has_file) {
+    Table read = read_table(named_file(*file, folder), section, usage);
     const auto lines = std::make_shared<const Indices>(std::move(read.lines));
     for (Column& column : read.columns) {
       columns.push_back(
           {column.name, std::move(column), {lines->size()}, {}, file->place, read.file, lines});
     }
     for (std::string& note : read.notes) warnings.push_back({"rows-left-out", std::move(note)});
+    doubts = std::move(read.doubts);
   }
+  std::vector<Datum> given = inline_columns(section, usage, has_file);
+  std::vector<Column*> lists;
+  lists.reserve(given.size());
+  for (Datum& datum : given) lists.push_back(&datum.column);
+  // A data frame may have a column that is called "encoding" or "decimal".
+  ConfigNode options;
   for (const ConfigNode& entry : section.table()) {
-    if (is_inline_data(entry)) columns.push_back(inline_datum(entry));
+    if (!is_inline_data(entry)) options.children.push_back(entry);
   }
+  append(doubts, read_lists(lists, options, usage));
+  std::ranges::move(given, std::back_inserter(columns));
+  for (std::string& doubt : doubts) warnings.push_back({"doubtful-data", std::move(doubt)});
   for (Datum& datum : columns) {
     datum.table = table;
     if (!table.empty()) datum.name = table + "." + datum.name;
+  }
+  return columns;
+}
+
+void Sources::choose_rows(const ConfigNode& section, const std::string& table,
+                          std::vector<Datum>& columns, LabelSpellings& spellings,
+                          std::vector<Warning>& warnings) const {
+  const WantedNames used(usage_.of(table, section).names, {});
+  for (Datum& datum : columns) {
+    if (datum.column.number_labels || used.match({datum.column.name}).names > 0)
+      spellings.respell(datum.column);
   }
   if (const ConfigNode* where = section.find("where");
       where != nullptr && !is_inline_data(*where)) {
     keep_rows(*where, columns, *this, warnings);
   }
-  return columns;
 }
 
 const Datum* Sources::find(std::string_view name) const {
@@ -230,8 +295,11 @@ std::vector<std::pair<std::string, Table>> Sources::tables() const {
 
 std::vector<Column> Sources::read_new_inputs(const Description& description,
                                              std::vector<Warning>& warnings) const {
-  std::vector<Datum> given =
-      read_rows(description.root.section("predict"), "", description.folder, warnings);
+  const ConfigNode& section = description.root.section("predict");
+  if (section.table().empty()) return {};
+  std::vector<Datum> given = read_rows(section, "", description.folder, warnings);
+  LabelSpellings spellings = spellings_;
+  choose_rows(section, "", given, spellings, warnings);
   size_t length = 1;
   for (const Datum& datum : given) length = std::max(length, datum.size());
   std::vector<std::string> known;

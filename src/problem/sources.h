@@ -6,7 +6,9 @@
 #include <map>
 
 #include "contract/inference.h"
+#include "data/labels.h"
 #include "data/table.h"
+#include "problem/column_usage.h"
 #include "problem/description.h"
 
 namespace retrodict::impl {
@@ -45,10 +47,16 @@ class Sources {
 
  private:
   void add(Datum datum);
+  /// Every row of a section's file and lists.
   std::vector<Datum> read_rows(const ConfigNode& section, const std::string& table,
                                const std::filesystem::path& folder,
                                std::vector<Warning>& warnings) const;
+  /// Gives the labels their common spelling, and applies `where`.
+  void choose_rows(const ConfigNode& section, const std::string& table, std::vector<Datum>& columns,
+                   LabelSpellings& spellings, std::vector<Warning>& warnings) const;
 
+  ColumnUsage usage_;
+  LabelSpellings spellings_;
   std::deque<Datum> data_;
   std::map<std::string, const Datum*, std::less<>> by_name_;
 };

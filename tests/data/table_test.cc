@@ -3,58 +3,14 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
-#include <unistd.h>
 
 #include <cmath>
-#include <fstream>
 
 #include "core/limits.h"
+#include "data/reading.h"
 
 namespace retrodict::impl {
 namespace {
-
-using Options = std::vector<std::pair<std::string, ConfigNode>>;
-
-ConfigNode text(const char* value) { return ConfigNode::of_text(value); }
-
-/// A data file that lasts as long as the object.
-struct DataFile {
-  explicit DataFile(std::string_view content) { std::ofstream(path, std::ios::binary) << content; }
-  ~DataFile() { std::filesystem::remove(path); }
-  std::filesystem::path path = testing::TempDir() + fmt::format("table-{}.csv", getpid());
-};
-
-ConfigNode table_of(const Options& options) {
-  ConfigNode table;
-  for (const auto& [key, value] : options) table.set(key, value);
-  return table;
-}
-
-Table read(std::string_view content, const Options& options = {}) {
-  return read_table(DataFile(content).path, table_of(options));
-}
-
-/// The table as "name=1 2;name=a b", or the message that stands in its way.
-std::string digest(std::string_view content, const Options& options = {}) {
-  try {
-    std::vector<std::string> parts;
-    for (const Column& column : read(content, options).columns) {
-      if (!column.fault.empty()) return column.fault;
-      parts.push_back(column.numbers.empty()
-                          ? fmt::format("{}={}", column.name, fmt::join(column.texts, " "))
-                          : fmt::format("{}={}", column.name, fmt::join(column.numbers, " ")));
-    }
-    return fmt::format("{}", fmt::join(parts, ";"));
-  } catch (const InputError& error) {
-    return error.what();
-  }
-}
-
-void expect_message(std::string_view content, std::initializer_list<const char*> parts,
-                    const Options& options = {}) {
-  const std::string message = digest(content, options);
-  for (const char* part : parts) EXPECT_NE(message.find(part), message.npos) << message;
-}
 
 TEST(Table, ReadsTheSameDataHoweverItWasSaved) {
   for (const char* content : {
@@ -175,7 +131,6 @@ TEST(Table, NamesWhatIsAmbiguousAndTheKeyThatSettlesIt) {
   EXPECT_EQ(digest(dates, {{"date_format", text("%m/%d/%Y")}}), "t=0 61;y=1 2");
   expect_message("t,y\n03/04/2024,1\n05/14/2024,2\n", {":3:", "does not fit"},
                  {{"date_format", text("%d/%m/%Y")}});
-  expect_message("Where,What\nsite,y\nA,1\n", {":2:", "skip = \"1-1\""});
 
   const char* totals = "site,y\nA,1\nB,2\nTotal,3\n";
   expect_message(totals, {":4:", "'Total'", "totals = true"});

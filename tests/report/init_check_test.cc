@@ -47,6 +47,19 @@ TEST(Init, PointsAtTheDataFromAnotherFolderAndKeepsItsOptions) {
   EXPECT_TRUE(holds(check_problem(read_description(problem)), "y (µm)"));
 }
 
+TEST(Init, ListsTheTablesThatItSeesAndFitsTheLargest) {
+  const Scratch scratch;
+  const auto problem = init_problem(
+      scratch.put("d.csv",
+                  "Operator,Ann\n\nBlank\nt,y\n1,0.1\n2,0.2\n\nSample\nt,y\n1,5\n2,7\n3,8\n\n"
+                  "well,slope,lag\nA,1,2\nB,3,4\n"));
+  for (const char* line :
+       {"lines 4-6, 2 rows: t", "lines 9-12, 3 rows: t", "lines 14-16, 2 rows: well"}) {
+    EXPECT_TRUE(holds(scratch.get("d.toml"), line));
+  }
+  EXPECT_TRUE(holds(check_problem(read_description(problem)), "5 to 8"));
+}
+
 TEST(Init, RefusesToReplaceAFileOrToFitText) {
   const Scratch scratch;
   scratch.put("data.toml", "mine");

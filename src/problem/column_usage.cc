@@ -1,0 +1,100 @@
+#include "problem/column_usage.h"
+
+#include <algorithm>
+
+#include "formula/syntax.h"
+
+namespace retrodict::impl {
+namespace {
+
+void add_names(const Expression& expression, Usage& usage, std::vector<std::string>& quoted) {
+  using Kind = Expression::Kind;
+  if (expression.kind == Kind::name) {
+    usage.names.insert(expression.word);
+    usage.formulas.back().insert(expression.word);
+  }
+  if (expression.kind == Kind::text) quoted.push_back(expression.word);
+  const std::vector<Expression>& operands = expression.operands;
+  const bool meets_text = std::ranges::count(operands, Kind::text, &Expression::kind) > 0;
+  for (size_t k = 0; k < operands.size(); ++k) {
+    const bool is_label = expression.kind == Kind::index ? k > 0 : meets_text;
+    if (is_label && operands[k].kind == Kind::name) usage.labels.insert(operands[k].word);
+    add_names(operands[k], usage, quoted);
+  }
+}
+
+void add_formula(const ConfigNode* entry, Usage& usage, std::vector<std::string>& quoted) {
+  if (entry == nullptr || entry->kind != ConfigNode::Kind::text) return;
+  try {
+    const Expression formula = parse_formula(entry->string, {});
+    usage.formulas.emplace_back();
+    add_names(formula, usage, quoted);
+  } catch (const InputError&) {
+    return;
+  }
+}
+
+}  // namespace
+
+ColumnUsage::ColumnUsage(const ConfigNode& root) {
+  Usage of_filters;
+  const auto quote_filter = [&](const ConfigNode& section) {
+    add_formula(section.find("where"), of_filters, quoted_);
+  };
+  for (const ConfigNode& section : root.table()) {
+    const std::string& key = section.key;
+    if (key == "data" || key == "predict") {
+      quote_filter(section);
+    } else if (key == "tables") {
+      std::ranges::for_each(section.table(), quote_filter);
+    } else if (key == "simulator") {
+      if (const ConfigNode* inputs = section.find("inputs")) gather(*inputs, key);
+    } else if (key != "title" && key != "run") {
+      gather(section, "");
+    }
+  }
+}
+
+void ColumnUsage::gather(const ConfigNode& entry, std::string_view parent) {
+  const std::string& key = entry.key;
+  if (key == "by" && entry.kind == ConfigNode::Kind::text) {
+    groups_.insert(entry.string.substr(entry.string.rfind('.') + 1));
+  }
+  add_formula(&entry, usage_, quoted_);
+  const bool defines = key == "constants" || key == "model" || key == "prior" || key == "derived" ||
+                       key == "states" || parent == "candidates";
+  for (const ConfigNode& child : entry.children) {
+    if (key == "likelihood") usage_.names.insert(child.key);
+    if (defines) defined_.insert(child.key);
+    if (key != "constants") gather(child, key);
+  }
+}
+
+Usage ColumnUsage::of(const std::string& table, const ConfigNode& section) const {
+  const std::string prefix = table.empty() ? "" : table + ".";
+  const auto own = [&](const Usage::Names& names) {
+    Usage::Names found;
+    for (const std::string& name : names) {
+      if (name.starts_with(prefix) && !defined_.contains(name))
+        found.insert(name.substr(prefix.size()));
+    }
+    return found;
+  };
+  Usage usage{own(usage_.names), own(usage_.labels), {}};
+  for (const Usage::Names& names : usage_.formulas) {
+    if (Usage::Names found = own(names); found.size() > 1)
+      usage.formulas.push_back(std::move(found));
+  }
+  Usage filter;
+  std::vector<std::string> quoted;
+  add_formula(section.find("where"), filter, quoted);
+  usage.names.merge(own(filter.names));
+  usage.labels.merge(own(filter.labels));
+  usage.names.merge(filter.names);
+  usage.labels.merge(filter.labels);
+  usage.names.insert(groups_.begin(), groups_.end());
+  usage.labels.insert(groups_.begin(), groups_.end());
+  return usage;
+}
+
+}  // namespace retrodict::impl
