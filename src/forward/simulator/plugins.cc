@@ -38,8 +38,10 @@ fs::path find_plugin(const std::string& file, std::string_view purpose) {
 }
 
 void* load_plugin(const std::string& file, const char* function, std::string_view purpose) {
-  // Global, since Open MPI's own components look for its symbols there.
-  void* plugin = dlopen(find_plugin(file, purpose).c_str(), RTLD_NOW | RTLD_GLOBAL);
+  // Open MPI's own components look for its symbols in the global scope. Any other plug-in keeps its
+  // libraries to itself, or a bundled OpenSSL would stand in for the one that Python loads later.
+  const int scope = file == "mpi.so" ? RTLD_GLOBAL : RTLD_LOCAL;
+  void* plugin = dlopen(find_plugin(file, purpose).c_str(), RTLD_NOW | scope);
   void* address = plugin ? dlsym(plugin, function) : nullptr;
   if (!address)
     throw std::runtime_error(fmt::format("{} is not available: {}", purpose, dlerror()));
