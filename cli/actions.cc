@@ -34,6 +34,7 @@ int run_action(const Arguments& arguments) {
   Options options = arguments.options;
   options.store = arguments.out.value_or(problem.results_folder());
   if (options.store.empty()) throw InputError("--out needs the name of a folder");
+  if (arguments.verbose.value_or(false)) options.on_decision = tell;
   const Result result = run_watched(problem, options);
 
   // Neither a closed pipe nor a full disk may cost the result both of its ways out.

@@ -21,7 +21,7 @@ struct Arguments {
   std::optional<std::string> out, data;
   std::vector<std::string> settings;  ///< NAME=VALUE
   std::vector<std::string> methods;   ///< for `compare`
-  std::optional<bool> json;
+  std::optional<bool> json, verbose;
   Table data_keys;  ///< for `init`, with the next two
   std::optional<bool> header, totals, midnight;
   Scenario scenario;

@@ -61,6 +61,8 @@ struct Candidate {
   std::vector<Quantity> quantities;
   /// From `mle` and `map`, in place of a posterior.
   std::vector<std::pair<std::string, Estimate>> optimum;
+  /// Where `log_evidence` is NaN because its error is unknown, this may hold a rough figure.
+  double approximate_log_evidence;
 
   const Quantity& posterior(std::string_view name) const;
 };
@@ -80,6 +82,8 @@ class Result {
   const Candidate& candidate(std::string_view name) const;
   /// The candidate of highest posterior belief; null where the method does not rank.
   const Candidate* selected() const;
+  /// The one that the best figures favour, approximate or not; `selected`, where that exists.
+  const Candidate* favoured() const;
   /// Averaged over the candidates by posterior belief.
   const Quantity& posterior(std::string_view name) const;
   Draws draws(std::string_view candidate) const;

@@ -42,7 +42,8 @@ Candidate to_public(const impl::CandidateResult& found) {
                       .log_evidence = to_public(found.log_evidence),
                       .log_bayes_factor = to_public(found.log_bayes_factor),
                       .ess = found.ess,
-                      .quantities = to_public(found.posterior)};
+                      .quantities = to_public(found.posterior),
+                      .approximate_log_evidence = found.approximate_log_evidence};
   if (found.optima.empty()) return candidate;
   const impl::Optimum& best = found.optima[0];
   for (size_t i = 0; i < best.values.size(); ++i) {
@@ -99,6 +100,11 @@ const Candidate& Result::candidate(std::string_view name) const {
 const Candidate* Result::selected() const {
   const std::optional<size_t>& selected = content_->run.result.selected;
   return selected ? &content_->candidates[*selected] : nullptr;
+}
+
+const Candidate* Result::favoured() const {
+  const std::optional<size_t>& favoured = content_->run.result.favoured;
+  return favoured ? &content_->candidates[*favoured] : nullptr;
 }
 
 const Quantity& Result::posterior(std::string_view name) const {

@@ -9,6 +9,7 @@
 #include "core/linalg.h"
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
+#include "importance/shared_points.h"
 
 namespace retrodict::impl {
 namespace {
@@ -19,16 +20,24 @@ namespace {
 constexpr std::string_view kTopic = "auto-draws 1";
 constexpr size_t kHeadColumns = 2;
 constexpr size_t kCoverageProbes = 200;
-constexpr double kMostUnexplored = 0.03;
+// The share of a prior that may lie outside the box around the stored draws.
+constexpr double kMostUnexplored = 0.05, kMostUnexploredPerAxis = 0.03;
+constexpr double kLeastStoredEss = 50;
+constexpr double kMostPilotOutside = 0.005;
+/// Counts changes to `auto`'s draws: a run of another revision cannot be replayed, only reused.
+constexpr std::uint64_t kRevision = 2;
 
 /// A number that differs between runs with other priors or targets.
-double signature_of(const std::vector<CandidatePtr>& candidates, const Context& context) {
-  Random mixed = context.random.child(std::bit_cast<std::uint64_t>(context.ess))
+double signature_of(const std::vector<Task*>& tasks) {
+  const Context& context = tasks[0]->context;
+  Random mixed = tasks[0]
+                     ->shared_random.child(kRevision)
+                     .child(std::bit_cast<std::uint64_t>(context.ess))
                      .child(std::bit_cast<std::uint64_t>(context.tolerance.value_or(0)))
                      .child(context.thrifty ? 1 : 0);
-  for (const CandidatePtr& candidate : candidates) {
-    const TargetPtr target = candidate->target();
-    mixed = mixed.child(candidate->name);
+  for (const Task* task : tasks) {
+    const TargetPtr& target = task->target;
+    mixed = mixed.child(task->name);
     const Matrix probes =
         target->to_parameters(target->from_normal(Random(0).normals(target->dimension(), 8)))
             .points;
@@ -60,7 +69,8 @@ double weight_outside(const Matrix& cloud, const Matrix& points, const Vector& w
 bool passes_bounds(const TargetTraits& traits, const Vector& lower, const Vector& upper,
                    const Moments& posterior) {
   for (size_t i = 0; i < lower.size(); ++i) {
-    const double reach = 6 * std::sqrt(posterior.covariance(i, i));
+    constexpr double kSds = 6;
+    const double reach = kSds * std::sqrt(posterior.covariance(i, i));
     if (std::max(traits.lower[i], posterior.mean[i] - reach) < lower[i]) return true;
     if (std::min(traits.upper[i], posterior.mean[i] + reach) > upper[i]) return true;
   }
@@ -69,94 +79,94 @@ bool passes_bounds(const TargetTraits& traits, const Vector& lower, const Vector
 
 }  // namespace
 
-StoredDraws::StoredDraws(const std::vector<CandidatePtr>& candidates, const Context& context)
-    : archive_(candidates[0]->target()->forward() ? candidates[0]->target()->forward()->archive()
-                                                  : nullptr) {
+StoredDraws::StoredDraws(const std::vector<Task*>& tasks) {
+  const ForwardMap* forward = tasks[0]->target->forward();
+  archive_ = forward != nullptr ? forward->archive() : nullptr;
   if (archive_ == nullptr) return;
-  const std::vector<std::string>& names = candidates[0]->target()->traits().names;
+  const std::vector<std::string>& names = tasks[0]->target->traits().names;
   const size_t size = names.size();
-  topic_ = fmt::format("{} {:x} {}", kTopic, Random(context.random).bits(), fmt::join(names, " "));
-  signature_ = signature_of(candidates, context);
+  topic_ = fmt::format("{} {:x} {}", kTopic, Random(tasks[0]->shared_random).bits(),
+                       fmt::join(names, " "));
+  signature_ = signature_of(tasks);
   for (const Matrix& array : archive_->recall(topic_)) {
     const Matrix draws = array.columns(kHeadColumns, array.cols() - kHeadColumns);
-    Run run{{draws.row_block(0, size), {}, draws.row_block(size, 1).values()},
-            array.column(0),
-            array.column(1)};
-    run.lower.resize(size);
+    const SharedPoints points(draws.row_block(0, size));
     // Worked out afresh, since the data or the noise may have changed.
-    run.batch.log_likelihood = candidates[0]->stored_log_likelihood(run.batch.parameters);
+    Vector log_likelihood = forward->stored_log_likelihood(points.parameters);
     const double checksum = array(size + 1, 0);
     if (array(size, 0) == signature_ &&
-        std::abs(finite_sum(run.batch.log_likelihood) - checksum) <= 1e-10 * std::abs(checksum))
+        std::abs(finite_sum(log_likelihood) - checksum) <= 1e-10 * std::abs(checksum))
       break;
     bool whole = true;
     for (size_t p = 0; p < draws.cols(); ++p) {
-      if (!std::isnan(run.batch.log_likelihood[p])) continue;
+      if (!std::isnan(log_likelihood[p])) continue;
       whole = whole && draws(size + 1, p) != 0;
-      run.batch.log_likelihood[p] = -kInfinity;
+      log_likelihood[p] = -kInfinity;
     }
-    if (whole) runs_.push_back(std::move(run));
+    if (!whole) continue;
+    runs_.push_back(
+        {points.without_prior(std::move(log_likelihood), draws.row_block(size, 1).values()),
+         array.column(0), array.column(1)});
+    runs_.back().lower.resize(size);
   }
 }
 
-Pilot StoredDraws::pilot_for(const TargetPtr& target, const Random& random) const {
-  Pilot best;
+WeightedSample StoredDraws::pilot_for(const Target& target, const Random& random) const {
+  WeightedSample best;
   if (runs_.empty()) return best;
   Matrix explored;
-  for (const Run& run : runs_) explored.append_columns(run.batch.parameters);
-  const Matrix normals = random.child("probes").normals(target->dimension(), kCoverageProbes);
-  const Matrix probes = target->to_parameters(target->from_normal(normals)).points;
-  const double most = kMostUnexplored * target->dimension() + 0.05;
+  for (const Run& run : runs_) explored.append_columns(run.draws.points);
+  const Matrix normals = random.child("probes").normals(target.dimension(), kCoverageProbes);
+  const Matrix probes = target.to_parameters(target.from_normal(normals)).points;
+  const double most = kMostUnexplored + kMostUnexploredPerAxis * target.dimension();
   if (weight_outside(explored, probes, Vector(kCoverageProbes, 1.0 / kCoverageProbes)) > most)
     return best;
   for (const Run& run : runs_) {
-    const Batch& batch = run.batch;
-    SharedPoints points(batch.parameters);
-    Batch own = batch;
-    weigh(own, points, {target});
-    const size_t count = batch.log_proposal.size();
-    Pilot pilot =
-        make_pilot(points.in(*target).points, batch.log_likelihood,
-                   target->log_prior(points.in(*target).points),
-                   own.log_weights.values() - Vector(count, std::log(count)), count, random);
-    if (pilot.ess < std::max(best.ess, 50.0 + 10 * target->dimension())) continue;
-    const Moments posterior =
-        weighted_moments(target->to_parameters(pilot.points).points, pilot.weights);
-    if (!passes_bounds(target->traits(), run.lower, run.upper, posterior)) best = std::move(pilot);
+    WeightedSample pilot = SharedPoints(run.draws.points)
+                               .with_prior(run.draws, target)
+                               .thinned(run.draws.size(), random);
+    if (pilot.ess() < std::max(best.ess(), kLeastStoredEss + 10 * target.dimension())) continue;
+    const Sample posterior = pilot.to_sample(target);
+    if (!passes_bounds(target.traits(), run.lower, run.upper,
+                       weighted_moments(posterior.parameters, posterior.weights)))
+      best = std::move(pilot);
   }
   return best;
 }
 
-std::vector<std::pair<Batch, Vector>> StoredDraws::weighed(
-    const std::vector<TargetPtr>& targets, const std::vector<const Pilot*>& pilots) const {
-  std::vector<std::pair<Batch, Vector>> all;
+std::vector<Batch> StoredDraws::batches(const std::vector<TargetPtr>& targets,
+                                        const std::vector<const Task*>& tasks) const {
+  constexpr double kAgreeingErrors = 4;
+  constexpr double kUsualInefficiency = 1.2;  // a run this good counts in full
+  std::vector<Batch> all;
   for (const Run& run : runs_) {
-    auto& [batch, trust] = all.emplace_back(run.batch, Vector(targets.size()));
-    SharedPoints points(batch.parameters);
-    weigh(batch, points, targets);
-    const double count = batch.log_proposal.size();
+    Batch& batch = all.emplace_back(Batch{
+        run.draws, SharedPoints(run.draws.points).log_priors(targets), Vector(targets.size())});
+    const double count = run.draws.size();
     for (size_t k = 0; k < targets.size(); ++k) {
-      if (pilots[k] == nullptr) continue;
-      const Pilot& pilot = *pilots[k];
-      const Matrix posterior = targets[k]->to_parameters(pilot.points).points;
-      const double ess = effective_size(normalised_weights(batch.log_weights.row(k)));
-      const double gap =
-          log_sum_exp(batch.log_weights.row(k)) - std::log(count) - pilot.log_evidence;
-      const bool covers = ess > 50 && std::abs(gap) < 4 * std::sqrt(1 / ess + 1 / pilot.ess) &&
-                          weight_outside(batch.parameters, posterior, pilot.weights) < 0.005 &&
+      if (tasks[k] == nullptr) continue;
+      const WeightedSample& pilot = tasks[k]->pilot;
+      const Sample posterior = pilot.to_sample(*targets[k]);
+      const Vector log_weights = batch.log_weights(k);
+      const double ess = effective_size(normalised_weights(log_weights));
+      const double gap = log_sum_exp(log_weights) - std::log(count) - pilot.log_evidence();
+      const bool covers = ess > kLeastStoredEss &&
+                          std::abs(gap) < kAgreeingErrors * std::sqrt(1 / ess + 1 / pilot.ess()) &&
+                          weight_outside(run.draws.points, posterior.parameters,
+                                         posterior.weights) < kMostPilotOutside &&
                           !passes_bounds(targets[k]->traits(), run.lower, run.upper,
-                                         weighted_moments(posterior, pilot.weights));
-      if (covers) trust[k] = std::min(1.0, 1.2 * ess / count);
+                                         weighted_moments(posterior.parameters, posterior.weights));
+      if (covers) batch.batch_weights[k] = std::min(1.0, kUsualInefficiency * ess / count);
     }
   }
   return all;
 }
 
-void StoredDraws::keep(const Batch& batch, const std::vector<TargetPtr>& targets) const {
-  if (archive_ == nullptr || batch.parameters.empty()) return;
-  const size_t size = batch.parameters.rows();
+void StoredDraws::keep(const WeightedSample& fresh, const std::vector<TargetPtr>& targets) const {
+  if (archive_ == nullptr || fresh.empty()) return;
+  const size_t size = fresh.points.rows();
   Matrix head(size + 2, kHeadColumns, signature_);
-  head(size + 1, 0) = finite_sum(batch.log_likelihood);
+  head(size + 1, 0) = finite_sum(fresh.log_likelihood);
   for (size_t i = 0; i < size; ++i) {
     head(i, 0) = kInfinity;
     head(i, 1) = -kInfinity;
@@ -165,10 +175,10 @@ void StoredDraws::keep(const Batch& batch, const std::vector<TargetPtr>& targets
       head(i, 1) = std::max(head(i, 1), target->traits().upper[i]);
     }
   }
-  Vector failed = batch.log_likelihood;
+  Vector failed = fresh.log_likelihood;
   for (double& value : failed) value = value == -kInfinity ? 1 : 0;
-  Matrix draws = batch.parameters;
-  draws.append_rows(Matrix::from_rows({batch.log_proposal, failed}));
+  Matrix draws = fresh.points;
+  draws.append_rows(Matrix::from_rows({fresh.log_proposal, failed}));
   head.append_columns(draws);
   archive_->keep(topic_, head);
 }

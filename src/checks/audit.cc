@@ -1,17 +1,11 @@
 #include "checks/audit.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "core/linalg.h"
-#include "core/vector_math.h"
-#include "density/fit_flow.h"
-#include "density/fit_mixture.h"
-#include "diagnostics/weights.h"
-#include "methods/blend.h"
+#include "importance/measure.h"
+#include "importance/mixture_fitter.h"
 #include "methods/ensemble.h"
 
 namespace retrodict::impl {
@@ -20,30 +14,9 @@ namespace {
 constexpr double kAuditTolerance = 0.05;
 constexpr double kFarthestFit = 0.2;  // in total variation
 constexpr double kLightestMode = 0.02;
-constexpr double kHeaviestTail = 0.7;  // Pareto k
-
-/// What a set of importance weights can support.
-struct WeightSummary {
-  Vector weights;
-  Estimate log_evidence;
-  double ess = 0;
-  double pareto_k = kNaN;
-
-  explicit WeightSummary(const WeighedDraws& draws) {
-    const Vector log_weights = draws.log_weights();
-    if (largest(log_weights) == -kInfinity) return;
-    const double count = draws.size();
-    weights = normalised_weights(log_weights);
-    ess = effective_size(weights);
-    pareto_k = pareto_shape(weights);
-    log_evidence = {log_sum_exp(log_weights) - std::log(count),
-                    std::sqrt(std::max(count / ess - 1, 0.0) / (count - 1))};
-  }
-
-  /// The fitted shape ignores the weights' size: it can be large for weights that barely differ.
-  bool heavy_tailed() const { return pareto_k > kHeaviestTail && largest(weights) * ess > 5; }
-  double efficiency() const { return ess == 0 ? 0 : ess / weights.size(); }
-};
+constexpr size_t kMostAuditRounds = 8;
+/// The defensive parts take two fifths of the draws, so a perfect fit does little better.
+constexpr double kAdequateAuditInefficiency = 2.5;
 
 class Auditor {
  public:
@@ -52,127 +25,80 @@ class Auditor {
         target_(*answer.target),
         context_(context),
         random_(context.random.child("audit")),
-        tolerance_(context.tolerance.value_or(kAuditTolerance)),
-        batch_(context.thrifty ? 200 + 5 * target_.dimension() : 2000 + 20 * target_.dimension()),
+        round_size_(context.thrifty ? 200 + 5 * target_.dimension()
+                                    : 2000 + 20 * target_.dimension()),
+        rule_(context.tolerance.value_or(kAuditTolerance), 0),
+        measurement_(1, rule_),
         spent_before_(context.budget.spent()),
         cap_(cap),
         result_(result) {}
 
   void run() {
+    context_.budget.report("auditing", 0.5);
     try {
       search();
-      adapt();
-      measure();
+      SingleSource source = adapted_source();
+      measurement_.run(source, {.least_round = round_size_ / 4, .most_draws = left()},
+                       context_.budget, random_);
     } catch (const Stopped& stop) {
-      result_.warnings.push_back(stopped_flag(stop));
+      measurement_.stopped = stop;
     }
+    if (measurement_.stopped) result_.warnings.push_back(stopped_flag(*measurement_.stopped));
     result_.audit.emplace().evaluations = spent();
-    const WeightSummary summary(draws_);
-    if (summary.ess > 0) report(summary);
-    if (const auto doubt = reason_to_doubt(summary)) result_.warnings.push_back(*doubt);
+    if (measurement_.estimator.ess(0) > 0) report();
+    if (const auto doubt = reason_to_doubt()) result_.warnings.push_back(*doubt);
   }
 
  private:
-  static constexpr size_t kLeastDraws = 50;
-
   size_t spent() const { return context_.budget.spent() - spent_before_; }
   size_t left() const { return cap_ - std::min(cap_, spent()); }
 
-  /// Adds up to `count` draws, as the cap and the budget allow.
-  void draw(size_t count) {
-    context_.budget.report("auditing", 0.5 + 0.5 * spent() / cap_);
-    count = std::min({count, left(), std::max(context_.budget.remaining(), kLeastDraws)});
-    if (count >= kLeastDraws) draws_.add(target_, proposal_, count, random_.child(batches_++));
-  }
-
   /// Starts from the prior and knows nothing of the fit. A search that the method made is reused.
   void search() {
-    context_.budget.report("auditing", 0.5);
-    const SearchOptions options{
-        .thrifty = context_.thrifty, .recentre = false, .most_evaluations = cap_ / 2};
+    const SearchOptions options{.policy = search_policy(context_.thrifty),
+                                .scans = Scans::on_trouble,
+                                .recentre = false,
+                                .most_evaluations = cap_ / 2};
     const Search found = answer_.search ? *answer_.search
                                         : find_modes(answer_.target, options, context_.budget,
                                                      random_.child("search"));
     searched_enough_ = found.saturated && !found.modes.empty();
+    result_.unsearched = found.unsearched;
     if (!found.modes.empty()) modes_ = std::make_shared<Mixture>(mixture_at_modes(found));
   }
 
-  /// The fit keeps a share of every proposal, so that its own weights are bounded.
-  Blend blend(double share_of_fit) const {
-    Blend parts;
-    parts.add(share_of_fit, answer_.density).add(0.2, answer_.widened).add(0.2, modes_);
-    return parts.add(0.03, prior_as_density(answer_.target));
+  /// The fit keeps a share of every proposal, so that its own weights are bounded. Where it is a
+  /// poor proposal, others take over most of the work, so that the evidence stands all the same.
+  SingleSource adapted_source() {
+    auto defensive = std::make_shared<DensityMixture>();
+    defensive->add(0.6, answer_.density).add(0.2, answer_.widened).add(0.2, modes_);
+    defensive->add(0.03, prior_as_density(answer_.target));
+    MixtureFitter fitter(defensive, kAdequateAuditInefficiency, random_.child("refit"));
+    Adaptation adaptation(
+        answer_.target, {.round_size = round_size_, .least_gain = 1, .most_draws = 2 * left() / 3},
+        context_.budget, random_);
+    adaptation.run(fitter, kMostAuditRounds);
+    SingleSource source(answer_.target, fitter.proposal(), adaptation.inefficiency());
+    if (!adaptation.rounds().empty() && adaptation.rounds().back().proposal == fitter.proposal())
+      measurement_.estimator.add(
+          {adaptation.rounds().back().draws, {}, {1 / source.inefficiencies[0]}});
+    return source;
   }
 
-  /// A poor fit is a poor proposal. Mixtures fitted to the weighted draws then take over most of
-  /// the work, so that the evidence stands whatever the verdict. Only the last batch is kept.
-  void adapt() {
-    constexpr size_t kMostRounds = 8;
-    constexpr size_t kMostComponents = 16;
-    constexpr double kGoodEfficiency = 0.4;
-    Estimate last_evidence;
-    proposal_ = blend(0.6);
-    draw(batch_);
-    for (size_t round = 0; round < kMostRounds && left() >= 3 * batch_; ++round) {
-      const WeightSummary summary(draws_);
-      if (summary.ess == 0) return;
-      // An evidence that is still rising means that each proposal reaches mass that the last
-      // missed.
-      const Estimate& now = summary.log_evidence;
-      const bool rising = now.value - last_evidence.value > 2 * now.error;
-      if (summary.efficiency() > kGoodEfficiency && !summary.heavy_tailed() && !rising) return;
-      const Vector weights = flattened_weights(draws_.log_weights(), 0.15 * draws_.size());
-      Random random = random_.child("refit").child(round);
-      const Mixture fitted =
-          fit_mixture(draws_.points, weights, effective_size(weights), kMostComponents, random);
-      proposal_ = blend(0.2).add(1, std::make_shared<Mixture>(fitted.components(), 0.4));
-      if (target_.dimension() <= kMostFlowDimensions) {
-        // A mixture ends where the draws do; a quadratic map follows a ridge beyond them.
-        const Flow curved = fit_flow(draws_.points, weights, {}, {.steps = 0}, random);
-        proposal_.add(1, std::make_shared<Flow>(curved.with_tails(0.5)));
-      }
-      last_evidence = summary.log_evidence;
-      WeighedDraws earlier = std::exchange(draws_, {});
-      try {
-        draw(batch_);
-      } catch (const Stopped&) {
-        draws_ = std::move(earlier);
-        throw;
-      }
-    }
-  }
-
-  void measure() {
-    while (left() >= kLeastDraws) {
-      const WeightSummary summary(draws_);
-      if (summary.ess == 0) return;
-      const double shortfall = std::pow(summary.log_evidence.error / tolerance_, 2);
-      if (shortfall <= 1 && !summary.heavy_tailed()) return;
-      if (shortfall * draws_.size() > 10.0 * cap_) return;  // plainly out of reach
-      const double growth = summary.heavy_tailed() ? 1 : std::clamp(1.1 * shortfall - 1, 0.2, 3.0);
-      draw(std::max(kLeastDraws, static_cast<size_t>(growth * draws_.size())));
-    }
-  }
-
-  void report(const WeightSummary& summary) {
+  void report() {
+    const EvidenceEstimator& estimator = measurement_.estimator;
+    const WeightedSample draws = estimator.draws(0);
     Audit& audit = *result_.audit;
-    audit.distance = draws_.distance_from(*answer_.density);
-    audit.pareto_k = summary.pareto_k;
-    audit.ess = summary.ess;
-    if (target_.traits().proper) result_.log_evidence = summary.log_evidence;
-
-    Indices kept;
-    for (size_t j = 0; j < draws_.size(); ++j) {
-      if (summary.weights[j] > 0) kept.push_back(j);
-    }
-    const Matrix points = draws_.points.columns(kept);
-    audit.corrected = {target_.to_parameters(points).points, pick(summary.weights, kept),
-                       pick(draws_.log_likelihood, kept)};
-    if (audit.distance > kFarthestFit) {
+    audit.distance = total_variation(draws, *answer_.density);
+    audit.pareto_k = estimator.pareto_k(0);
+    audit.ess = estimator.ess(0);
+    audit.corrected = draws.to_sample(target_);
+    if (target_.traits().proper) result_.log_evidence = estimator.log_evidence(0);
+    if (audit.distance > kFarthestFit)
       result_.warnings.push_back(
           flag("poor-fit", {{"distance", audit.distance}, {"limit", kFarthestFit}}));
-    }
-    if (modes_) look_for_missed_modes(points, audit.corrected.weights);
+    const Sample weighty = draws.to_sample();
+    if (modes_) look_for_missed_modes(weighty.parameters, weighty.weights);
   }
 
   /// Shares the posterior's points among the modes, and the fit's likewise, and compares.
@@ -196,14 +122,16 @@ class Auditor {
     result_.warnings.push_back(flag("missed-mode", {{"share", 100 * missed}, {"mode", point}}));
   }
 
-  std::optional<Diagnostic> reason_to_doubt(const WeightSummary& summary) const {
-    const Diagnostic::Facts facts{{"pareto_k", summary.pareto_k},
+  std::optional<Diagnostic> reason_to_doubt() const {
+    const EvidenceEstimator& estimator = measurement_.estimator;
+    const double error = estimator.log_evidence(0).error;
+    const Diagnostic::Facts facts{{"pareto_k", result_.audit->pareto_k},
                                   {"evaluations", 1.0 * spent()},
-                                  {"error", summary.log_evidence.error},
-                                  {"tolerance", tolerance_}};
-    if (summary.ess == 0) return flag("audit-inconclusive", facts, "no draws");
-    if (summary.heavy_tailed()) return flag("audit-inconclusive", facts, "heavy tail");
-    if (summary.log_evidence.error > tolerance_) return flag("audit-inconclusive", facts, "error");
+                                  {"error", error},
+                                  {"tolerance", rule_.tolerance}};
+    if (estimator.ess(0) == 0) return flag("audit-inconclusive", facts, "no draws");
+    if (estimator.has_heavy_tail(0, rule_)) return flag("audit-inconclusive", facts, "heavy tail");
+    if (error > rule_.tolerance) return flag("audit-inconclusive", facts, "error");
     if (!searched_enough_) return flag("audit-inconclusive", facts, "search");
     return std::nullopt;
   }
@@ -212,15 +140,14 @@ class Auditor {
   const Target& target_;
   const Context& context_;
   Random random_;
-  double tolerance_;
-  size_t batch_, spent_before_, cap_;
+  size_t round_size_;
+  StoppingRule rule_;
+  Measurement measurement_;
+  size_t spent_before_, cap_;
   Inference& result_;
 
   std::shared_ptr<const Mixture> modes_;
   bool searched_enough_ = false;
-  Blend proposal_;
-  WeighedDraws draws_;
-  size_t batches_ = 0;
 };
 
 size_t audit_cap(const Target& target, const Context& context) {

@@ -82,7 +82,7 @@ bool failures_border_on(const Candidate& candidate, const Matrix& draws,
   if (spaced.empty()) return true;
   points = points.columns(spaced);
   Random unused(0);
-  const Matrix factor = fit_mixture(points, {}, 1, 1, unused).components()[0].factor;
+  const Matrix factor = fit_mixture(points, {}, 1, 1, unused).components()[0].covariance.factor();
   points = solve_lower(factor, points);
   const Vector to_failure =
       nearest_distances(points, solve_lower(factor, target->from_parameters(failed).points));

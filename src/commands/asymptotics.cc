@@ -99,8 +99,8 @@ class LimitStudy {
   /// What the user does not give is taken from the heaviest mode of the real posterior.
   void complete_truth() {
     if (!all_finite(found_.truth)) {
-      const Search search = find_modes(target_, {.thrifty = context_.thrifty}, context_.budget,
-                                       context_.random.child("truth"));
+      const Search search = find_modes(target_, {.policy = search_policy(context_.thrifty)},
+                                       context_.budget, context_.random.child("truth"));
       if (search.modes.empty()) {
         throw InputError("the posterior has no mode to take as the truth; give one with --at");
       }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "auto/planner.h"
 #include "commands/run.h"
 #include "problem/draws.h"
 #include "report/axis.h"
@@ -119,6 +120,31 @@ TextTable prior_table(const ConfigNode& root, const Candidate& candidate, const 
   return table;
 }
 
+/// What the graph shows, and what `auto` will make of it.
+TextTable structure_table(const Problem& problem, size_t k, bool thrifty) {
+  const TargetTraits& traits = problem.candidates[k]->target()->traits();
+  const Structure& structure = traits.structure;
+  TextTable table{{"structure", "parameters"}, {}, {0, 1}};
+  const auto add = [&](const char* role, const Indices& positions) {
+    std::vector<std::string> stems;
+    for (const size_t i : positions) {
+      if (stems.empty() || stems.back() != stem_of(traits.names[i]))
+        stems.emplace_back(stem_of(traits.names[i]));
+    }
+    if (!stems.empty()) table.rows.push_back({role, listed(stems, 6)});
+  };
+  add("reach the ODE or simulator", structure.forward);
+  add("set the noise alone", structure.noise);
+  add("set other priors", structure.hyper);
+  add("linear and Gaussian", structure.linear);
+  add("pass through a step or period", structure.rugged);
+  for (const Indices& block : structure.correlated) add("have a dense covariance", block);
+  if (traits.names.empty()) return table;
+  const Decision decision = first_decision(problem.candidates, k, auto_policy(thrifty));
+  table.rows.push_back({"reduction: " + decision.choice, decision.reason});
+  return table;
+}
+
 void show_observed(Screen& screen, const Candidate& candidate) {
   const TargetPtr target = candidate.target();
   Random random(1);
@@ -140,7 +166,7 @@ void show_observed(Screen& screen, const Candidate& candidate) {
 }  // namespace
 
 std::string check_problem(const Description& description, bool colour) {
-  complete_options(description, {});
+  const RunOptions options = complete_options(description, {});
   Description harmless = description;
   harmless.make_model = [&](const SimulatorSetup& setup) {
     if (!description.make_model) make_simulator(setup);  // checks the table, and starts nothing
@@ -164,6 +190,7 @@ std::string check_problem(const Description& description, bool colour) {
                     counted(target->dimension(), "random parameter"),
                     target->traits().proper ? "" : "; improper, so it has no quantiles"),
         prior_table(description.root, candidate, *target));
+    screen.table("", structure_table(problem, i, *options.thrifty));
   }
   screen.gap();
   if (shown < problem.candidates.size()) {

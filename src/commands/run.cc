@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "auto/auto.h"
+#include "auto/planner.h"
+#include "auto/routes/route.h"
 #include "checks/conflict.h"
 #include "checks/failures.h"
 #include "checks/improper.h"

@@ -6,14 +6,6 @@
 
 namespace retrodict::impl {
 
-void Findings::take(Findings some, const Indices& positions) {
-  for (size_t a = 0; a < positions.size(); ++a) {
-    inferences[positions[a]] = std::move(some.inferences[a]);
-    for (size_t b = 0; b < positions.size(); ++b)
-      correlation(positions[a], positions[b]) = some.correlation(a, b);
-  }
-}
-
 double Findings::error_of(const Vector& coefficients) const {
   Vector terms(coefficients.size());
   for (size_t k = 0; k < terms.size(); ++k) {

@@ -11,8 +11,6 @@ struct Findings {
   std::vector<Inference> inferences;
   Matrix correlation;  ///< of the errors of the log evidences, which shared draws tie together
 
-  /// Takes over the findings for the candidates at `positions`.
-  void take(Findings some, const Indices& positions);
   /// The standard error of Σ coefficients[k] × log evidence k.
   double error_of(const Vector& coefficients) const;
 };

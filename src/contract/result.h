@@ -92,7 +92,7 @@ struct Result {
   }
 };
 
-/// The candidates by falling posterior belief, or in their own order where there is none.
+/// The candidates by falling posterior belief, or else by their best figures.
 Indices by_belief(const Result& result);
 
 }  // namespace retrodict::impl

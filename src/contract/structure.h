@@ -15,6 +15,8 @@ struct Structure {
   /// Pass through a periodic function or a step, so that the posterior may have many peaks or
   /// plateaus along them.
   Indices rugged;
+  Indices unstarted;  ///< have a flat prior and no [start], so nothing says how large they are
+  Vector magnitudes;  ///< for those: the scales of the data, their inverses and their ratios
   /// The parameters of each prior that has a dense covariance.
   std::vector<Indices> correlated;
   /// A bound on the log-likelihood over the whole support of the prior, and so on the log evidence.

@@ -3,16 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/parallel.h"
 #include "core/vector_math.h"
 
 namespace retrodict::impl {
 
 Vector operator+(Vector a, const Vector& b) {
+  assert(a.size() == b.size());
   for (size_t i = 0; i < a.size(); ++i) a[i] += b[i];
   return a;
 }
 
 Vector operator-(Vector a, const Vector& b) {
+  assert(a.size() == b.size());
   for (size_t i = 0; i < a.size(); ++i) a[i] -= b[i];
   return a;
 }
@@ -38,18 +41,21 @@ Matrix operator*(double factor, Matrix a) {
 }
 
 Matrix operator*(const Matrix& a, const Matrix& b) {
+  assert(a.cols() == b.rows());
   Matrix product(a.rows(), b.cols());
   vector_kernels().multiply(a.data(), b.data(), product.data(), a.rows(), a.cols(), b.cols());
   return product;
 }
 
 Vector operator*(const Matrix& a, const Vector& x) {
+  assert(a.rows() == 0 || a.cols() == x.size());
   Vector product(a.rows());
   for (size_t r = 0; r < a.rows(); ++r) product[r] = dot(a.row(r), x);
   return product;
 }
 
 double dot(std::span<const double> a, std::span<const double> b) {
+  assert(a.size() == b.size());
   return vector_kernels().dot(a.data(), b.data(), a.size());
 }
 
@@ -69,6 +75,25 @@ Matrix transpose(const Matrix& a) {
   return result;
 }
 
+Matrix gram(const Matrix& a) {
+  constexpr size_t kStrip = 64;  // of columns, which then stay in the cache
+  const Matrix columns = transpose(a);
+  Matrix product(a.cols(), a.cols());
+  parallel_for((a.cols() + kStrip - 1) / kStrip, 0.03 * kStrip * a.values().size(),
+               [&](size_t strip) {
+                 const size_t first = strip * kStrip, count = std::min(kStrip, a.cols() - first);
+                 const Matrix right = a.columns(first, count);
+                 Matrix block(a.cols() - first, count);
+                 vector_kernels().multiply(columns.data() + first * a.rows(), right.data(),
+                                           block.data(), block.rows(), a.rows(), count);
+                 for (size_t r = 0; r < block.rows(); ++r) {
+                   for (size_t c = 0; c < count; ++c)
+                     product(first + r, first + c) = product(first + c, first + r) = block(r, c);
+                 }
+               });
+  return product;
+}
+
 Matrix outer(const Vector& a, const Vector& b) {
   return Matrix(a.size(), 1, a) * Matrix(1, b.size(), b);
 }
@@ -80,6 +105,7 @@ Vector diagonal(const Matrix& a) {
 }
 
 Matrix shifted(Matrix points, const Vector& shift) {
+  assert(points.rows() == shift.size());
   for (size_t r = 0; r < points.rows(); ++r) {
     for (double& entry : points.row(r)) entry += shift[r];
   }
@@ -87,6 +113,7 @@ Matrix shifted(Matrix points, const Vector& shift) {
 }
 
 std::optional<Matrix> cholesky(const Matrix& a) {
+  assert(a.rows() == a.cols());
   Matrix lower(a.rows(), a.rows());
   if (!vector_kernels().cholesky(a.data(), lower.data(), a.rows())) return std::nullopt;
   return lower;
@@ -108,6 +135,7 @@ double log_diagonal(const Matrix& lower) {
 }
 
 Matrix solve_lower(const Matrix& lower, Matrix b) {
+  assert(lower.rows() == b.rows() && lower.cols() == b.rows());
   vector_kernels().solve_lower(lower.data(), b.data(), b.rows(), b.cols(), false);
   return b;
 }
@@ -117,6 +145,7 @@ Vector solve_lower(const Matrix& lower, const Vector& b) {
 }
 
 Matrix solve_lower_transposed(const Matrix& lower, Matrix b) {
+  assert(lower.rows() == b.rows() && lower.cols() == b.rows());
   vector_kernels().solve_lower(lower.data(), b.data(), b.rows(), b.cols(), true);
   return b;
 }

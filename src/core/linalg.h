@@ -22,6 +22,8 @@ double norm(std::span<const double> a);
 double sum(std::span<const double> a);
 bool all_finite(std::span<const double> a);
 Matrix transpose(const Matrix& a);
+/// aᵀ a
+Matrix gram(const Matrix& a);
 Matrix outer(const Vector& a, const Vector& b);
 Vector diagonal(const Matrix& a);
 /// Adds `shift` to each column.

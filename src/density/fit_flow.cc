@@ -104,15 +104,16 @@ class FlowOptimiser {
 Component straightened_component(const Component& component, const QuadraticMap& map) {
   const auto image = [&](const Matrix& points) { return map.straighten(map.standardise(points)); };
   const Vector mean = image(Matrix::repeat(component.mean)).values();
-  const Matrix root = shifted(image(shifted(component.factor, component.mean)), -1.0 * mean);
-  return {component.weight, mean, lower_factor(root)};
+  const Matrix root =
+      shifted(image(shifted(component.covariance.factor(), component.mean)), -1.0 * mean);
+  return {component.weight, mean, Covariance::from_factor(lower_factor(root))};
 }
 
 Flow untrained_flow(const FlowExamples& examples, const FlowSettings& settings, Random random) {
   const size_t d = examples.points.rows();
   const bool one_mode = settings.modes.size() < 2;
   QuadraticMap map(examples.points, examples.weights, effective_size(examples.weights), one_mode);
-  std::vector<Component> base{{1, Vector(d), Matrix::identity(d)}};
+  std::vector<Component> base{{1, Vector(d), Covariance::identity(d)}};
   if (!one_mode) {
     base =
         refine_mixture(Mixture(settings.modes), examples.points, examples.weights, 5).components();

@@ -39,18 +39,18 @@ Matrix shrunk_to_identity(Matrix scatter, double count) {
 /// The component that fits the points, under weights that need not sum to 1.
 Component refitted(const Component& start, const Matrix& points, Vector weights) {
   const double total = sum(weights);
-  if (!(total > kLeastWeight)) return {kLeastWeight, start.mean, start.factor};
+  if (!(total > kLeastWeight)) return {kLeastWeight, start.mean, start.covariance};
   weights = (1 / total) * std::move(weights);
   const double count = effective_size(weights);
   const Moments moments = weighted_moments(points, weights);
-  const Matrix scatter =
-      solve_lower(start.factor, transpose(solve_lower(start.factor, moments.covariance)));
+  const Matrix lower = start.covariance.factor();
+  const Matrix scatter = solve_lower(lower, transpose(solve_lower(lower, moments.covariance)));
   const Vector move = moments.mean - start.mean;
-  const Vector white_move = solve_lower(start.factor, move);
+  const Vector white_move = solve_lower(lower, move);
   const double held = noise_share(sum(diagonal(scatter)) / count, dot(white_move, white_move));
   const std::optional<Matrix> factor = cholesky(shrunk_to_identity(scatter, count));
-  if (!factor) return {total, start.mean, start.factor};
-  return {total, start.mean + (1 - held) * move, start.factor * *factor};
+  if (!factor) return {total, start.mean, start.covariance};
+  return {total, start.mean + (1 - held) * move, Covariance::from_factor(lower * *factor)};
 }
 
 Mixture maximised(const Mixture& start, const Matrix& shares, const Matrix& points,
@@ -72,9 +72,10 @@ Component one_gaussian(const Matrix& points, const Vector& weights) {
       const double variance = covariance(i, i);
       covariance(i, i) += ridge * (variance > 0 ? variance : 1);
     }
-    if (const auto factor = cholesky(covariance)) return {1, moments.mean, *factor};
+    if (const auto factor = cholesky(covariance))
+      return {1, moments.mean, Covariance::from_factor(*factor)};
   }
-  return {1, moments.mean, Matrix::identity(points.rows())};
+  return {1, moments.mean, Covariance::identity(points.rows())};
 }
 
 /// Gives each point to the nearest of `count` seeds, spread out as in k-means++.
@@ -129,7 +130,7 @@ Mixture fit_mixture(const Matrix& points, const Vector& given, double ess, size_
   Mixture best({whole});
   if (most < 2 || ess < 4 * unknowns) return best;
   double best_score = score(best);
-  const Matrix white = solve_lower(whole.factor, shifted(points, -1.0 * whole.mean));
+  const Matrix white = whole.covariance.whiten(shifted(points, -1.0 * whole.mean));
   for (size_t count = 2, misses = 0; misses < 2 && ess >= 2 * unknowns * count;) {
     Mixture trial = maximised(Mixture(std::vector<Component>(count, whole)),
                               partition(white, weights, count, random), points, weights);

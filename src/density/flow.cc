@@ -24,7 +24,7 @@ Matrix weighted_scores(const Mixture& mixture, const Matrix& points, const Vecto
   Matrix scores(points.rows(), points.cols());
   for (size_t k = 0; k < shares.rows(); ++k) {
     const Component& component = mixture.components()[k];
-    const Matrix pulls = solve_cholesky(component.factor, shifted(points, -1.0 * component.mean));
+    const Matrix pulls = component.covariance.solve(shifted(points, -1.0 * component.mean));
     for (size_t i = 0; i < points.rows(); ++i) {
       for (size_t n = 0; n < points.cols(); ++n) {
         scores(i, n) -= coefficients[n] * shares(k, n) * pulls(i, n);

@@ -22,8 +22,7 @@ void squared_distances(const Component& component, const Matrix& points, size_t 
     const double mean = component.mean[i];
     for (size_t p = 0; p < count; ++p) scratch(i, p) = points(i, first + p) - mean;
   }
-  vector_kernels().solve_lower(component.factor.data(), scratch.data(), points.rows(), count,
-                               false);
+  scratch = component.covariance.whiten(std::move(scratch));
   std::ranges::fill(distances, 0);
   for (size_t i = 0; i < points.rows(); ++i) {
     for (size_t p = 0; p < count; ++p) distances[p] += scratch(i, p) * scratch(i, p);
@@ -59,7 +58,7 @@ Mixture::Mixture(std::vector<Component> components, double tail_share)
   for (const Component& component : components_) total += component.weight;
   for (Component& component : components_) {
     component.weight /= total;
-    log_heights_.push_back(std::log(component.weight) - log_diagonal(component.factor));
+    log_scales_.push_back(std::log(component.weight) - component.covariance.log_root_determinant());
   }
 }
 
@@ -76,7 +75,8 @@ Matrix Mixture::draw(size_t count, Random& random) const {
   Matrix points(dimension(), count);
   for (size_t k = 0; k < components_.size(); ++k) {
     if (members[k].empty()) continue;
-    const Matrix offsets = components_[k].factor * random.normals(dimension(), members[k].size());
+    const Matrix offsets =
+        components_[k].covariance.colour(random.normals(dimension(), members[k].size()));
     for (size_t m = 0; m < members[k].size(); ++m) {
       double stretch = 1;
       if (tail_share_ > 0 && random.uniform() < tail_share_) {
@@ -95,23 +95,23 @@ Matrix Mixture::log_terms(const Matrix& points, size_t first, size_t count) cons
   const size_t size = components_.size();
   const double half = dimension() / 2.0;
   const double power = half + kTailFreedom / 2;
-  const double normal_height = std::log1p(-tail_share_) - half * kLogTwoPi;
+  const double normal_constant = std::log1p(-tail_share_) - half * kLogTwoPi;
   int sign = 0;
-  const double tail_height = std::log(tail_share_) + lgamma_r(power, &sign) -
-                             half * std::log(kTailFreedom * std::numbers::pi);
+  const double tail_constant = std::log(tail_share_) + lgamma_r(power, &sign) -
+                               half * std::log(kTailFreedom * std::numbers::pi);
   Matrix terms(tail_share_ > 0 ? 2 * size : size, count);
   Matrix scratch(dimension(), count);
   for (size_t k = 0; k < size; ++k) {
     const std::span<double> normal = terms.row(k);
-    const double height = log_heights_[k];
+    const double constant = log_scales_[k];
     squared_distances(components_[k], points, first, scratch, normal);
     if (tail_share_ > 0) {
       const std::span<double> tail = terms.row(size + k);
       for (size_t p = 0; p < count; ++p) tail[p] = 1 + normal[p] / kTailFreedom;
       vector_kernels().log(tail.data(), count);
-      for (double& term : tail) term = height + tail_height - power * term;
+      for (double& term : tail) term = constant + tail_constant - power * term;
     }
-    for (double& term : normal) term = height + normal_height - 0.5 * term;
+    for (double& term : normal) term = constant + normal_constant - 0.5 * term;
   }
   return terms;
 }

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "contract/density.h"
+#include "linalg/covariance.h"
 
 namespace retrodict::impl {
 
 struct Component {
   double weight = 1;
   Vector mean;
-  Matrix factor;  ///< the lower Cholesky factor of the covariance
+  Covariance covariance;
 };
 
 /// A mixture of Gaussians, one Gaussian included. For use as a proposal, a share of each
@@ -33,7 +34,7 @@ class Mixture : public Density {
 
   std::vector<Component> components_;
   double tail_share_ = 0;
-  Vector log_heights_;  ///< log(weight / det factor)
+  Vector log_scales_;  ///< log(weight / √det covariance)
 };
 
 }  // namespace retrodict::impl

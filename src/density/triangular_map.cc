@@ -154,9 +154,9 @@ Matrix TriangularMap::draw(size_t count, Random& random) const {
   return points;
 }
 
-TriangularMap TriangularMap::with_tails() const {
+TriangularMap TriangularMap::with_tails(double share) const {
   TriangularMap copy = *this;
-  copy.base_ = Mixture(base_.components(), 1);
+  copy.base_ = Mixture(base_.components(), share);
   return copy;
 }
 
@@ -248,7 +248,7 @@ std::optional<TriangularMap> TriangularMap::fit(const Matrix& points, const Vect
   bent.order_ = std::move(order);
   bent.factor_ = std::move(*factor);
   bent.coefficients_.resize(unknowns(size));
-  bent.base_ = Mixture({{1, Vector(size), Matrix::identity(size)}});
+  bent.base_ = Mixture({{1, Vector(size), Covariance::identity(size)}});
   const Matrix white = bent.whiten(points);
   bent.regress_means(white, weights);
   bent.descend(white, weights, log_target);

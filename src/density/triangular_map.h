@@ -24,8 +24,8 @@ class TriangularMap : public Density {
   size_t dimension() const override { return order_.size(); }
   Matrix draw(size_t count, Random& random) const override;
   Vector log_density(const Matrix& points) const override;
-  /// The same with a Student t in place of the normal.
-  TriangularMap with_tails() const;
+  /// The same with a Student t for that share of the normal.
+  TriangularMap with_tails(double share) const;
   /// The weighted mean loss that the fit left: half the variance of log target − log q.
   double misfit() const { return misfit_; }
 

@@ -20,8 +20,8 @@ Fit fit_in_parameters(const Target& target, const Mixture& mixture, const Matrix
   const Component& first = mixture.components().front();
   const auto image = [&](const Matrix& points) { return target.to_parameters(points).points; };
   const Vector origin = image(Matrix::repeat(first.mean)).values();
-  const Matrix axes = shifted(image(shifted(first.factor, first.mean)), -1.0 * origin);
-  const auto linear = [&](const Matrix& steps) { return axes * solve_lower(first.factor, steps); };
+  const Matrix axes = shifted(image(shifted(first.covariance.factor(), first.mean)), -1.0 * origin);
+  const auto linear = [&](const Matrix& steps) { return axes * first.covariance.whiten(steps); };
   const auto affine = [&](const Matrix& points) {
     return shifted(linear(shifted(points, -1.0 * first.mean)), origin);
   };
@@ -31,12 +31,14 @@ Fit fit_in_parameters(const Target& target, const Mixture& mixture, const Matrix
     if (norm(misses.row(i)) < 1e-7 * norm(axes.row(i))) continue;
     return describe_fit(mixture.components(), "the unconstrained coordinates");
   }
-  std::vector<Component> components = mixture.components();
-  for (Component& component : components) {
-    component.mean = affine(Matrix::repeat(component.mean)).values();
-    component.factor = linear(component.factor);
+  Fit fit{"the parameters"};
+  for (const Component& component : mixture.components()) {
+    const Matrix root = linear(component.covariance.factor());
+    fit.weights.push_back(component.weight);
+    fit.means.push_back(affine(Matrix::repeat(component.mean)).values());
+    fit.covariances.push_back(root * transpose(root));
   }
-  return describe_fit(components, "the parameters");
+  return fit;
 }
 
 }  // namespace
@@ -46,7 +48,8 @@ Fit describe_fit(const std::vector<Component>& components, std::string coordinat
   for (const Component& component : components) {
     fit.weights.push_back(component.weight);
     fit.means.push_back(component.mean);
-    fit.covariances.push_back(component.factor * transpose(component.factor));
+    fit.covariances.push_back(
+        component.covariance.colour(transpose(component.covariance.factor())));
   }
   return fit;
 }
@@ -59,8 +62,9 @@ Matrix matched_draws(const Mixture& mixture, size_t count, Random random) {
   for (size_t k = 0; k < weights.size(); ++k) {
     const Component& component = mixture.components()[k];
     const size_t share = std::ranges::count(owners, k);
-    points.append_columns(shifted(
-        component.factor * matched_normals(mixture.dimension(), share, random), component.mean));
+    points.append_columns(
+        shifted(component.covariance.colour(matched_normals(mixture.dimension(), share, random)),
+                component.mean));
   }
   return points.columns(random.permutation(count));
 }
@@ -115,8 +119,9 @@ bool iterate(const Context& context, size_t most, Inference& notes,
 
 bool search_first(Approximation& answer, const Context& context) {
   try {
-    answer.search = find_modes(answer.target, {.thrifty = context.thrifty}, context.budget,
-                               context.random.child("search"));
+    answer.search = find_modes(
+        answer.target, {.policy = search_policy(context.thrifty), .scans = Scans::on_trouble},
+        context.budget, context.random.child("search"));
   } catch (const Stopped& stop) {
     answer.notes.warnings.push_back(stopped_flag(stop));
     return false;
@@ -146,9 +151,9 @@ void set_log_weights(std::vector<Component>& components, const Vector& log_weigh
 double mixture_change(const std::vector<Component>& before, const std::vector<Component>& after) {
   double change = 0;
   for (size_t k = 0; k < after.size(); ++k) {
-    Matrix moved = after[k].factor - before[k].factor;
+    Matrix moved = after[k].covariance.factor() - before[k].covariance.factor();
     moved.append_columns(Matrix::repeat(after[k].mean - before[k].mean));
-    moved = solve_lower(after[k].factor, std::move(moved));
+    moved = after[k].covariance.whiten(std::move(moved));
     const auto [least, most] = std::ranges::minmax(moved.values());
     change += after[k].weight * std::max(-least, most) +
               0.5 * std::abs(after[k].weight - before[k].weight);

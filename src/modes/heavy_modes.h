@@ -1,17 +1,17 @@
 #pragma once
 
-#include <cstdint>
-
 #include "contract/inference.h"
 #include "density/mixture.h"
 #include "modes/search.h"
 
 namespace retrodict::impl {
 
-/// A search with more starts than usual: a sampler has no other way to find a mode, and goes on to
-/// spend far more. A broad base under a lone peak is added as a mode of its own. Throws Stopped.
-Search search_before_sampling(const TargetPtr& target, const Context& context, bool recentre = true,
-                              size_t most_evaluations = SIZE_MAX);
+/// A thorough search, with scans where there are signs of trouble. A broad base under a lone peak
+/// is added as a mode of its own. Throws Stopped.
+Search search_before_sampling(const TargetPtr& target, SearchOptions options,
+                              const Context& context);
+Search search_before_sampling(const TargetPtr& target, const Context& context,
+                              bool recentre = true);
 
 /// What a sampler takes from the search for modes.
 struct HeavyModes {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/linalg.h"
 
@@ -48,7 +49,7 @@ LaplaceFit reshaped(const Matrix& factor, const Matrix& curvature,
   if (const std::optional<Matrix> lower = cholesky(curvature)) {
     const Matrix root = solve_lower(*lower, transpose(factor));
     if (std::ranges::min(diagonal(*lower)) > 1e-3 && plausible(transpose(root), objective)) {
-      return {lower_factor(transpose(root))};
+      return {Covariance::from_factor(lower_factor(transpose(root)))};
     }
   }
   const Spectrum spectrum = symmetric_spectrum(curvature);
@@ -61,16 +62,18 @@ LaplaceFit reshaped(const Matrix& factor, const Matrix& curvature,
     for (double& entry : axes.row(k)) entry *= width;
     if (k == 0 && value < -0.1 * prior) shape.escape.assign(axes.row(k).begin(), axes.row(k).end());
   }
-  shape.factor = lower_factor(transpose(axes));
+  shape.covariance = Covariance::from_factor(lower_factor(transpose(axes)));
   return shape;
 }
 
 }  // namespace
 
 LaplaceFit rough_fit(const Stepper& run, const ScaledObjective& objective) {
-  const Matrix identity = Matrix::identity(objective.dimension());
   const Matrix precision = run.precision_factor();
-  if (precision.empty()) return {std::clamp(run.width(), 1e-12, 1.0) * identity};
+  if (precision.empty())
+    return {
+        Covariance::from_sds(Vector(objective.dimension(), std::clamp(run.width(), 1e-12, 1.0)))};
+  const Matrix identity = Matrix::identity(objective.dimension());
   Matrix root = solve_lower(precision, identity);
   // Scaled to a unit diagonal, a singular matrix shows itself whatever the parameters' units.
   bool singular = false;
@@ -83,31 +86,67 @@ LaplaceFit rough_fit(const Stepper& run, const ScaledObjective& objective) {
     stacked.append_rows(identity);
     root = solve_lower(lower_factor(transpose(stacked)), identity);
   }
-  return {lower_factor(transpose(root))};
+  return {Covariance::from_factor(lower_factor(transpose(root)))};
 }
 
 LaplaceFit measured_fit(const Stepper& run, bool smooth, ScaledObjective& objective) {
   LaplaceFit shape = rough_fit(run, objective);
   // A short step stays on a thin curved ridge; it grows if the gradient's noise shows.
-  double step = !smooth ? 1 : objective.traits().exact_gradient ? 2e-4 : 0.1;
-  for (int pass = 0; pass < 5; ++pass) {
-    const Matrix found = framed_curvature(run.here(), shape.factor, step, objective);
+  constexpr double kShortStep = 2e-4, kNoisyStep = 0.1, kStepGrowth = 50;
+  constexpr double kMostAsymmetry = 0.02;  // of the curvature: more is the gradient's noise
+  // A fit is measured again in its new frame if a width changed by more than this.
+  constexpr double kSmoothChange = 30, kKinkChange = 1.5;
+  constexpr int kMostPasses = 5;
+  double step = !smooth ? 1 : objective.traits().exact_gradient ? kShortStep : kNoisyStep;
+  for (int pass = 0; pass < kMostPasses; ++pass) {
+    const Matrix factor = shape.covariance.factor();
+    const Matrix found = framed_curvature(run.here(), factor, step, objective);
     const Matrix curvature = 0.5 * (found + transpose(found));
     const double size = norm(curvature.values());
     if (!std::isfinite(size)) break;
-    if (step < 0.1 && norm((found - curvature).values()) > 0.02 * size) {
-      step *= 50;
+    if (step < kNoisyStep && norm((found - curvature).values()) > kMostAsymmetry * size) {
+      step *= kStepGrowth;
       continue;
     }
-    LaplaceFit next = reshaped(shape.factor, curvature, objective);
-    if (!std::isfinite(log_diagonal(next.factor))) break;
-    const Vector change = diagonal(solve_lower(shape.factor, next.factor));
+    LaplaceFit next = reshaped(factor, curvature, objective);
+    if (!std::isfinite(next.covariance.log_root_determinant())) break;
+    const Vector change = diagonal(solve_lower(factor, next.covariance.factor()));
     shape = std::move(next);
-    const double allowed = smooth ? 30 : 1.5;
+    const double allowed = smooth ? kSmoothChange : kKinkChange;
     if (std::ranges::max(change) < allowed && std::ranges::min(change) > 1 / allowed) break;
   }
   if (!smooth) shape.escape.clear();
   return shape;
+}
+
+Covariance bracketed(const Mode& mode, ScaledObjective& objective) {
+  constexpr double kMostFall = 3;  // at one sd, where a Gaussian falls by ½
+  constexpr double kShrink = 3;
+  constexpr int kMostPasses = 20;
+  constexpr size_t kMostAxes = 50;
+  Indices axes = objective.traits().structure.rugged;
+  if (!mode.converged && objective.dimension() <= kMostAxes) {
+    axes.resize(objective.dimension());
+    std::iota(axes.begin(), axes.end(), 0);
+  }
+  Vector scales(objective.dimension(), 1.0);
+  for (int pass = 0; pass < kMostPasses && !axes.empty() && axes.size() <= kMostAxes; ++pass) {
+    Matrix points = Matrix::repeat(mode.point, 2 * axes.size());
+    for (size_t k = 0; k < axes.size(); ++k) {
+      const double step = scales[axes[k]] * mode.covariance.conditional_sd(axes[k]);
+      points(axes[k], 2 * k) += step;
+      points(axes[k], 2 * k + 1) -= step;
+    }
+    const Vector found = objective.log_densities(points);
+    Indices too_wide;
+    for (size_t k = 0; k < axes.size(); ++k) {
+      if (std::max(found[2 * k], found[2 * k + 1]) > mode.log_density - kMostFall) continue;
+      scales[axes[k]] /= kShrink;
+      too_wide.push_back(axes[k]);
+    }
+    axes = std::move(too_wide);
+  }
+  return mode.covariance.scaled(scales);
 }
 
 }  // namespace retrodict::impl

@@ -10,31 +10,47 @@
 namespace retrodict::impl {
 namespace {
 
-/// A peak this far below the best, in log mass or height, is of no account.
-constexpr double kNoAccount = 20;
+/// Beyond this a curvature costs too much to measure, and the rough fit must do.
 constexpr size_t kMostMeasuredDimensions = 1500;
-
-double log_volume(const Matrix& factor) {
-  return 0.5 * factor.rows() * kLogTwoPi + log_diagonal(factor);
-}
+// A run's first trust radius: short from the user's start, so that it stays in the basin meant.
+constexpr double kUsersRadius = 0.1, kRadiusPerAxis = 0.7;
+// A run that is still under way joins a mode within this many sds, and this drop in log density.
+constexpr double kJoiningDistance = 1.5, kJoiningDrop = 4;
+// What a run may yet gain, in multiples of its model's promise and of its recent progress.
+constexpr double kPromiseFactor = 2, kProgressFactor = 4;
 
 }  // namespace
+
+double Mode::distance(const Vector& other) const { return norm(covariance.whiten(other - point)); }
+
+Mode to_target(Mode mode, const ScaledObjective& objective) {
+  mode.point = objective.to_target(mode.point);
+  mode.fit(mode.covariance.scaled(objective.scale()));
+  return mode;
+}
 
 void LocalRuns::add_start(Vector point, bool users) {
   waiting_.push_back({.start = std::move(point), .users = users});
 }
 
-void LocalRuns::run() {
+Matrix LocalRuns::run_from(const Matrix& starts) {
+  Matrix ends = starts;
+  for (size_t c = 0; c < starts.cols(); ++c)
+    waiting_.push_back({.start = starts.column(c), .column = c});
   try {
     while (!runs_.empty() || !waiting_.empty()) {
-      if (exhausted()) return settle_best_unfinished();
+      if (exhausted()) {
+        settle_best_unfinished();
+        break;
+      }
       for (LocalRun& run : waiting_) runs_.push_back(std::move(run));
       waiting_.clear();
       step_all();
-      // The highest go first, so that the others can merge with their peaks.
+      // The highest go first, so that the others can merge with their modes.
       std::ranges::stable_sort(runs_, std::greater{},
                                [](const LocalRun& run) { return run.log_densities.back(); });
       for (LocalRun& run : runs_) {
+        if (run.column < ends.cols()) ends.set_column(run.column, run.stepper->here().point);
         const bool over = ended(run);
         const bool merged = merge(run, over);
         if (over && !merged) settle(run, rules_.measure);
@@ -46,6 +62,7 @@ void LocalRuns::run() {
     settle_best_unfinished();
     throw;
   }
+  return ends;
 }
 
 void LocalRuns::step_all() {
@@ -66,7 +83,8 @@ void LocalRuns::advance(LocalRun& run, Probe probe) const {
   if (run.stepper) {
     run.stepper->tell(std::move(probe));
   } else if (probe.information) {
-    const double radius = run.users ? 0.1 : 0.7 * std::sqrt(objective_.dimension());
+    const double radius =
+        run.users ? kUsersRadius : kRadiusPerAxis * std::sqrt(objective_.dimension());
     run.stepper = levenberg_marquardt(std::move(probe), radius, rules_.tolerance);
     run.scoring = true;
   } else if (probe.log_density > -kInfinity) {
@@ -92,98 +110,102 @@ bool LocalRuns::ended(const LocalRun& run) const {
 
 bool LocalRuns::hopeless(const LocalRun& run) const {
   const size_t steps = run.log_densities.size();
-  if (run.users || peaks_.empty() || steps <= rules_.patience) return false;
+  if (run.users || modes_.empty() || steps <= rules_.patience) return false;
   const double lately = run.log_densities.back() - run.log_densities[steps - 1 - rules_.patience];
-  // Far from any peak the model's promise means little, so it counts for less as time goes by.
-  const double promise = steps < 5 * rules_.patience ? 2 * run.stepper->gain_left() : 0;
-  double hope = run.log_densities.back() + promise + 4 * lately;
-  if (!rules_.by_height) {
+  // Far from any mode the model's promise means little, so it counts for less as time goes by.
+  const double promise =
+      steps < 5 * rules_.patience ? kPromiseFactor * run.stepper->gain_left() : 0;
+  double hope = run.log_densities.back() + promise + kProgressFactor * lately;
+  if (!rules_.by_density) {
     const double size = static_cast<double>(objective_.dimension());
     const Matrix precision = run.stepper->precision_factor();
     const double narrowing = precision.empty() ? 0 : log_diagonal(precision);
     hope += 0.5 * size * kLogTwoPi -
             (objective_.traits().proper ? std::max(narrowing, 0.0) : narrowing);
   }
-  return hope < worth(peaks_.front()) - kNoAccount;
+  return hope < worth(modes_.front()) - rules_.policy.negligible;
 }
 
-Peak* LocalRuns::peak_near(const Probe& probe, bool ended) {
-  for (Peak& peak : peaks_) {
-    const double drop = peak.log_density - probe.log_density;
-    if (drop > 4 || (!ended && drop < 0)) continue;
-    const Vector way = peak.point - probe.point;
-    const double distance = norm(solve_lower(peak.factor, way));
-    if (ended ? distance < 1 : distance < 1.5 && dot(way, probe.gradient) > drop) return &peak;
+Mode* LocalRuns::mode_near(const Probe& probe, bool ended) {
+  for (Mode& mode : modes_) {
+    const double drop = mode.log_density - probe.log_density;
+    if (drop > kJoiningDrop || (!ended && drop < 0)) continue;
+    const Vector way = mode.point - probe.point;
+    const double distance = mode.distance(probe.point);
+    if (ended ? distance < 1 : distance < kJoiningDistance && dot(way, probe.gradient) > drop)
+      return &mode;
   }
   return nullptr;
 }
 
 bool LocalRuns::merge(const LocalRun& run, bool ended) {
   const Probe& here = run.stepper->here();
-  Peak* peak = peak_near(here, ended);
-  if (!peak || here.log_density > peak->log_density + std::max(kNegligibleGain, rules_.tolerance)) {
+  Mode* mode = mode_near(here, ended);
+  if (!mode || here.log_density > mode->log_density + std::max(kNegligibleGain, rules_.tolerance)) {
     return false;
   }
-  ++peak->arrivals;
-  peak->from_start = peak->from_start || run.users;
+  ++mode->arrivals;
+  mode->from_start = mode->from_start || run.users;
   return true;
 }
 
-/// The true curvature may show a gain that the climb's own model of it hid.
-void LocalRuns::take_newton_step(Peak& peak, const Matrix& factor, const Vector& gradient) {
-  const Vector slope = transpose(factor) * gradient;
+/// The true curvature may show a gain that the run's own model of it hid.
+void LocalRuns::take_newton_step(Mode& mode, const Covariance& covariance, const Vector& gradient) {
+  const Vector slope = covariance.whiten_gradient(gradient);
   if (0.5 * dot(slope, slope) < std::max(100 * rules_.tolerance, 1e-8)) return;
-  const Vector point = peak.point + factor * slope;
+  const Vector point = mode.point + covariance.colour(slope);
   const double log_density = objective_.log_densities(Matrix::repeat(point)).front();
-  if (log_density <= peak.log_density) return;
-  peak.point = point;
-  peak.log_density = log_density;
+  if (log_density <= mode.log_density) return;
+  mode.point = point;
+  mode.log_density = log_density;
 }
 
 void LocalRuns::settle(const LocalRun& run, bool may_measure) {
   const Stepper& stepper = *run.stepper;
-  Peak peak;
-  peak.point = stepper.here().point;
-  peak.log_density = stepper.here().log_density;
-  peak.converged = stepper.status() == Stepper::Status::arrived;
-  peak.from_start = run.users;
+  Mode mode;
+  mode.point = stepper.here().point;
+  mode.log_density = stepper.here().log_density;
+  mode.converged = stepper.status() == Stepper::Status::arrived;
+  mode.from_start = run.users;
   LaplaceFit shape = rough_fit(stepper, objective_);
-  peak.log_mass = peak.log_density + log_volume(shape.factor);
+  mode.fit(shape.covariance);
 
-  // Without information the rough width is that of the narrowest direction, so height decides too.
-  const bool matters = peaks_.empty() || worth(peak) > worth(peaks_.front()) - kNoAccount ||
-                       peak.log_density > peaks_.front().log_density - 2 * kNoAccount;
+  // Without information the rough width is that of the narrowest direction, so density decides too.
+  const bool matters = modes_.empty() ||
+                       worth(mode) > worth(modes_.front()) - rules_.policy.negligible ||
+                       mode.log_density > modes_.front().log_density - 2 * rules_.policy.negligible;
   const bool affordable = objective_.traits().exact_gradient || stepper.precision_factor().empty();
   if (may_measure && matters && affordable && objective_.dimension() <= kMostMeasuredDimensions) {
-    shape = measured_fit(stepper, peak.converged, objective_);
-    take_newton_step(peak, shape.factor, stepper.here().gradient);
-    peak.log_mass = peak.log_density + log_volume(shape.factor);
+    shape = measured_fit(stepper, mode.converged, objective_);
+    take_newton_step(mode, shape.covariance, stepper.here().gradient);
+    mode.fit(shape.covariance);
   }
   if (!shape.escape.empty() && !run.escaped) {
     for (double side : {0.5, -0.5}) {
-      waiting_.push_back({peak.point + side * shape.escape, run.users && side > 0, true});
+      waiting_.push_back({mode.point + side * shape.escape, run.users && side > 0, true});
     }
     return;
   }
-  peak.factor = std::move(shape.factor);
+  if (may_measure && matters && !rules_.by_density) mode.fit(bracketed(mode, objective_));
 
-  // It may have passed a point at which an earlier climb stalled.
-  std::erase_if(peaks_, [&](const Peak& lower) {
-    if (lower.log_density > peak.log_density) return false;
-    if (norm(solve_lower(peak.factor, lower.point - peak.point)) >= 1) return false;
-    peak.arrivals += lower.arrivals;
-    peak.from_start = peak.from_start || lower.from_start;
+  // It may have passed a point at which an earlier run stalled.
+  std::erase_if(modes_, [&](const Mode& lower) {
+    if (lower.log_density > mode.log_density) return false;
+    if (mode.distance(lower.point) >= 1) return false;
+    mode.arrivals += lower.arrivals;
+    mode.from_start = mode.from_start || lower.from_start;
     return true;
   });
   const auto place =
-      std::ranges::find_if(peaks_, [&](const Peak& other) { return worth(other) < worth(peak); });
-  peaks_.insert(place, std::move(peak));
+      std::ranges::find_if(modes_, [&](const Mode& other) { return worth(other) < worth(mode); });
+  modes_.insert(place, std::move(mode));
 }
 
 void LocalRuns::settle_best_unfinished() {
   for (const LocalRun& run : runs_) {
     if (!run.stepper || merge(run, true)) continue;
-    if (peaks_.empty() || run.log_densities.back() > peaks_.front().log_density - kNoAccount) {
+    if (modes_.empty() ||
+        run.log_densities.back() > modes_.front().log_density - rules_.policy.negligible) {
       settle(run, false);
     }
   }

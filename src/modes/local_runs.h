@@ -5,36 +5,39 @@
 
 namespace retrodict::impl {
 
-/// A mode in a landscape's coordinates.
-struct Peak : Mode {
-  bool from_start = false;  ///< the user's own start led here
-};
+/// From an objective's coordinates to its target's.
+Mode to_target(Mode mode, const ScaledObjective& objective);
 
 struct LocalRunRules {
-  bool by_height = false;    ///< peaks matter by their height, and not by their mass
-  bool measure = true;       ///< peaks that matter get their true curvature
+  SearchPolicy policy;
+  bool by_density = false;   ///< modes matter by their density, and not by their mass
+  bool measure = true;       ///< modes that matter get their true curvature
   double tolerance = 1e-10;  ///< the gain in log density that is not worth a step
-  size_t patience = 8;       ///< steps before a climb can be given up as hopeless
+  size_t patience = 8;       ///< steps before a run can be given up as hopeless
   size_t most_steps = 200;
   size_t most_evaluations = std::numeric_limits<size_t>::max();
 };
 
-/// Climbs that advance together, one batch of points a step, and the peaks that they have found.
+/// Local optimisers that advance together, one batch of points a step, and the modes that they have
+/// found.
 class LocalRuns {
  public:
   LocalRuns(ScaledObjective& objective, const LocalRunRules& rules)
       : objective_(objective), rules_(rules) {}
 
-  /// A climb from the user's start is never given up, and takes short steps at first, so that it
+  /// A run from the user's start is never given up, and takes short steps at first, so that it
   /// stays in the basin that the user meant.
   void add_start(Vector point, bool users = false);
-  /// Climbs until every start has ended. If it throws Stopped, `peaks` holds what was known.
-  void run();
+  /// Runs until every start has ended. If it throws Stopped, `modes` holds what was known.
+  /// Gives the points at which the runs from `starts` ended.
+  Matrix run_from(const Matrix& starts);
 
-  /// The best first.
-  const std::vector<Peak>& peaks() const { return peaks_; }
-  double worth(const Mode& peak) const {
-    return rules_.by_height ? peak.log_density : peak.log_mass;
+  ScaledObjective& objective() const { return objective_; }
+  const LocalRunRules& rules() const { return rules_; }
+  /// In the objective's coordinates, the best first.
+  const std::vector<Mode>& modes() const { return modes_; }
+  double worth(const Mode& mode) const {
+    return rules_.by_density ? mode.log_density : mode.log_mass;
   }
   bool exhausted() const { return objective_.spent() >= rules_.most_evaluations; }
 
@@ -42,7 +45,8 @@ class LocalRuns {
   struct LocalRun {
     Vector start;
     bool users = false;
-    bool escaped = false;  ///< it began beside a saddle
+    bool escaped = false;      ///< it began beside a saddle
+    size_t column = SIZE_MAX;  ///< among the starts of `run_from`
     bool scoring = false;
     std::unique_ptr<Stepper> stepper;
     Vector log_densities;  ///< after each step
@@ -52,17 +56,17 @@ class LocalRuns {
   void advance(LocalRun& run, Probe probe) const;
   bool ended(const LocalRun& run) const;
   bool hopeless(const LocalRun& run) const;
-  Peak* peak_near(const Probe& probe, bool ended);
-  /// Counts the climb towards a known peak, if it has come to one.
+  Mode* mode_near(const Probe& probe, bool ended);
+  /// Counts the run towards a known mode, if it has come to one.
   bool merge(const LocalRun& run, bool ended);
   void settle(const LocalRun& run, bool may_measure);
-  void take_newton_step(Peak& peak, const Matrix& factor, const Vector& gradient);
+  void take_newton_step(Mode& mode, const Covariance& covariance, const Vector& gradient);
   void settle_best_unfinished();
 
   ScaledObjective& objective_;
   LocalRunRules rules_;
   std::vector<LocalRun> runs_, waiting_;
-  std::vector<Peak> peaks_;
+  std::vector<Mode> modes_;
 };
 
 }  // namespace retrodict::impl

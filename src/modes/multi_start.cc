@@ -1,70 +1,17 @@
 #include "modes/multi_start.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <numeric>
 
 #include "core/linalg.h"
+#include "modes/scans.h"
+#include "modes/starts.h"
 
 namespace retrodict::impl {
 namespace {
 
-/// A Latin hypercube of roughly normal points, in mirrored pairs. Its tails are logistic, and
-/// every fourth pair lies twice as far out, for modes that the prior does not expect.
-Matrix scattered_normals(size_t dimension, size_t pairs, Random& random) {
-  Matrix normals(dimension, 2 * pairs);
-  for (size_t r = 0; r < dimension; ++r) {
-    const Indices strata = random.permutation(pairs);
-    for (size_t k = 0; k < pairs; ++k) {
-      const double share = 0.5 * (strata[k] + random.uniform()) / pairs;
-      const double size = std::log(1 / share - 1) * (k % 4 == 3 ? 1.2 : 0.6);
-      normals(r, 2 * k) = std::min(size, 6.0) * ((random.bits() & 1) != 0 ? 1 : -1);
-      normals(r, 2 * k + 1) = -normals(r, 2 * k);
-    }
-  }
-  return normals;
-}
-
-/// Each point's squared distance to the nearest higher one: large at the top of another basin.
-Vector isolation(const Matrix& points, const Vector& log_densities) {
-  const Matrix products = transpose(points) * points;
-  Vector nearest(log_densities.size(), kInfinity);
-  for (size_t a = 0; a < log_densities.size(); ++a) {
-    for (size_t b = 0; b < log_densities.size(); ++b) {
-      if (log_densities[b] <= log_densities[a]) continue;
-      nearest[a] = std::min(nearest[a], products(a, a) + products(b, b) - 2 * products(a, b));
-    }
-  }
-  return nearest;
-}
-
-/// A few points that stand well above every peak's Gaussian: the highest, and those most above it.
-Indices strays(const Matrix& points, const Vector& log_densities, const std::vector<Peak>& peaks) {
-  constexpr size_t kEach = 4;
-  Vector excess(log_densities.size(), kInfinity);
-  for (const Peak& peak : peaks) {
-    const Matrix white = solve_lower(peak.factor, shifted(points, -1.0 * peak.point));
-    Vector above = log_densities - Vector(log_densities.size(), peak.log_density);
-    for (size_t r = 0; r < white.rows(); ++r) {
-      for (size_t c = 0; c < white.cols(); ++c) above[c] += 0.5 * white(r, c) * white(r, c);
-    }
-    for (size_t c = 0; c < above.size(); ++c) excess[c] = std::min(above[c], excess[c]);
-  }
-  Indices order;
-  for (size_t c = 0; c < excess.size(); ++c) {
-    if (log_densities[c] > -kInfinity && excess[c] > 3) order.push_back(c);
-  }
-  if (order.size() <= 2 * kEach) return order;
-  std::ranges::stable_sort(order, std::greater(), [&](size_t c) { return log_densities[c]; });
-  std::ranges::stable_sort(order.begin() + kEach, order.end(), std::greater(),
-                           [&](size_t c) { return excess[c]; });
-  order.resize(2 * kEach);
-  return order;
-}
-
-/// Roughly what one step of one climb costs, in nanoseconds.
-double step_cost(const ScaledObjective& objective) {
+/// Roughly what one step of one local run costs, in nanoseconds.
+double step_nanoseconds(const ScaledObjective& objective) {
   const TargetTraits& traits = objective.traits();
   const double size = static_cast<double>(objective.dimension());
   if (!objective.offers_information()) return 1000 + 3 * traits.nanoseconds + 100 * size;
@@ -72,211 +19,232 @@ double step_cost(const ScaledObjective& objective) {
          0.2 * size * size * (size + traits.information_rows);
 }
 
-size_t first_starts(const ScaledObjective& objective, const SearchOptions& options) {
-  if (options.starts > 0) return options.starts;
-  if (options.thrifty) return objective.gradient_cost() > 20 ? 4 : 8;
-  const double wanted = options.effort * std::min(12.0 + 2 * objective.dimension(), 32.0);
-  return static_cast<size_t>(std::clamp(4e6 / step_cost(objective), 8.0, wanted));
+/// And one point of a screen or a scan.
+double point_nanoseconds(const TargetTraits& traits) {
+  return traits.nanoseconds + 40.0 * traits.names.size();
 }
 
-class Rounds {
+size_t first_starts(const ScaledObjective& objective, const SearchOptions& options) {
+  constexpr size_t kThoroughFactor = 4;
+  constexpr size_t kDearGradient = 20;  // model runs
+  const SearchPolicy& policy = options.policy;
+  if (options.starts > 0) return options.starts;
+  const double wanted = (options.thorough ? kThoroughFactor : 1) *
+                        std::min(12 + 2 * objective.dimension(), policy.most_first_starts);
+  const double least =
+      policy.least_starts / (objective.gradient_cost() > kDearGradient ? 2.0 : 1.0);
+  return static_cast<size_t>(
+      std::clamp(policy.first_nanoseconds / step_nanoseconds(objective), least, wanted));
+}
+
+class MultiStart {
  public:
-  Rounds(const TargetPtr& target, const SearchOptions& options, const LocalRunRules& rules)
-      : target_(target),
-        options_(options),
+  MultiStart(const TargetPtr& target, const SearchOptions& options, const LocalRunRules& rules)
+      : options_(options),
+        policy_(options.policy),
         objective_(target),
         runs_(objective_, rules),
-        most_evaluations_(rules.most_evaluations) {}
+        search_{target} {}
 
-  ModeSet run(const Random& random) {
-    ModeSet survey;
+  Search run(const Random& random) {
     try {
       const size_t first = first_starts(objective_, options_);
-      const size_t given = add_given_starts();
-      add_scattered_starts(first - std::min(first, given), random.child(0));
-      runs_.run();
+      add_given_starts(random.child("magnitudes"));
+      run_scattered(first - std::min(first, search_.starts), random.child(0));
       const size_t allowance = further_allowance();
-      if (options_.sweep) sweep(random.child("sweep"));
-      for (size_t round = 1; wants_more(first) && !runs_.exhausted(); ++round) {
-        if (objective_.spent() > allowance || started_ >= 512 || round > 12) break;
-        add_scattered_starts(std::max<size_t>(started_ * 3 / 4, 4), random.child(round));
-        runs_.run();
-      }
-      // What no start has reached is likely to weigh about as much as what only one has (Good and
-      // Turing), given enough starts.
-      const Tally found = tally();
-      survey.saturated =
-          (found.lone == 0 || (started_ >= 32 && found.lone_weight < 0.005)) && !rugged();
+      if (options_.thorough) screen(random.child("screen"));
+      for (size_t round = 1; wants_more(first) && objective_.spent() < allowance; ++round)
+        run_scattered(std::max<size_t>(search_.starts * 3 / 4, 4), random.child(round));
+      judge_starts();
+      if (options_.scans != Scans::never && !runs_.exhausted()) scan(random.child("scans"));
     } catch (const Stopped& stop) {
-      if (runs_.peaks().empty() && best_seen_.point.empty()) throw;
-      survey.stopped = stop;
-      survey.saturated = false;
+      if (runs_.modes().empty() && best_seen_.point.empty()) throw;
+      search_.stopped = stop;
+      search_.saturated = false;
     }
-    survey.peaks = runs_.peaks();
-    if (survey.peaks.empty() && !best_seen_.point.empty()) survey.peaks.push_back(best_seen_);
-    for (Peak& peak : survey.peaks) {
-      peak.point = objective_.to_target(peak.point);
-      peak.factor = objective_.to_target(std::move(peak.factor));
-      peak.log_mass =
-          peak.log_density + 0.5 * peak.point.size() * kLogTwoPi + log_diagonal(peak.factor);
+    for (const Mode& mode : runs_.modes()) search_.modes.push_back(to_target(mode, objective_));
+    if (search_.modes.empty() && !best_seen_.point.empty()) {
+      best_seen_.fit(Covariance::identity(objective_.dimension()));
+      best_seen_.converged = false;
+      search_.modes.push_back(to_target(best_seen_, objective_));
     }
-    return survey;
+    return std::move(search_);
   }
 
  private:
-  size_t add_given_starts() {
-    const std::optional<Vector>& start = target_->traits().start;
-    if (start) runs_.add_start(objective_.from_target(Matrix::repeat(*start)).values(), true);
-    const Matrix further = objective_.from_target(options_.also_from);
-    for (size_t c = 0; c < further.cols(); ++c) runs_.add_start(further.column(c));
-    started_ = start ? 1 : 0;
-    return started_;
+  size_t room() const {
+    return runs_.rules().most_evaluations -
+           std::min(runs_.rules().most_evaluations, objective_.spent());
   }
 
-  /// Screens a few times `count` points. Half of the starts are taken as they come, since a
-  /// narrow peak's basin may lie low. The others are the highest and, at first, the most isolated.
-  void add_scattered_starts(size_t count, Random random) {
-    if (count == 0) return;
-    const bool barren = started_ > 1 && runs_.peaks().empty();
-    const size_t each = (options_.thrifty ? 1 : 2) * (barren ? 4 : 1);
-    const size_t room = most_evaluations_ - std::min(most_evaluations_, objective_.spent());
-    const size_t pairs = std::clamp<size_t>(room / 8, 1, each * count);
-    Matrix normals = scattered_normals(objective_.dimension(), pairs, random);
-    if (started_ <= 1) normals.append_columns(Matrix(normals.rows(), 1));  // the prior's centre
-    const Matrix points = objective_.from_target(target_->from_normal(normals));
-    const Vector log_densities = objective_.log_densities(points);
-
-    Indices order;
-    for (size_t c = 0; c < points.cols(); ++c) {
-      if (log_densities[c] > -kInfinity) order.push_back(c);
+  void add_given_starts(const Random& random) {
+    const TargetTraits& traits = objective_.traits();
+    Matrix given = options_.also_from;
+    const size_t unstarted = traits.structure.unstarted.size();
+    if (unstarted > 0 && unstarted <= policy_.most_scanned_axes && options_.starts == 0) {
+      const std::vector<Mode> ends = optima_over_magnitudes(search_.target, runs_.rules(), random);
+      if (!ends.empty())
+        objective_ = ScaledObjective(search_.target, scale_near(traits, ends[0].point));
+      for (size_t k = 0; k < std::min(ends.size(), policy_.least_starts); ++k)
+        given.append_columns(Matrix::repeat(ends[k].point));
     }
-    const size_t unsorted = std::min(order.size(), count / 4 * 2);
-    std::stable_sort(order.begin() + unsorted, order.end(),
-                     [&](size_t a, size_t b) { return log_densities[a] > log_densities[b]; });
-    if (started_ <= 1 && count <= 64) {
-      const Vector apart = isolation(normals, log_densities);
-      const size_t highest = std::min(order.size(), unsorted + (count + 3) / 4);
-      std::stable_sort(order.begin() + highest, order.end(),
-                       [&](size_t a, size_t b) { return apart[a] > apart[b]; });
-    }
-    order.resize(std::min(order.size(), count));
-    for (size_t c : order) {
-      runs_.add_start(points.column(c));
-      if (log_densities[c] > best_seen_.log_density) note_best(points.column(c), log_densities[c]);
-    }
-    started_ += count;
+    if (traits.start)
+      runs_.add_start(objective_.from_target(Matrix::repeat(*traits.start)).values(), true);
+    search_.starts = traits.start ? 1 : 0;
+    given = objective_.from_target(std::move(given));
+    for (size_t c = 0; c < given.cols(); ++c) runs_.add_start(given.column(c));
   }
 
-  /// A basin can be far too small for any start to fall in. But a point in it is higher than the
-  /// known peaks explain, and one evaluation shows that.
-  void sweep(Random random) {
-    constexpr double kNanoseconds = 3e6;
-    constexpr size_t kMostPeaks = 32;
-    const std::vector<Peak>& peaks = runs_.peaks();
-    const size_t size = objective_.dimension();
-    const double each = objective_.traits().nanoseconds + size * (40 + 0.1 * size * peaks.size());
-    const size_t room = most_evaluations_ - std::min(most_evaluations_, objective_.spent());
-    const size_t count = std::min({size_t(kNanoseconds / each), room / 8, size_t(3000)});
-    if (count < 100 || peaks.empty() || peaks.size() > kMostPeaks) return;
-    Matrix normals = random.normals(size, count);
-    for (size_t r = 0; r < size; ++r) {
-      for (size_t c = 0; c < count; ++c)
-        normals(r, c) =
-            std::clamp(normals(r, c) * std::array{1.0, 0.4, 1.0, 2.5}[c % 4], -8.0, 8.0);
-    }
-    const Matrix points = objective_.from_target(target_->from_normal(normals));
-    for (const size_t c : strays(points, objective_.log_densities(points), peaks))
-      runs_.add_start(points.column(c));
-    runs_.run();
+  void run_scattered(size_t count, const Random& random) {
+    constexpr size_t kBarrenFactor = 4;  // more points are screened while none has had a density
+    const bool first = search_.starts <= 1;
+    const size_t wanted =
+        count * policy_.screened_pairs * (!first && runs_.modes().empty() ? kBarrenFactor : 1);
+    search_.starts += count;
+    runs_.run_from(count == 0 ? Matrix()
+                              : scattered_starts(objective_, count,
+                                                 std::clamp<size_t>(room() / 8, 1, wanted), first,
+                                                 best_seen_, random));
   }
 
-  void note_best(Vector point, double log_density) {
-    best_seen_.factor = Matrix::identity(point.size());
-    best_seen_.point = std::move(point);
-    best_seen_.log_density = log_density;
-    best_seen_.converged = false;
+  void screen(const Random& random) {
+    constexpr size_t kMostModes = 32;  // with more, the scans do better
+    constexpr size_t kLeastPoints = 100;
+    const std::vector<Mode>& modes = runs_.modes();
+    const double size = objective_.dimension();
+    const double each = point_nanoseconds(objective_.traits()) + 0.1 * size * size * modes.size();
+    const size_t count =
+        std::min({size_t(policy_.screen_nanoseconds / each), room() / 8, policy_.most_screened});
+    if (count >= kLeastPoints && !modes.empty() && modes.size() <= kMostModes)
+      runs_.run_from(unexplained_points(objective_, modes, count, random));
   }
 
-  /// The model runs after which no further round begins.
+  /// The model runs after which no further round of starts begins.
   size_t further_allowance() const {
-    const size_t spent = objective_.spent();
-    if (options_.thrifty) return std::max<size_t>(6 * spent, 3000);
-    const auto affordable = static_cast<size_t>(std::min(2e8 / step_cost(objective_), 1e4));
-    return std::max(4 * spent, affordable);
+    constexpr size_t kTimesTheFirst = 5;
+    constexpr double kMostCheapRuns = 1e4;
+    const auto affordable = static_cast<size_t>(
+        std::min(policy_.further_nanoseconds / step_nanoseconds(objective_), kMostCheapRuns));
+    return std::max({kTimesTheFirst * objective_.spent(), affordable, policy_.least_further_runs});
   }
 
-  struct Tally {
-    size_t weighty = 0;      ///< separate peaks that matter
-    size_t lone = 0;         ///< those of them that only one start has reached
-    double lone_weight = 0;  ///< their mass, over the best peak's
+  struct ModeCounts {
+    size_t weighty = 0;    ///< separate modes that matter
+    size_t lone = 0;       ///< those of them that only one start has reached
+    double lone_mass = 0;  ///< over the best mode's
   };
-  Tally tally() const {
-    const std::vector<Peak>& peaks = runs_.peaks();
-    Tally tally;
-    for (auto peak = peaks.begin(); peak != peaks.end(); ++peak) {
-      if (runs_.worth(*peak) < runs_.worth(peaks.front()) - 7) break;
-      // Climbs that stall along one edge or kink end at many points of the same peak.
-      const auto shares_peak = [&](const Peak& other) {
-        return norm(solve_lower(other.factor, peak->point - other.point)) <
-               3 + std::sqrt(peak->point.size());
+  ModeCounts count_modes() const {
+    const std::vector<Mode>& modes = runs_.modes();
+    ModeCounts counts;
+    for (auto mode = modes.begin(); mode != modes.end(); ++mode) {
+      const double log_ratio = runs_.worth(*mode) - runs_.worth(modes.front());
+      if (log_ratio < -policy_.weighty) break;
+      // Runs that stall along one edge or kink end at many points of the same mode.
+      const auto holds_it = [&](const Mode& other) {
+        return other.distance(mode->point) < 3 + std::sqrt(mode->point.size());
       };
-      if (!peak->converged && std::any_of(peaks.begin(), peak, shares_peak)) continue;
-      ++tally.weighty;
-      const bool joined = !peak->converged && std::any_of(peak + 1, peaks.end(), shares_peak);
-      if (peak->arrivals > 1 || joined || started_ <= 1) continue;
-      ++tally.lone;
-      tally.lone_weight += std::exp(runs_.worth(*peak) - runs_.worth(peaks.front()));
+      if (!mode->converged && std::any_of(modes.begin(), mode, holds_it)) continue;
+      ++counts.weighty;
+      const bool joined = !mode->converged && std::any_of(mode + 1, modes.end(), holds_it);
+      if (mode->arrivals > 1 || joined || search_.starts <= 1) continue;
+      ++counts.lone;
+      counts.lone_mass += std::exp(log_ratio);
     }
-    return tally;
+    return counts;
   }
 
-  /// Most climbs have gone each its own way, so a few agreeing on the best peak prove little.
-  bool rugged() const {
-    const std::vector<Peak>& peaks = runs_.peaks();
-    if (peaks.empty() || !peaks.front().converged || peaks.front().arrivals >= 4) return false;
-    const auto alone = std::ranges::count_if(
-        peaks, [](const Peak& peak) { return peak.converged && peak.arrivals == 1; });
-    return alone >= 3 && 5 * static_cast<size_t>(alone) > started_;
+  /// The share of the starts that ended alone at a true optimum, of any mass. It estimates the
+  /// share of the prior that drains to optima not yet seen (Good 1953).
+  double lone_share() const {
+    const auto is_lone = [](const Mode& mode) { return mode.converged && mode.arrivals == 1; };
+    return std::min(1.0, 1.0 * std::ranges::count_if(runs_.modes(), is_lone) / search_.starts);
+  }
+
+  /// Many runs have gone each its own way, so a few agreeing on the best mode prove little.
+  bool is_scattered() const {
+    constexpr double kMostLoneShare = 0.2;
+    constexpr size_t kConvincingArrivals = 4;
+    const std::vector<Mode>& modes = runs_.modes();
+    return modes.size() > 2 && modes.front().converged &&
+           modes.front().arrivals < kConvincingArrivals && lone_share() > kMostLoneShare;
+  }
+
+  /// After n starts have found k modes, unseen basins are expected to cover k (k + 1) / n² of the
+  /// prior (Boender and Rinnooy Kan 1987).
+  static double unseen_share(double modes, double starts) {
+    return std::min(1.0, modes * (modes + 1) / (starts * starts));
   }
 
   bool wants_more(size_t first) const {
-    if (runs_.peaks().empty()) return started_ < 8 * first;
-    const Tally found = tally();
-    if (found.lone > 0 || rugged()) return true;
-    if (options_.starts > 0 || found.weighty < 2) return false;
-    // After n starts have found k peaks, unseen basins are expected to cover k (k + 1) / n² of
-    // the prior (Boender and Rinnooy Kan).
-    const size_t odds = options_.thrifty && found.weighty == 2 ? 32 : 128;
-    return odds * found.weighty * (found.weighty + 1) > started_ * started_;
+    constexpr size_t kBarrenRounds = 8;
+    if (runs_.exhausted() || search_.starts >= policy_.most_starts) return false;
+    if (runs_.modes().empty()) return search_.starts < kBarrenRounds * first;
+    const ModeCounts counts = count_modes();
+    if (counts.lone > 0 || is_scattered()) return true;
+    if (options_.starts > 0 || counts.weighty < 2) return false;
+    return unseen_share(counts.weighty, search_.starts) >
+           (counts.weighty == 2 ? policy_.unseen_share_of_two : policy_.unseen_share);
   }
 
-  TargetPtr target_;
+  void judge_starts() {
+    const ModeCounts counts = count_modes();
+    const bool is_long = search_.starts >= policy_.most_first_starts;
+    search_.saturated =
+        (counts.lone == 0 || (is_long && counts.lone_mass < policy_.most_lone_mass)) &&
+        !is_scattered();
+    if (!runs_.modes().empty())
+      search_.unsearched = std::max(lone_share(), unseen_share(counts.weighty, search_.starts));
+  }
+
+  void scan(const Random& random) {
+    const TargetTraits& traits = objective_.traits();
+    if (scanned_axes(traits, policy_).empty()) return;
+    if (traits.proper && !runs_.modes().empty() && policy_.likelihood_steps > 0) {
+      const Vector at_data = likelihood_optimum(objective_, runs_.modes().front(), runs_.rules());
+      if (!at_data.empty()) runs_.run_from(Matrix::repeat(at_data));
+    }
+    search_.scanned_for = options_.scans == Scans::always ? "the proposal fits poorly"
+                          : !search_.saturated            ? "new modes were still turning up"
+                                               : sign_of_trouble(runs_, random.child("probes"));
+    if (search_.scanned_for.empty()) return;
+    const double affordable = std::max<double>(policy_.scan_nanoseconds / point_nanoseconds(traits),
+                                               policy_.least_scan_runs);
+    const ScanOutcome outcome = scan_for_modes(runs_, std::min<double>(affordable, room()), random);
+    search_.unresolved = outcome.unresolved > policy_.most_unresolved;
+    search_.saturated = outcome.saturated && !search_.unresolved;
+    if (outcome.saturated)
+      search_.unsearched = std::min(search_.unsearched, unseen_share(1, outcome.chains));
+    search_.unsearched = std::max(search_.unsearched, outcome.unresolved);
+  }
+
   const SearchOptions& options_;
+  const SearchPolicy& policy_;
   ScaledObjective objective_;
   LocalRuns runs_;
-  size_t most_evaluations_;
-  size_t started_ = 0;
-  Peak best_seen_;
+  Search search_;
+  Mode best_seen_;
 };
 
 }  // namespace
 
 LocalRunRules local_run_rules(const TargetTraits& traits, const SearchOptions& options) {
-  LocalRunRules rules;
-  rules.tolerance = traits.exact_gradient ? 1e-10 : kNegligibleGain;
-  rules.patience = (options.thrifty ? 3 : 6) * (traits.has_information ? 1 : 2);
-  rules.most_steps = (options.thrifty ? 90 : 200) + 3 * std::min<size_t>(traits.names.size(), 500);
+  LocalRunRules rules{options.policy};
+  if (!traits.exact_gradient) rules.tolerance = kNegligibleGain;
+  rules.patience = options.policy.patience * (traits.has_information ? 1 : 2);
+  rules.most_steps = options.policy.most_steps + 3 * std::min<size_t>(traits.names.size(), 500);
   rules.most_evaluations = options.most_evaluations;
   return rules;
 }
 
-ModeSet multi_start(const TargetPtr& target, const SearchOptions& options,
-                    const LocalRunRules& rules, const Random& random) {
-  if (target->dimension() > 0) return Rounds(target, options, rules).run(random);
+Search multi_start(const TargetPtr& target, const SearchOptions& options,
+                   const LocalRunRules& rules, const Random& random) {
+  if (target->dimension() > 0) return MultiStart(target, options, rules).run(random);
   const Evaluation only = target->evaluate(Matrix(0, 1));
-  Peak peak;
-  peak.log_mass = peak.log_density = only.log_likelihood[0] + only.log_prior[0];
-  return peak.log_mass > -kInfinity ? ModeSet{{peak}} : ModeSet{};
+  Mode mode{.log_density = only.log_likelihood[0] + only.log_prior[0]};
+  mode.fit(Covariance::identity(0));
+  return {.target = target,
+          .modes = std::vector(mode.log_mass > -kInfinity ? 1 : 0, mode),
+          .unsearched = 0};
 }
 
 }  // namespace retrodict::impl

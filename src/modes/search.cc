@@ -1,7 +1,11 @@
 #include "modes/search.h"
 
+#include <algorithm>
+
 #include "core/linalg.h"
+#include "core/vector_math.h"
 #include "modes/multi_start.h"
+#include "modes/starts.h"
 
 namespace retrodict::impl {
 namespace {
@@ -19,18 +23,18 @@ TargetPtr without_funnel(const Target& target, SearchOptions& options, const Ran
   TargetPtr guess = target.partially_noncentred(traits.start.value_or(traits.centre));
   if (!guess) return nullptr;
 
-  SearchOptions scouting{.thrifty = true, .starts = 3};
+  SearchOptions scouting{.policy = search_policy(true), .starts = 3};
   scouting.also_from = carried(options.also_from, target, *guess);
   scouting.most_evaluations = options.most_evaluations / 4;
   options.most_evaluations -= scouting.most_evaluations;
   LocalRunRules rules = local_run_rules(traits, scouting);
   rules.tolerance = 0.01;
   rules.measure = false;
-  const ModeSet scouted = multi_start(guess, scouting, rules, random);
+  const Search scouted = multi_start(guess, scouting, rules, random);
 
   TargetPtr better;
-  if (!scouted.peaks.empty() && !scouted.stopped) {
-    const Matrix top = carried(Matrix::repeat(scouted.peaks.front().point), *guess, target);
+  if (!scouted.modes.empty() && !scouted.stopped) {
+    const Matrix top = carried(Matrix::repeat(scouted.modes.front().point), *guess, target);
     if (all_finite(top.values())) {
       better = target.partially_noncentred(top.values());
       options.also_from.append_columns(top);
@@ -43,22 +47,36 @@ TargetPtr without_funnel(const Target& target, SearchOptions& options, const Ran
 
 }  // namespace
 
+double heaviest_new_share(const std::vector<Mode>& modes, const std::vector<Mode>& before) {
+  constexpr double kLeastExcess = 2;  // runs that stall along one kink end at many points of a mode
+  constexpr double kLeastShare = 1e-4;
+  Vector log_masses;
+  for (const Mode& mode : modes) log_masses.push_back(mode.log_mass);
+  const Vector shares = normalised_weights(log_masses);
+  double heaviest = 0;
+  for (size_t k = 0; k < modes.size(); ++k) {
+    const Mode& mode = modes[k];
+    if (shares[k] < std::max(heaviest, kLeastShare) ||
+        std::ranges::count(before, mode.point, &Mode::point) > 0)
+      continue;
+    if (excess_over(before, Matrix::repeat(mode.point), {mode.log_density})[0] > kLeastExcess)
+      heaviest = shares[k];
+  }
+  return heaviest;
+}
+
 Search find_modes(const TargetPtr& target, const SearchOptions& options, Budget& budget,
                   Random random) {
   SearchOptions chosen = options;
   chosen.most_evaluations =
       std::min(options.most_evaluations, std::max<size_t>(budget.remaining(), 1));
-  Search search{target};
+  TargetPtr searched = target;
   if (options.recentre && target->dimension() > 0) {
     if (TargetPtr better = without_funnel(*target, chosen, random.child("scout"))) {
-      search.target = std::move(better);
+      searched = std::move(better);
     }
   }
-  const ModeSet survey =
-      multi_start(search.target, chosen, local_run_rules(target->traits(), chosen), random);
-  search.modes.assign(survey.peaks.begin(), survey.peaks.end());
-  search.saturated = survey.saturated;
-  return search;
+  return multi_start(searched, chosen, local_run_rules(target->traits(), chosen), random);
 }
 
 }  // namespace retrodict::impl

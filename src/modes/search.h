@@ -1,42 +1,64 @@
 #pragma once
 
-// The many-start search for a posterior's modes, with which nearly every method begins.
+// The search for a posterior's modes, with which nearly every method begins (docs/auto.md).
 
 #include "contract/target.h"
 #include "core/budget.h"
 #include "core/random.h"
+#include "linalg/covariance.h"
+#include "modes/policy.h"
 
 namespace retrodict::impl {
 
 struct Mode {
   Vector point;
   double log_density = -kInfinity;  ///< log-likelihood + log prior
-  /// The lower Cholesky factor of the Laplace covariance. It always exists: a direction with no
-  /// curvature takes the prior's spread.
-  Matrix factor;
+  /// Of the Laplace fit. It always exists: a direction with no curvature takes the prior's spread.
+  Covariance covariance;
   double log_mass = -kInfinity;  ///< the Laplace estimate of the evidence around this mode
-  size_t arrivals = 1;           ///< starts that ended here
-  bool converged = true;         ///< false: the climb stalled at a kink or an edge, or ran out
+  size_t arrivals = 1;           ///< local runs that ended here
+  bool converged = true;         ///< false: the run stalled at a kink or an edge, or ran out
+  bool from_start = false;       ///< the user's own start led here
+
+  /// Sets the covariance, and the mass that goes with it.
+  void fit(Covariance laplace) {
+    covariance = std::move(laplace);
+    log_mass = log_density + 0.5 * point.size() * kLogTwoPi + covariance.log_root_determinant();
+  }
+  /// From the mode, in sds of its fit.
+  double distance(const Vector& other) const;
 };
 
+enum class Scans { never, on_trouble, always };
+
 struct SearchOptions {
-  bool thrifty = false;  ///< model runs are precious: few starts, dropped early when hopeless
+  SearchPolicy policy;
   /// Starts in the first round, the user's among them; 0 chooses by dimension and cost. Further
   /// rounds follow while modes with mass keep turning up that only one start has reached.
   size_t starts = 0;
-  double effort = 1;   ///< multiplies that choice, where starts are cheap
-  bool sweep = false;  ///< also screen thousands of points, where they are cheap, for strays
-  Matrix also_from;    ///< further starts, in the given target's coordinates
-  bool recentre =
-      true;  ///< let the search change the coordinates, see Target::partially_noncentred
+  /// For a sampler, which has no other way to find a mode and goes on to spend far more: more
+  /// starts where they are cheap, and a screen of points for any that the modes do not explain.
+  bool thorough = false;
+  Scans scans = Scans::never;
+  Matrix also_from;      ///< further starts, in the given target's coordinates
+  bool recentre = true;  ///< let the search change the coordinates: Target::partially_noncentred
   size_t most_evaluations = std::numeric_limits<size_t>::max();  ///< then it ends with what it has
 };
 
 struct Search {
   TargetPtr target;         ///< whose coordinates the modes are in
-  std::vector<Mode> modes;  ///< distinct, the heaviest first; none if the model failed everywhere
+  std::vector<Mode> modes;  ///< distinct, the best first; none if the model failed everywhere
   bool saturated = true;    ///< false: modes with mass were still turning up when it ended
+  bool unresolved = false;  ///< peaks lay closer together than the scans could afford to look
+  /// An estimate of the share of the prior that drains to modes not yet seen.
+  double unsearched = 1;
+  size_t starts = 0;
+  std::string scanned_for;  ///< the sign of trouble that led to scans; empty where there were none
+  std::optional<Stopped> stopped;  ///< why the budget ended it, if it did
 };
+
+/// The largest share of the mass in one of `modes` that those known `before` do not explain.
+double heaviest_new_share(const std::vector<Mode>& modes, const std::vector<Mode>& before);
 
 /// Throws Stopped only if the budget ends before any point has a density.
 Search find_modes(const TargetPtr& target, const SearchOptions& options, Budget& budget,

@@ -34,40 +34,43 @@ void set_slope(Probe& probe, double log_density, Vector gradient) {
 bool ScaledObjective::offers_information() const {
   if (!traits().has_information) return false;
   if (!traits().exact_gradient) return true;  // it comes free with the differences
+  // Beyond these, a factorisation costs more than the steps that it saves L-BFGS.
+  constexpr size_t kMostDimension = 300;
+  constexpr double kMostEntries = 2e7, kMostOperations = 5e8;
   const double entries = static_cast<double>(traits().information_rows) * dimension();
-  return dimension() <= 300 && entries <= 2e7 && entries * dimension() <= 5e8;
+  return dimension() <= kMostDimension && entries <= kMostEntries &&
+         entries * dimension() <= kMostOperations;
 }
 
 Matrix ScaledObjective::from_target(Matrix points) const {
   for (size_t r = 0; r < points.rows(); ++r) {
-    for (double& entry : points.row(r)) entry /= traits().scale[r];
+    for (double& entry : points.row(r)) entry /= scale_[r];
   }
   return points;
 }
 
 Matrix ScaledObjective::to_target(Matrix points) const {
   for (size_t r = 0; r < points.rows(); ++r) {
-    const double scale = traits().scale[r];
+    const double scale = scale_[r];
     for (double& entry : points.row(r)) entry *= scale;
   }
   return points;
 }
 
-Vector ScaledObjective::log_densities(const Matrix& points) {
-  const Evaluation values = target_->evaluate(to_target(points));
-  spent_ += points.cols();
-  return values.log_likelihood + values.log_prior;
-}
-
-Evaluation ScaledObjective::evaluate_gradients(const Matrix& points) {
-  Evaluation values = target_->evaluate(to_target(points), Target::Extra::gradient);
-  spent_ += points.cols() * gradient_cost();
+Evaluation ScaledObjective::evaluate(const Matrix& points, Target::Extra extra) {
+  Evaluation values = target_->evaluate(to_target(points), extra);
+  spent_ += points.cols() * (extra == Target::Extra::gradient ? gradient_cost() : 1);
   values.gradient = to_target(std::move(values.gradient));
   return values;
 }
 
+Vector ScaledObjective::log_densities(const Matrix& points) {
+  const Evaluation values = evaluate(points);
+  return values.log_likelihood + values.log_prior;
+}
+
 Matrix ScaledObjective::gradients(const Matrix& points) {
-  Evaluation values = evaluate_gradients(points);
+  Evaluation values = evaluate(points, Target::Extra::gradient);
   for (size_t c = 0; c < points.cols(); ++c) {
     if (values.log_likelihood[c] + values.log_prior[c] > -kInfinity) continue;
     values.gradient.set_column(c, Vector(dimension(), kNaN));
@@ -77,7 +80,7 @@ Matrix ScaledObjective::gradients(const Matrix& points) {
 
 void ScaledObjective::add_gradients(std::vector<Probe>& probes, const Indices& which) {
   if (which.empty()) return;
-  const Evaluation values = evaluate_gradients(points_of(probes, which));
+  const Evaluation values = evaluate(points_of(probes, which), Target::Extra::gradient);
   for (size_t c = 0; c < which.size(); ++c) {
     set_slope(probes[which[c]], values.log_likelihood[c] + values.log_prior[c],
               values.gradient.column(c));
@@ -85,7 +88,7 @@ void ScaledObjective::add_gradients(std::vector<Probe>& probes, const Indices& w
 }
 
 void ScaledObjective::add_information(std::vector<Probe>& probes, const Indices& which) {
-  const Vector& scale = traits().scale;
+  const Vector& scale = scale_;
   const size_t entries = (traits().information_rows + dimension()) * dimension();
   const size_t batch = std::max<size_t>(1, (4 << 20) / entries);
   for (size_t first = 0; first < which.size(); first += batch) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The two ways uphill. Each asks for one point at a time, so that many climbs share a batch.
+// The two ways uphill. Each asks for one point at a time, so that many local runs share a batch.
 
 #include "optimize/scaled_objective.h"
 
@@ -11,7 +11,7 @@ class Stepper {
   enum class Status {
     climbing,
     arrived,  ///< the gain that is left is below the tolerance
-    stuck     ///< its model of the landscape gives no more
+    stuck     ///< its model of the objective gives no more
   };
   virtual ~Stepper() = default;
   virtual Status status() const = 0;

@@ -100,7 +100,9 @@ TextTable belief_table(const Result& result, size_t most) {
         candidate.name,
         number_text(candidate.prior_belief),
         belief_text(candidate.posterior_belief),
-        estimate_text(candidate.log_evidence),
+        std::isnan(candidate.approximate_log_evidence)
+            ? estimate_text(candidate.log_evidence)
+            : "≈ " + number_text_at(candidate.approximate_log_evidence, 1),
         exponential_text(log_factor),
         selected || !std::isfinite(log_factor) ? "" : exponential_text(-log_factor) + " : 1"};
     Cells values;

@@ -27,7 +27,8 @@ const char* strength_of(double log_factor) {
   return log_factor < std::log(100.0) ? "strong" : "decisive";
 }
 
-std::string against_rival(const CandidateResult& rival) {
+/// A flagged result gets its figures, but no grade.
+std::string against_rival(const CandidateResult& rival, bool reliable) {
   const double log_factor = -rival.log_bayes_factor.value;
   const std::string name = in_quotes(rival.name);
   if (std::isnan(log_factor)) return "";
@@ -39,9 +40,10 @@ std::string against_rival(const CandidateResult& rival) {
         exponential_text(-log_factor), name);
   }
   return fmt::format(
-      "The data are {0} times as probable under it as under the next best, {1}: {2} evidence. The "
+      "The data are {0} times as probable under it as under the next best, {1}{2}. The "
       "choice flips if your prior odds on {1} against it exceed {0} to 1.",
-      exponential_text(log_factor), name, strength_of(log_factor));
+      exponential_text(log_factor), name,
+      reliable ? fmt::format(": {} evidence", strength_of(log_factor)) : "");
 }
 
 Answer ranking_answer(const Result& result) {
@@ -63,13 +65,21 @@ Answer ranking_answer(const Result& result) {
     if (likelier && &other != &best) likeliest = &other;
   }
   const double lead = -likeliest->log_bayes_factor.value;
-  const char* opening = lead >= std::log(kWeakFactor) ? "The data favour"
+  const char* opening = !result.reliable() ? "If these figures hold, the best choice is"
+                        : lead >= std::log(kWeakFactor) ? "The data favour"
                         : lead > 0 && best.prior_belief <= runner_up.prior_belief
                             ? "The data slightly favour"
                             : "The best choice is";
   return {fmt::format("{} {}: belief in it goes from {} to {}.", opening, in_quotes(best.name),
                       percent_text(best.prior_belief), percent_text(best.posterior_belief.value)),
-          against_rival(*likeliest)};
+          against_rival(*likeliest, result.reliable())};
+}
+
+Answer unranked_answer(const Result& result) {
+  if (!result.favoured) return {"The candidates could not be ranked.", ""};
+  return {"The candidates could not be ranked, since not all have an evidence with a known error.",
+          fmt::format("Approximate figures, which may be far out, favour {}.",
+                      in_quotes(result.candidates[*result.favoured].name))};
 }
 
 Answer estimate_answer(const CandidateResult& only) {
@@ -77,6 +87,9 @@ Answer estimate_answer(const CandidateResult& only) {
   Answer answer;
   if (only.log_evidence.value > -kInfinity) {
     answer.detail = fmt::format("The log evidence is {}.", estimate_text(only.log_evidence));
+  } else if (!std::isnan(only.approximate_log_evidence)) {
+    answer.detail = fmt::format("The log evidence is roughly {}, with an unknown error.",
+                                number_text_at(only.approximate_log_evidence, 1));
   }
   if (only.parameters.empty()) {
     answer.headline = "No parameter is random, so the evidence is the likelihood.";
@@ -90,8 +103,10 @@ Answer estimate_answer(const CandidateResult& only) {
                                   number_text_at(quantity.mean, quantity.sd),
                                   number_text_at(quantity.sd, quantity.sd)));
     }
-    answer.headline =
-        fmt::format("The data give {} (posterior mean ± sd).", listed(items, kNamedEstimates + 1));
+    answer.headline = fmt::format(
+        "{} {} (posterior mean ± sd).",
+        only.approximate_posterior ? "A Laplace fit, unchecked, gives" : "The data give",
+        listed(items, kNamedEstimates + 1));
   }
   return answer;
 }
@@ -111,7 +126,10 @@ Answer optimum_answer(const Result& result) {
     items.push_back(only.parameters[i] + " = " + estimate_text({best.values[i], error}));
   }
   if (items.empty()) return {"No parameter is random, so there is nothing to maximise.", ""};
-  return {fmt::format("The {} is greatest at {}.", kind, listed(items, kNamedEstimates + 1)), ""};
+  return {fmt::format("The {} {} at {}.", kind,
+                      result.reliable() ? "is greatest" : "was greatest, among the points tried,",
+                      listed(items, kNamedEstimates + 1)),
+          ""};
 }
 
 }  // namespace
@@ -119,7 +137,7 @@ Answer optimum_answer(const Result& result) {
 Answer answer_of(const Result& result) {
   if (is_optimisation(result)) return optimum_answer(result);
   const bool alone = result.candidates.size() == 1;
-  if (!alone && !result.selected) return {"The candidates could not be ranked.", ""};
+  if (!alone && !result.selected) return unranked_answer(result);
   const CandidateResult& best = result.candidates[result.selected.value_or(0)];
   Answer answer = alone ? estimate_answer(best) : ranking_answer(result);
   if (!best.tuned.empty()) {
@@ -145,8 +163,15 @@ std::string cost_of(const Result& result) {
   std::string runs = counted(spent.model, "model run");
   if (spent.failed > 0) runs += fmt::format(" ({} failed)", count_text(spent.failed));
   if (spent.reused > 0) runs += fmt::format(", {} reused", count_text(spent.reused));
-  return fmt::format("Method {}, seed {}, {}, {} s.", result.method, result.seed, runs,
-                     number_text(result.seconds, 2));
+  double unsearched = 0;
+  for (const CandidateResult& candidate : result.candidates)
+    unsearched = std::fmax(unsearched, candidate.unsearched);
+  return fmt::format("Method {}, seed {}, {}, {} s.{}", result.method, result.seed, runs,
+                     number_text(result.seconds, 2),
+                     unsearched > 0
+                         ? fmt::format(" Modes that the search missed may draw on {}% of a prior.",
+                                       number_text(100 * unsearched, 1))
+                         : "");
 }
 
 std::string failure_text(const Failure& failure) {
@@ -166,12 +191,19 @@ bool is_optimisation(const Result& result) {
 }
 
 bool is_ranking(const Result& result) {
-  const auto known = [](const CandidateResult& one) { return !std::isnan(one.log_evidence.value); };
+  const auto known = [](const CandidateResult& one) {
+    return !std::isnan(one.log_evidence.value) || !std::isnan(one.approximate_log_evidence);
+  };
   return result.candidates.size() > 1 && std::ranges::any_of(result.candidates, known);
 }
 
 std::string averaging_of(const Result& result) {
-  return result.candidates.size() > 1 ? ", averaged over the candidates by posterior belief" : "";
+  const bool approximate =
+      result.favoured && result.candidates[*result.favoured].approximate_posterior;
+  const std::string source = approximate ? ", from a Laplace fit that nothing has checked" : "";
+  if (result.candidates.size() == 1 || !result.favoured) return source;
+  if (result.selected) return ", averaged over the candidates by posterior belief" + source;
+  return " under " + in_quotes(result.candidates[*result.favoured].name) + source;
 }
 
 }  // namespace retrodict::impl

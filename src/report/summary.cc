@@ -108,11 +108,17 @@ Json candidate_json(const CandidateResult& candidate) {
   json["prior_belief"] = candidate.prior_belief;
   add_estimate("posterior_belief", candidate.posterior_belief);
   add_estimate("log_evidence", candidate.log_evidence);
+  json["approximate_log_evidence"] = candidate.approximate_log_evidence;
   add_estimate("log_bayes_factor", candidate.log_bayes_factor);
   json["prior_odds_to_win"] = candidate.prior_odds_to_win;
   json["tuned"] = values_json(candidate.tuned);
   json["ess"] = candidate.ess;
   json["route"] = candidate.route;
+  json["approximate_posterior"] = candidate.approximate_posterior;
+  json["unsearched"] = candidate.unsearched;
+  Json& decisions = json["decisions"] = Json::array();
+  for (const Decision& one : candidate.decisions)
+    decisions.push_back({{"step", one.step}, {"choice", one.choice}, {"reason", one.reason}});
 
   const auto& names = candidate.parameters;
   const bool optimised = !candidate.optima.empty();
@@ -171,6 +177,7 @@ std::string summary_json(const Result& result) {
   json["reliable"] = result.reliable();
   add_accounts(json, result);
   json["selected"] = result.selected ? Json(candidates[*result.selected].name) : Json();
+  json["favoured"] = result.favoured ? Json(candidates[*result.favoured].name) : Json();
   Json& tied = json["tied_with"] = Json::array();
   for (size_t index : result.tied_with) tied.push_back(candidates[index].name);
   json["candidates"] = object_of(

@@ -10,6 +10,12 @@ constexpr Wording kWordings[] = {
      "raise --max-evaluations, or ask for less with --tolerance and --ess"},
     {"budget-spent", "time", "the limit on time was reached before the targets were met",
      "raise --max-seconds, or ask for less with --tolerance and --ess"},
+    {"budget-spent", "optimiser",
+     "the limit on evaluations was reached, and this is only the best point so far",
+     "raise --max-evaluations, or give a [start] nearer the optimum"},
+    {"budget-spent", "optimiser time",
+     "the limit on time was reached, and this is only the best point so far",
+     "raise --max-seconds, or give a [start] nearer the optimum"},
     {"out-of-reach", "",
      "the targets are out of this method's reach, and it stopped at an effective sample size of "
      "{ess:.0f} and an evidence error of {error:.2g}",
@@ -25,6 +31,11 @@ constexpr Wording kWordings[] = {
     {"too-many-modes", "",
      "the search found {found} modes, and there may be mass beyond the {used} that were used", "",
      "smc"},
+    {"too-many-modes", "unresolved",
+     "over {share:.0f}% of a parameter's prior, the likelihood's peaks lie closer together than "
+     "the "
+     "search could afford to look",
+     "narrow that prior, give a [start], or raise --max-evaluations"},
     {"mode-not-weighed", "",
      "a mode that seems to hold {expected:.0f}% of the posterior has {found:.1f}% of the draws", "",
      "auto smc"},
@@ -85,6 +96,10 @@ constexpr Wording kWordings[] = {
     {"no-optimum", "unbounded",
      "the fit does not worsen however far {name} runs off, so it has no best value",
      "fix it, bound it or give it a prior"},
+    {"no-start", "",
+     "nothing says how large {names} should be, and starts of many sizes did not agree on this "
+     "optimum, so a better one may exist",
+     "give rough values in [start]"},
     {"equal-optima", "", "{count} optima fit equally well",
      "one is reported, the rest are in other_optima"},
     {"equal-optima", "start", "{count} optima fit equally well",

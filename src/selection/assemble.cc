@@ -63,12 +63,15 @@ CandidateResult describe(const Candidate& candidate, Inference& inference) {
                          .each = candidate.each,
                          .route = inference.route,
                          .prior_belief = candidate.belief,
+                         .approximate_posterior = inference.approximate_sample,
+                         .unsearched = inference.unsearched,
                          .parameters = candidate.target()->traits().names,
                          .optima = std::move(inference.optima),
                          .fit = std::move(inference.fit),
                          .audit = std::move(inference.audit),
                          .diagnostics = std::move(inference.diagnostics),
-                         .traces = std::move(inference.traces)};
+                         .traces = std::move(inference.traces),
+                         .decisions = std::move(inference.decisions)};
   for (const Candidate::Tunable& tunable : candidate.tunables)
     result.tuned.emplace_back(tunable.name, tunable.value);
   if (!result.optima.empty() && result.parameters.size() <= kMostInCovariance)
@@ -81,6 +84,11 @@ CandidateResult describe(const Candidate& candidate, Inference& inference) {
   return result;
 }
 
+Quantity normal_quantity(std::string name, double mean, double sd) {
+  constexpr double kScoreOf95 = 1.6448536269514722;
+  return {std::move(name), mean, sd, 0, mean - kScoreOf95 * sd, mean, mean + kScoreOf95 * sd};
+}
+
 void summarise_sample(const Problem& problem, size_t k, const Inference& inference,
                       const Context& context, CandidateResult& result, Parts& parts) {
   const Candidate& candidate = *problem.candidates[k];
@@ -88,8 +96,14 @@ void summarise_sample(const Problem& problem, size_t k, const Inference& inferen
   const Random random = context.random.child("summaries").child(candidate.name);
   Summarised& own = parts.posterior[k] =
       summarise(candidate.quantities(sample.parameters), sample, inference.ess);
+  for (size_t i = 0; i < inference.exact_means.size(); ++i)
+    own.quantities[i] =
+        normal_quantity(own.quantities[i].name, inference.exact_means[i], inference.exact_sds[i]);
+  for (Quantity& quantity : own.quantities) {
+    if (inference.approximate_sample) quantity.mcse = kNaN;  // the fit's own error is far larger
+  }
   result.posterior = own.quantities;
-  if (sample.kind != Sample::Kind::quadrature || inference.ess)
+  if (!inference.approximate_sample && (sample.kind != Sample::Kind::quadrature || inference.ess))
     result.ess = inference.ess.value_or(effective_size(own.weights));
   if (!sample.parameters.empty() && result.parameters.size() <= kMostInCovariance) {
     result.covariance = weighted_moments(sample.parameters, sample.weights).covariance;
@@ -117,8 +131,11 @@ void assemble_result(const Problem& problem, Findings& findings, const Context& 
                      Result& result) {
   const size_t count = problem.candidates.size();
   Parts parts(count);
+  Vector bounds;
   for (size_t k = 0; k < count; ++k) {
     Inference& inference = findings.inferences[k];
+    withhold_doubtful_evidence(inference);
+    bounds.push_back(problem.candidates[k]->target()->traits().structure.most_log_likelihood);
     CandidateResult& candidate =
         result.candidates.emplace_back(describe(*problem.candidates[k], inference));
     if (inference.sample.parameters.cols() == 0) continue;
@@ -126,10 +143,11 @@ void assemble_result(const Problem& problem, Findings& findings, const Context& 
     add_undefined_warning(candidate, inference.warnings);
     inference.sample = {};
   }
-  rank_candidates(findings, result);
+  rank_candidates(findings, bounds, result);
   Vector log_beliefs;
   for (const CandidateResult& candidate : result.candidates)
     log_beliefs.push_back(std::log(candidate.prior_belief) + candidate.log_bayes_factor.value);
+  if (!result.selected && result.favoured) log_beliefs[*result.favoured] = 0;
   result.posterior = average_by_belief(parts.posterior, log_beliefs, findings);
   result.predictions = average_by_belief(parts.predictions, log_beliefs, findings);
   result.fitted = average_by_belief(parts.fitted, log_beliefs, findings);

@@ -5,8 +5,11 @@
 
 namespace retrodict::impl {
 
-/// Fills in the evidences, posterior beliefs, Bayes factors, the choice and its ties, from the
-/// candidates' prior beliefs. A candidate with no evidence is left out of the ranking.
-void rank_candidates(const Findings& findings, Result& result);
+/// Turns an evidence whose standard error cannot be believed into an approximate one.
+void withhold_doubtful_evidence(Inference& inference);
+
+/// Fills in the evidences and the favoured candidate. Where every candidate has an evidence, or is
+/// ruled out by its bound on that, also the beliefs, the Bayes factors, the choice and its ties.
+void rank_candidates(const Findings& findings, const Vector& bounds, Result& result);
 
 }  // namespace retrodict::impl

@@ -3,25 +3,24 @@
 #include <algorithm>
 #include <cmath>
 
-#include "auto/batch.h"
-#include "auto/pilot.h"
 #include "contract/bounds.h"
 #include "core/linalg.h"
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
+#include "importance/shared_points.h"
 
 namespace retrodict::impl {
 
 Reweighting::Reweighting(CandidatePtr base, const Sample& sample, size_t most_points, Random random)
     : base_(std::move(base)) {
   const size_t count = sample.parameters.cols();
-  const Pilot thinned = make_pilot(
-      sample.parameters, sample.log_likelihood, Vector(count),
-      sample.weights.empty() ? Vector(count) : log_each(sample.weights), most_points, random);
+  const WeightedSample whole{sample.parameters, sample.log_likelihood, Vector(count),
+                             sample.weights.empty() ? Vector(count) : log_each(sample.weights)};
+  const WeightedSample thinned = whole.thinned(most_points, random);
   const TargetPtr target = base_->target();
   parameters_ = off_bounds(target->traits(), thinned.points);
   rounded_ = parameters_ != thinned.points;
-  weights_ = thinned.weights;
+  weights_ = thinned.weights();
   log_likelihood_ = thinned.log_likelihood;
   SharedPoints points(parameters_);
   log_prior_ = points.log_prior(*target);

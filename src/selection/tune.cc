@@ -4,10 +4,10 @@
 #include <cmath>
 #include <tuple>
 
-#include "auto/auto.h"
+#include "auto/planner.h"
 #include "core/linalg.h"
-#include "modes/search.h"
-#include "selection/peaks.h"
+#include "modes/line_scan.h"
+#include "selection/joint_search.h"
 #include "selection/reweighting.h"
 
 namespace retrodict::impl {
@@ -39,6 +39,16 @@ class Box {
     if (at >= widths[i]) return range.upper;
     return range.lower > 0 ? range.lower * std::exp(at)
                            : range.lower + (range.upper - range.lower) * at / widths[i];
+  }
+
+  Vector place_of(Vector values) const {
+    for (size_t i = 0; i < values.size(); ++i) {
+      const Candidate::Tunable& range = candidate_->tunables[i];
+      values[i] = range.lower > 0
+                      ? std::log(values[i] / range.lower)
+                      : widths[i] * (values[i] - range.lower) / (range.upper - range.lower);
+    }
+    return clamped(std::move(values));
   }
 
   Vector clamped(Vector point) const {
@@ -211,6 +221,13 @@ Context with_targets(const Context& context, double tolerance, double ess, std::
   return own;
 }
 
+/// −∞ where there is none.
+double rough_evidence(const Inference& inference) {
+  const double value =
+      inference.log_evidence ? inference.log_evidence->value : inference.approximate_log_evidence;
+  return std::isnan(value) ? -kInfinity : value;
+}
+
 /// Rough evidences along one coordinate, which moves to the best of them.
 CandidateResult::Profile scan(const Box& box, const CandidatePtr& candidate, size_t i,
                               const Context& context, Vector& point) {
@@ -229,7 +246,7 @@ CandidateResult::Profile scan(const Box& box, const CandidatePtr& candidate, siz
   const Findings findings = run_auto(trials, with_targets(context, kRoughTolerance, 0, "scan", i));
   double best = -kInfinity;
   for (size_t k = 0; k < trials.size(); ++k) {
-    const double evidence = findings.inferences[k].log_evidence.value_or(Estimate{}).value;
+    const double evidence = rough_evidence(findings.inferences[k]);
     if (!std::isfinite(evidence)) continue;
     profile.values.push_back(box.value(i, places[k]));
     profile.log_evidence.push_back(evidence);
@@ -263,106 +280,41 @@ bool climb_until_settled(const Box& box, const Context& context, Vector& point) 
   return false;
 }
 
-/// Laplace's estimate of the evidence along one coordinate. Each search starts from the last mode.
-class LaplaceCurve {
- public:
-  LaplaceCurve(const Box& box, Vector point, size_t i, const Context& context)
-      : box_(box), point_(std::move(point)), i_(i), context_(context) {}
-
-  double operator()(double place) {
-    point_[i_] = place;
-    const CandidatePtr trial = box_.at(point_);
-    if (!trial) return -kInfinity;
-    const TargetPtr target = trial->target();
-    SearchOptions options{.thrifty = true, .starts = 1, .recentre = false};
-    if (!last_mode_.empty()) {
-      Matrix start = target->from_parameters(last_mode_).points;
-      if (all_finite(start.values())) options.also_from = std::move(start);
-    }
-    const Search search =
-        find_modes(target, options, context_.budget, context_.random.child("laplace"));
-    if (search.modes.empty() || !std::isfinite(search.modes[0].log_mass)) return -kInfinity;
-    last_mode_ = target->to_parameters(Matrix::repeat(search.modes[0].point)).points;
-    return search.modes[0].log_mass;
+/// Moves the point to a mode of the joint search, where the evidence there is clearly higher. The
+/// modes only propose: evidences that are measured decide.
+bool move_to_higher_peak(const Box& box, const std::vector<Vector>& rivals, const Context& context,
+                         Vector& point) {
+  std::vector<CandidatePtr> trials{box.at(point)};
+  std::vector<Vector> places{point};
+  for (const Vector& values : rivals) {
+    const Vector place = box.place_of(values);
+    CandidatePtr trial = box.at(place);
+    if (!trial) continue;
+    trials.push_back(std::move(trial));
+    places.push_back(place);
   }
-
- private:
-  const Box& box_;
-  Vector point_;
-  size_t i_;
-  const Context& context_;
-  Matrix last_mode_;
-};
-
-/// As many as about a second allows, judged by the model's size so that runs repeat.
-size_t affordable_intervals(const TargetTraits& traits) {
-  const double size = traits.names.size();
-  const double search = 3e5 + 10 * (1 + size) * (traits.nanoseconds + size * size);
-  return static_cast<size_t>(std::clamp(1e9 / search, 40.0, 2560.0));
-}
-
-/// Rough log evidences at places along one coordinate; −∞ where there is none.
-Vector evidences_at(const Box& box, Vector point, size_t i, const Vector& places,
-                    const Context& context) {
-  std::vector<CandidatePtr> trials;
-  Indices valid;
-  for (size_t k = 0; k < places.size(); ++k) {
-    point[i] = places[k];
-    if (CandidatePtr trial = box.at(point)) {
-      trials.push_back(std::move(trial));
-      valid.push_back(k);
-    }
-  }
-  const Findings findings = run_auto(trials, with_targets(context, kRoughTolerance, 0, "peaks", i));
+  if (trials.size() == 1) return false;
+  const Findings findings = run_auto(trials, with_targets(context, kRoughTolerance, 0, "peaks", 0));
   context.budget.require(1);
-  Vector evidences(places.size(), -kInfinity);
-  for (size_t k = 0; k < valid.size(); ++k) {
-    const double evidence = findings.inferences[k].log_evidence.value_or(Estimate{}).value;
-    if (std::isfinite(evidence)) evidences[valid[k]] = evidence;
-  }
-  return evidences;
-}
-
-struct PeakVerdict {
-  bool moved = false;
-  bool doubtful = false;  ///< a higher peak may have been missed
-};
-
-/// Scans one coordinate finely, and moves it to any higher peak. Laplace's estimate only proposes:
-/// evidences that are measured decide.
-PeakVerdict seek_higher_peak(const Box& box, size_t i, const Context& context, Vector& point) {
-  const PeakScan peaks(LaplaceCurve(box, point, i, context), box.widths[i],
-                       affordable_intervals(box.at(point)->target()->traits()));
-  PeakVerdict verdict;
-  // With several tunables, a higher peak may lie off every line that is scanned.
-  if (peaks.count() > 1 && (!peaks.resolved() || point.size() > 1)) {
-    const Vector found = evidences_at(box, point, i, peaks.two_peaks_and_dip(), context);
-    verdict.doubtful = std::min(found[0], found[1]) > found[2] + kClearGain;
-  }
-  Vector places = peaks.rivals_of(point[i]);
-  if (places.empty()) return verdict;
-  places.push_back(point[i]);
-  const Vector found = evidences_at(box, point, i, places, context);
-  const auto best = std::ranges::max_element(found);
-  verdict.moved = *best > found.back() + kClearGain;
-  if (verdict.moved) point[i] = places[best - found.begin()];
-  return verdict;
+  Vector evidences;
+  for (const Inference& inference : findings.inferences)
+    evidences.push_back(rough_evidence(inference));
+  const auto best = std::ranges::max_element(evidences);
+  if (!(*best > evidences[0] + kClearGain)) return false;
+  point = places[best - evidences.begin()];
+  return true;
 }
 
 /// Climbs from the best of the first scans, and again from any higher peak.
 void find_best(const Box& box, const CandidatePtr& candidate, const Context& context, Vector& point,
                Tuning& tuning) {
-  const bool cheap = !context.thrifty && !box.at(point)->target()->traits().costly;
   bool settled = climb_until_settled(box, context, point);
+  const JointSearch joint = search_jointly(*box.at(point), context);
+  if (move_to_higher_peak(box, joint.rivals, context, point))
+    settled = climb_until_settled(box, context, point);
   for (size_t i = 0; i < point.size(); ++i) {
-    PeakVerdict verdict;
-    if (cheap) {
-      verdict = seek_higher_peak(box, i, context, point);
-    } else {
-      verdict.doubtful = separate_peaks(tuning.profiles[i].log_evidence, 1).size() > 1;
-    }
-    if (verdict.moved) settled = climb_until_settled(box, context, point);
-    if (verdict.doubtful)
+    if (joint.searched ? !joint.saturated
+                       : separate_peaks(tuning.profiles[i].log_evidence, 1).size() > 1)
       tuning.warnings.push_back(
           flag("tuning-several-peaks", {{"name", candidate->tunables[i].name}}));
   }

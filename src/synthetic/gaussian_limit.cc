@@ -26,8 +26,9 @@ GaussianGap gaussian_gap(const TargetPtr& posterior, bool singular, const Contex
   const Inference best = singular ? run_map(posterior, context) : run_mle(posterior, context);
   rethrow_stop(best, context.budget);
   Approximation limit{posterior->variant({.own_parameters = true})};
-  limit.search = find_modes(limit.target, {.thrifty = context.thrifty, .recentre = false},
-                            context.budget, context.random.child("modes"));
+  limit.search =
+      find_modes(limit.target, {.policy = search_policy(context.thrifty), .recentre = false},
+                 context.budget, context.random.child("modes"));
   GaussianGap gap;
   for (const Component& mode : heavy_modes(*limit.search, 1000).components) {
     gap.modes += mode.weight > kLeastShare ? 1 : 0;
@@ -35,7 +36,7 @@ GaussianGap gaussian_gap(const TargetPtr& posterior, bool singular, const Contex
   if (best.optima.empty() || best.optima.front().covariance.empty()) return gap;
   const std::optional<Matrix> factor = cholesky(best.optima.front().covariance);
   if (!factor) return gap;
-  limit.set_mixture({{1, best.optima.front().values, *factor}}, context);
+  limit.set_mixture({{1, best.optima.front().values, Covariance::from_factor(*factor)}}, context);
   const Inference audited = audit_approximation(std::move(limit), context);
   rethrow_stop(audited, context.budget);
   gap.distance = std::fmin(audited.audit->distance, 1);

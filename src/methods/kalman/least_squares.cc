@@ -82,7 +82,7 @@ std::vector<Component> LeastSquares::starting_mixture(size_t count, Random rando
   std::vector<Component> components;
   components.reserve(count);
   for (size_t k = 0; k < count; ++k) {
-    components.push_back({1.0 / count, means.column(k), Matrix::identity(dimension())});
+    components.push_back({1.0 / count, means.column(k), Covariance::identity(dimension())});
   }
   return components;
 }
@@ -130,7 +130,8 @@ void LeastSquares::conclude(Approximation& answer, std::vector<Component> compon
     const Matrix map = shifted(target_->from_normal(Matrix::identity(dimension())), -1.0 * origin);
     for (Component& component : components) {
       component.mean = origin + map * component.mean;
-      component.factor = lower_factor(map * component.factor);
+      component.covariance =
+          Covariance::from_factor(lower_factor(map * component.covariance.factor()));
     }
     answer.set_mixture(components, context);
     return;

@@ -13,8 +13,9 @@ namespace retrodict::impl {
 namespace {
 
 Component gaussian_of(const Matrix& members) {
-  return {1, column_mean(members),
-          lower_factor(deviations(members, 1 / std::sqrt(members.cols())))};
+  return {
+      1, column_mean(members),
+      Covariance::from_factor(lower_factor(deviations(members, 1 / std::sqrt(members.cols()))))};
 }
 
 /// The members after assimilating `rows` = 0 with noise covariance I/h.

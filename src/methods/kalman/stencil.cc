@@ -25,8 +25,10 @@ std::vector<std::optional<Expansion>> Stencil::probe(std::vector<Component>& com
   for (size_t k = 0; k < components.size(); ++k) {
     const Component& component = components[k];
     points.set_column(k * width, component.mean);
-    points.set_columns(k * width + 1, shifted(reach_ * component.factor, component.mean));
-    points.set_columns(k * width + 1 + d, shifted(-reach_ * component.factor, component.mean));
+    points.set_columns(k * width + 1,
+                       shifted(reach_ * component.covariance.factor(), component.mean));
+    points.set_columns(k * width + 1 + d,
+                       shifted(-reach_ * component.covariance.factor(), component.mean));
   }
   const Evaluation all = problem_.evaluate(points);
 
@@ -36,7 +38,7 @@ std::vector<std::optional<Expansion>> Stencil::probe(std::vector<Component>& com
     const Evaluation found = slice_of(all, k * width, width);
     if (!accept_centre(components[k], anchors_[k], potentials(found).front())) continue;
     probes[k] = differences(found, points.columns(k * width, width));
-    if (!probes[k]) components[k].factor = 0.5 * components[k].factor;
+    if (!probes[k]) components[k].covariance = components[k].covariance.scaled(0.5);
   }
   return probes;
 }
@@ -96,10 +98,10 @@ void assimilate(Component& component, const Matrix& y, const Vector& f, double h
   const Matrix upper = qr_factor(stacked).row_block(0, width);
 
   Matrix z(component.mean.size(), width);
-  z.set_columns(0, component.factor);
+  z.set_columns(0, component.covariance.factor());
   const Matrix root = transpose(solve_lower(transpose(upper.columns(0, width)), transpose(z)));
   component.mean = component.mean - root * upper.column(width);
-  component.factor = lower_factor(root);
+  component.covariance = Covariance::from_factor(lower_factor(root));
 }
 
 }  // namespace retrodict::impl

@@ -29,12 +29,13 @@ Vector flatten(std::vector<Component>& components, double h, const Matrix& norma
   Vector log_weights(components.size());
   for (size_t k = 0; k < components.size(); ++k) {
     Component& component = components[k];
-    log_weights[k] = (1 - h) * std::log(component.weight) + h * log_diagonal(component.factor);
-    component.factor = (1 / std::sqrt(1 - h)) * component.factor;
+    log_weights[k] =
+        (1 - h) * std::log(component.weight) + h * component.covariance.log_root_determinant();
+    component.covariance = component.covariance.scaled(1 / std::sqrt(1 - h));
     if (components.size() == 1) break;
 
     const Matrix shares =
-        before.responsibilities(shifted(component.factor * normals, component.mean));
+        before.responsibilities(shifted(component.covariance.colour(normals), component.mean));
     Vector kept(normals.cols());
     for (size_t j = 0; j < kept.size(); ++j) kept[j] = std::pow(shares(k, j), h);
     const double total = sum(kept);
@@ -44,8 +45,8 @@ Vector flatten(std::vector<Component>& components, double h, const Matrix& norma
     if (effective_size(kept) < 2.0 * normals.rows() + 2) continue;  // too few for a covariance
     const Moments moments = weighted_moments(normals, kept);
     if (const std::optional<Matrix> factor = cholesky(moments.covariance)) {
-      component.mean = component.mean + component.factor * moments.mean;
-      component.factor = component.factor * *factor;
+      component.mean = component.mean + component.covariance.colour(moments.mean);
+      component.covariance = Covariance::from_factor(component.covariance.colour(*factor));
     }
   }
   return log_weights;
@@ -72,7 +73,7 @@ Approximation invert_unscented(const TargetPtr& target, const LeastSquares& prob
     double least_potential = kInfinity;
     for (size_t k = 0; k < next.size(); ++k) {
       if (!probes[k]) {
-        next[k].factor = std::sqrt(1 - h) * next[k].factor;
+        next[k].covariance = next[k].covariance.scaled(std::sqrt(1 - h));
         log_weights[k] = -kInfinity;
         continue;
       }

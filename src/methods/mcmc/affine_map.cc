@@ -35,6 +35,11 @@ Matrix AffineMap::factor() const {
   return lower;
 }
 
+Covariance AffineMap::covariance() const {
+  return dense() ? Covariance::from_factor(matrix_)
+                 : Covariance::from_low_rank(scale_, matrix_, stretch_);
+}
+
 void AffineMap::place(const Matrix& whitened, Matrix& points) const {
   if (dense()) {
     multiply_into(matrix_, whitened, points);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/matrix.h"
+#include "linalg/covariance.h"
 
 namespace retrodict::impl::mcmc {
 
@@ -18,6 +18,8 @@ class AffineMap {
   double log_determinant() const { return log_determinant_; }
   /// The lower Cholesky factor of A Aᵀ.
   Matrix factor() const;
+  /// A Aᵀ, in no more storage than the map has.
+  Covariance covariance() const;
 
   // These two run at every step of a chain, so they fill a matrix that already has the right shape.
   /// points = centre + A · whitened

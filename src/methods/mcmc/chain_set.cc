@@ -15,7 +15,7 @@ constexpr double kHighestAcceptance = 0.99;
 
 /// The Laplace fit under the plan's metric: fitted to draws of that Gaussian where it is not dense.
 AffineMap first_frame(const Component& mode, Metric metric, Random random) {
-  AffineMap dense(mode.mean, mode.factor);
+  AffineMap dense(mode.mean, mode.covariance.factor());
   if (metric == Metric::dense) return dense;
   const Matrix normals = random.normals(mode.mean.size(), 200);
   Matrix points = normals;
@@ -78,7 +78,7 @@ void ChainSet::start(const std::vector<Component>& modes) {
     Vector normals(dimension);
     state_.noise.fill_normal(normals);
     const size_t chart = plan_.fixed_frame ? 0 : mode_of(chain);
-    const Matrix point(dimension, 1, mode.mean + spread * (mode.factor * normals));
+    const Matrix point(dimension, 1, mode.mean + spread * mode.covariance.colour(normals));
     return Walker{chart, state_.preconditioner.charts()[chart].map.whiten(point).values()};
   };
 

@@ -36,7 +36,7 @@ Mixture MixturePreconditioner::mixture() const {
   std::vector<Component> components;
   components.reserve(charts_.size());
   for (const Chart& chart : charts_) {
-    components.push_back({chart.weight, chart.map.centre(), chart.map.factor()});
+    components.push_back({chart.weight, chart.map.centre(), chart.map.covariance()});
   }
   return Mixture(std::move(components));
 }

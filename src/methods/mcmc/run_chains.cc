@@ -236,6 +236,7 @@ Inference run_chains(const Search& search, const ChainPlan& plan, const Context&
     inference = ChainRun(search.target, std::move(modes.components), plan, context).run();
   }
   append(inference.warnings, modes.warnings);
+  inference.unsearched = search.unsearched;
   return inference;
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kMostOptima = 20;
 
-Vector heights_at(const Target& target, const Matrix& points) {
+Vector log_densities_at(const Target& target, const Matrix& points) {
   const Evaluation found = target.evaluate(points);
   return found.log_likelihood + found.log_prior;
 }
@@ -21,31 +21,31 @@ Vector parameters_at(const Target& target, const Vector& point) {
   return target.to_parameters(Matrix::repeat(point)).points.values();
 }
 
-/// Newton steps judged by the gradient, which resolves digits that the height cannot.
-void polish(const Target& objective, Peak& peak) {
-  const Matrix frame = transpose(peak.factor);
-  Vector point = peak.point;
+/// Newton steps judged by the gradient, which resolves digits that the log_density cannot.
+void polish(const Target& objective, Mode& mode) {
+  Vector point = mode.point;
   double steepness = kInfinity;
   for (int pass = 0; pass < 8; ++pass) {
     const Evaluation found = objective.evaluate(Matrix::repeat(point), Target::Extra::gradient);
-    const double height = found.log_likelihood[0] + found.log_prior[0];
-    const Vector slope = frame * found.gradient.values();
-    if (!(norm(slope) < 0.7 * steepness && height > peak.log_density - kNegligibleGain)) return;
+    const double log_density = found.log_likelihood[0] + found.log_prior[0];
+    const Vector slope = mode.covariance.whiten_gradient(found.gradient.values());
+    if (!(norm(slope) < 0.7 * steepness && log_density > mode.log_density - kNegligibleGain))
+      return;
     steepness = norm(slope);
-    peak.point = point;
+    mode.point = point;
     if (steepness < 1e-13) return;
-    point = point + peak.factor * slope;
+    point = point + mode.covariance.colour(slope);
   }
 }
 
-/// How far rounding alone moves the height near a peak.
-double height_noise(const Target& objective, const Peak& peak) {
+/// How far rounding alone moves the log_density near a mode.
+double log_density_noise(const Target& objective, const Mode& mode) {
   if (!objective.traits().exact_gradient) return kNegligibleGain;
-  Matrix points = Matrix::repeat(peak.point, 6);
+  Matrix points = Matrix::repeat(mode.point, 6);
   for (size_t k = 0; k < points.values().size(); ++k) {
     points.values()[k] *= 1 + 2.3e-16 * (static_cast<double>(k % 5) - 2);
   }
-  const auto [low, high] = std::ranges::minmax(heights_at(objective, points));
+  const auto [low, high] = std::ranges::minmax(log_densities_at(objective, points));
   return low > -kInfinity ? high - low : 0;
 }
 
@@ -54,24 +54,24 @@ struct Ends {
   Indices free, bounded, unbounded;
 };
 
-/// Finds them, and moves the peak onto the bounds among those ends.
-Ends move_to_ends(const Target& objective, Peak& peak) {
+/// Finds them, and moves the mode onto the bounds among those ends.
+Ends move_to_ends(const Target& objective, Mode& mode) {
   const TargetTraits& traits = objective.traits();
-  const size_t size = peak.point.size();
-  Matrix pushed = Matrix::repeat(peak.point, 2 * size);
+  const size_t size = mode.point.size();
+  Matrix pushed = Matrix::repeat(mode.point, 2 * size);
   for (size_t i = 0; i < size; ++i) {
     const double push =
-        10 * std::max(traits.scale[i], 1.0) + std::abs(peak.point[i] - traits.centre[i]);
+        10 * std::max(traits.scale[i], 1.0) + std::abs(mode.point[i] - traits.centre[i]);
     pushed(i, 2 * i) += push;
     pushed(i, 2 * i + 1) -= push;
   }
-  const Vector heights = heights_at(objective, pushed);
+  const Vector log_densities = log_densities_at(objective, pushed);
   const auto lossless = [&](size_t c) {
-    const double gain = heights[c] - peak.log_density;
-    return gain > -1e-7 * (1 + 1e-3 * std::abs(peak.log_density)) && gain < 0.1;
+    const double gain = log_densities[c] - mode.log_density;
+    return gain > -1e-7 * (1 + 1e-3 * std::abs(mode.log_density)) && gain < 0.1;
   };
   Ends ends;
-  const Vector from = peak.point;
+  const Vector from = mode.point;
   for (size_t i = 0; i < size; ++i) {
     if (lossless(2 * i) == lossless(2 * i + 1)) {
       ends.free.push_back(i);
@@ -84,24 +84,23 @@ Ends move_to_ends(const Target& objective, Peak& peak) {
     const bool bounded =
         std::abs(end - middle) <= 0.1 * std::abs(middle - start) + 1e-15 * std::abs(start);
     (bounded ? ends.bounded : ends.unbounded).push_back(i);
-    if (bounded) peak.point[i] = far[i];
+    if (bounded) mode.point[i] = far[i];
   }
   return ends;
 }
 
 /// For each parameter, a small share of its spread with the others held.
-Vector difference_steps(const Target& objective, const Peak& peak, const Vector& values) {
+Vector difference_steps(const Target& objective, const Mode& mode, const Vector& values) {
   const size_t size = values.size();
   const double share = objective.traits().exact_gradient ? 3e-4 : 0.05;
-  const Matrix precision_root = transpose(solve_lower(peak.factor, Matrix::identity(size)));
-  Matrix nudged = Matrix::repeat(peak.point, size);
-  for (size_t i = 0; i < size; ++i) nudged(i, i) += share / norm(precision_root.row(i));
+  Matrix nudged = Matrix::repeat(mode.point, size);
+  for (size_t i = 0; i < size; ++i) nudged(i, i) += share * mode.covariance.conditional_sd(i);
   Vector steps = diagonal(objective.to_parameters(nudged).points) - values;
   for (double& step : steps) step = std::abs(step);
   return steps;
 }
 
-/// A peak in the user's own parameters, with what is known of it.
+/// A mode in the user's own parameters, with what is known of it.
 struct Examined {
   Optimum optimum;
   Ends ends;
@@ -118,21 +117,22 @@ class Optimiser {
 
   Inference run() {
     result_.route = with_prior_ ? "map" : "mle";
-    std::vector<Peak> peaks;
+    std::vector<Mode> modes;
     try {
-      peaks = find_peaks();
-      if (peaks.empty()) {
+      modes = find_optima();
+      if (modes.empty()) {
         add(flag("no-optimum"));
         return result_;
       }
       context_.budget.report("standard errors", 0.9);
-      report(peaks);
+      report(modes);
     } catch (const Stopped& stop) {
-      result_.warnings.push_back(stopped_flag(stop));
-      if (result_.optima.empty() && !peaks.empty()) {
-        const Vector values = parameters_at(*objective_, peaks.front().point);
-        result_.optima.push_back({.values = values, .errors = Vector(values.size(), kNaN)});
-      }
+      add(stopped_flag(stop));
+      if (result_.warnings.back().code == "budget-spent")
+        result_.warnings.back().cause =
+            stop.reason == Stopped::Reason::time ? "optimiser time" : "optimiser";
+      if (result_.optima.empty() && !modes.empty())
+        result_.optima.push_back(unexamined(modes.front()));
     }
     return result_;
   }
@@ -141,62 +141,93 @@ class Optimiser {
   void add(Diagnostic diagnostic) { result_.warnings.push_back(std::move(diagnostic)); }
   const std::vector<std::string>& names() const { return objective_->traits().names; }
 
-  std::vector<Peak> find_peaks() {
+  std::vector<Mode> find_optima() {
     context_.options.allow_only({"starts", "max_steps"});
-    const SearchOptions options{.thrifty = context_.thrifty,
-                                .starts = context_.options.count_or("starts", 0, 1, 100'000)};
+    SearchOptions options{.policy = search_policy(context_.thrifty),
+                          .starts = context_.options.count_or("starts", 0, 1, 100'000)};
+    // A [start] says which optimum is meant, and `starts` how hard to look.
+    const TargetTraits& traits = objective_->traits();
+    if (traits.proper && !traits.start && options.starts == 0) options.scans = Scans::on_trouble;
+    if (!with_prior_) options.policy.likelihood_steps = 0;
     LocalRunRules rules = local_run_rules(objective_->traits(), options);
-    rules.by_height = true;
+    rules.by_density = true;
     rules.tolerance = objective_->traits().exact_gradient ? 1e-12 : 1e-6;
     rules.most_steps = context_.options.count_or("max_steps", 5 * rules.most_steps, 1, 10'000'000);
     context_.budget.report("climbing", 0);
-    ModeSet survey = multi_start(objective_, options, rules, context_.random);
-    saturated_ = survey.saturated;
-    stopped_ = survey.stopped;
-    return std::move(survey.peaks);
+    Search search = multi_start(objective_, options, rules, context_.random);
+    saturated_ = search.saturated;
+    result_.unsearched = search.unsearched;
+    stopped_ = search.stopped;
+    return std::move(search.modes);
   }
 
-  void report(std::vector<Peak>& peaks) {
+  /// What is known of a point with no further model run.
+  Optimum unexamined(const Mode& mode) const {
+    const Vector values = parameters_at(*objective_, mode.point);
+    const double log_prior = objective_->log_prior(Matrix::repeat(mode.point))[0];
+    return {values,
+            Vector(values.size(), kNaN),
+            {},
+            mode.log_density - log_prior,
+            with_prior_ ? log_prior : kNaN};
+  }
+
+  /// With flat priors and no [start], the best optimum must have been reached twice, and must not
+  /// lie on a plateau where a parameter has run off.
+  void judge_agreement(const Mode& best, size_t equals, const Examined& examined) {
+    const Indices& unstarted = objective_->traits().structure.unstarted;
+    const auto is_idle = [](const Vector& direction) {
+      return std::ranges::count(direction, 0.0) + 1 == std::ssize(direction);
+    };
+    const bool agreed =
+        best.arrivals > 1 || equals > 1 || context_.options.find("starts") != nullptr;
+    if (!unstarted.empty() && (!agreed || result_.flagged() ||
+                               std::ranges::any_of(examined.uncertainty.level_directions, is_idle)))
+      add(flag("no-start", {{"names", pick(names(), unstarted)}}));
+  }
+
+  void report(std::vector<Mode>& modes) {
     if (stopped_) throw Stopped(stopped_->reason);
     const double least_equal =
-        peaks[0].log_density - 1e-4 - 4 * height_noise(*objective_, peaks[0]);
+        modes[0].log_density - 1e-4 - 4 * log_density_noise(*objective_, modes[0]);
     const auto equals_end = std::ranges::find_if(
-        peaks, [&](const Peak& peak) { return peak.log_density < least_equal; });
-    const auto equals = static_cast<size_t>(equals_end - peaks.begin());
-    const auto started = std::find_if(peaks.begin(), equals_end, std::mem_fn(&Peak::from_start));
-    if (started != equals_end) std::rotate(peaks.begin(), started, started + 1);
+        modes, [&](const Mode& mode) { return mode.log_density < least_equal; });
+    const auto equals = static_cast<size_t>(equals_end - modes.begin());
+    const auto started = std::find_if(modes.begin(), equals_end, std::mem_fn(&Mode::from_start));
+    if (started != equals_end) std::rotate(modes.begin(), started, started + 1);
 
-    const Examined best = examine(peaks.front());
+    const Examined best = examine(modes.front());
     result_.optima.push_back(best.optimum);
     judge(best);
+    judge_agreement(modes.front(), equals, best);
     // Along a level ridge, each start ends at another point of the same optimum.
     const bool ridge = !best.uncertainty.level_directions.empty() || !best.ends.unbounded.empty();
     size_t rivals = 0;
     size_t examined = 1;
-    for (size_t k = 1; k < peaks.size() && examined < (context_.thrifty ? 4 : kMostOptima); ++k) {
-      if (k < equals ? ridge : !peaks[k].converged) continue;
-      const Examined other = examine(peaks[k]);
+    for (size_t k = 1; k < modes.size() && examined < (context_.thrifty ? 4 : kMostOptima); ++k) {
+      if (k < equals ? ridge : !modes[k].converged) continue;
+      const Examined other = examine(modes[k]);
       ++examined;
       if (!stands_apart(other)) continue;
       result_.optima.push_back(other.optimum);
       rivals += k < equals ? 1 : 0;
     }
     if (rivals > 0) {
-      add(note("equal-optima", {{"count", rivals + 1.0}}, peaks[0].from_start ? "start" : ""));
+      add(note("equal-optima", {{"count", rivals + 1.0}}, modes[0].from_start ? "start" : ""));
     }
-    if (!saturated_ && !ridge && rivals == 0 && !peaks[0].from_start) {
+    if (!saturated_ && !ridge && rivals == 0 && !modes[0].from_start) {
       add(note("more-optima", {{"method", result_.route}}));
     }
   }
 
-  Examined examine(Peak peak) const {
+  Examined examine(Mode mode) const {
     Examined found;
-    if (peak.converged && objective_->traits().exact_gradient) polish(*objective_, peak);
-    if (!peak.point.empty()) found.ends = move_to_ends(*objective_, peak);
-    Vector values = parameters_at(*objective_, peak.point);
-    const Evaluation here = objective_->evaluate(Matrix::repeat(peak.point));
+    if (mode.converged && objective_->traits().exact_gradient) polish(*objective_, mode);
+    if (!mode.point.empty()) found.ends = move_to_ends(*objective_, mode);
+    Vector values = parameters_at(*objective_, mode.point);
+    const Evaluation here = objective_->evaluate(Matrix::repeat(mode.point));
     found.uncertainty =
-        uncertainty_at(*own_, values, found.ends.free, difference_steps(*objective_, peak, values));
+        uncertainty_at(*own_, values, found.ends.free, difference_steps(*objective_, mode, values));
     const TargetTraits& traits = objective_->traits();
     const Vector centre = parameters_at(*objective_, traits.centre);
     for (size_t i : found.ends.bounded) {
@@ -246,9 +277,10 @@ class Optimiser {
       steps.append_columns(-1.0 * steps);
       steps = 0.03 * (transpose(axes) * steps);
       steps.append_columns(Matrix(steps.rows(), 1));
-      const Vector heights = heights_at(*own_, shifted(steps, best.optimum.values));
-      at_edge = std::ranges::min(heights) == -kInfinity;
-      is_kink = !at_edge && std::ranges::max(heights) < heights.back() + kNegligibleGain;
+      const Vector log_densities = log_densities_at(*own_, shifted(steps, best.optimum.values));
+      at_edge = std::ranges::min(log_densities) == -kInfinity;
+      is_kink =
+          !at_edge && std::ranges::max(log_densities) < log_densities.back() + kNegligibleGain;
     }
     if (is_kink) {
       add(note("optimum-at-kink"));

@@ -72,6 +72,7 @@ Inference run_grid(const TargetPtr& target, const Context& context) {
     const Search search = search_before_sampling(target, context);
     const HeavyModes modes = heavy_modes(search, 64);
     inference.warnings = modes.warnings;
+    inference.unsearched = search.unsearched;
     if (!modes.components.empty())
       refine_grid(*search.target, modes.components, context, inference);
   } catch (const Stopped& stop) {

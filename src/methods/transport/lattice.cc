@@ -37,7 +37,7 @@ class Lattice {
         side_(kTileSide.at(dimension_ - 1)),
         axes_(spacing * random_rotation(dimension_, random)),
         shift_(random.uniforms(dimension_)),
-        log_cell_(dimension_ * std::log(spacing) + log_diagonal(mode.factor)) {
+        log_cell_(dimension_ * std::log(spacing) + mode.covariance.log_root_determinant()) {
     for (size_t i = 0; i < dimension_; ++i) tile_size_ *= side_;
   }
 
@@ -72,7 +72,7 @@ class Lattice {
       }
       nodes.log_volume = std::move(nodes.log_volume) + log_each(std::move(slope));
     }
-    nodes.points = shifted(mode_.factor * whitened, mode_.mean);
+    nodes.points = shifted(mode_.covariance.colour(whitened), mode_.mean);
     return nodes;
   }
 

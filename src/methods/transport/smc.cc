@@ -11,6 +11,7 @@
 #include "core/vector_math.h"
 #include "density/fit_mixture.h"
 #include "diagnostics/weights.h"
+#include "importance/stopping_rule.h"
 #include "methods/transport/tempering.h"
 #include "modes/heavy_modes.h"
 
@@ -42,8 +43,11 @@ double replicated_effective_size(const Matrix& points, const Vector& weights, si
 
 class SmcRun {
  public:
-  SmcRun(TargetPtr target, const Context& context)
-      : target_(std::move(target)), context_(context), source_(*target_) {
+  SmcRun(TargetPtr target, std::optional<Search> search, const Context& context)
+      : target_(std::move(target)),
+        search_(std::move(search)),
+        context_(context),
+        source_(prior_as_density(target_)) {
     context.options.allow_only({"particles"});
     const size_t usual = std::max<size_t>(context.thrifty ? 400 : 2000, 20 * target_->dimension());
     pilot_size_ = context.options.count_or("particles", usual, 50, 1'000'000);
@@ -73,7 +77,7 @@ class SmcRun {
  private:
   void find_path() {
     context_.budget.report("tempering", 0);
-    path_ = explore_path(source_, pilot_size_, context_.random.child("pilot"));
+    path_ = explore_path(*target_, *source_, pilot_size_, context_.random.child("pilot"));
     Trace temperatures{"temperature"};
     const std::vector<Component> warm = warm_fit(path_);
     for (const TemperingStage& stage : path_.stages) {
@@ -82,19 +86,23 @@ class SmcRun {
     inference_.traces.push_back(std::move(temperatures));
 
     // Tempering loses a mode that is narrow, however heavy; the search does not depend on width.
-    const Search search = search_before_sampling(target_, context_, false);
-    const std::vector<Component> modes = heavy_modes(search, 32).components;
+    const Search search = search_ ? *search_ : search_before_sampling(target_, context_, false);
+    const std::vector<Component> modes = heavy_modes(search, 256).components;
+    inference_.unsearched = search.unsearched;
+    if (search.unresolved)
+      inference_.warnings.push_back(
+          flag("too-many-modes", {{"share", 100 * search.unsearched}}, "unresolved"));
     for (size_t round = 0; round < 2 && !(path_.stages.empty() && modes.empty()); ++round) {
       context_.budget.report("tempering", 0.2 + 0.1 * round);
       Random random = context_.random.child("source").child(round);
-      std::vector<ParticleSource::Part> parts{{0.15, warm}, {0.15, modes}};
+      std::vector<SourcePart> parts{{0.15, warm}, {0.15, modes}};
       if (!path_.stages.empty()) {
         parts.emplace_back(
             0.7,
             fit_mixture(path_.particles.points, {}, pilot_size_ / 2.0, 24, random).components());
       }
-      source_ = ParticleSource(*target_, parts);
-      path_ = explore_path(source_, pilot_size_, random.child("pilot"));
+      source_ = defended(target_, parts);
+      path_ = explore_path(*target_, *source_, pilot_size_, random.child("pilot"));
       if (path_.stages.size() == 1) break;
     }
   }
@@ -114,9 +122,11 @@ class SmcRun {
           std::max({std::pow(error / tolerance, 2), ess_shortfall, kFewestReplicates / count});
       context_.budget.report("replicating", 0.4 + 0.6 / shortfall);
       if (shortfall <= 1) {
-        const auto doubt = heavy_weights_warning(weights_);
-        if (!doubt || ++doubts > 3) {
-          if (doubt) inference_.warnings.push_back(*doubt);
+        const auto pareto_k = [&] { return pareto_shape(weights_); };
+        const bool heavy = StoppingRule(context_, true).has_heavy_tail(largest(weights_), pareto_k);
+        if (!heavy || ++doubts > 3) {
+          if (heavy)
+            inference_.warnings.push_back(flag("heavy-weights", {{"pareto_k", pareto_k()}}));
           if (ess < context_.ess) inference_.warnings.push_back(out_of_reach_flag(error, ess));
           return;
         }
@@ -140,7 +150,7 @@ class SmcRun {
                    : 0;
     std::vector<Replicate> added(count);
     parallel_for(count, cost * (target_->traits().nanoseconds + 100), [&](size_t i) {
-      added[i] = follow_path(source_, path_.stages, size_, random.child(first + i));
+      added[i] = follow_path(*target_, *source_, path_.stages, size_, random.child(first + i));
       if (i >= keeping) added[i] = {.log_evidence = added[i].log_evidence};
     });
     for (const Replicate& replicate : added) log_evidences_.push_back(replicate.log_evidence);
@@ -152,24 +162,25 @@ class SmcRun {
   bool has_room() const { return kept_.points.values().size() < kMostKeptValues; }
 
   void keep(const std::vector<Replicate>& replicates) {
-    Particles fresh{.points = Matrix(target_->dimension(), replicates.size() * size_)};
+    WeightedSample fresh{.points = Matrix(target_->dimension(), replicates.size() * size_)};
     for (size_t r = 0; r < replicates.size(); ++r) {
-      Particles particles = replicates[r].particles;
+      WeightedSample particles = replicates[r].particles;
       // A particle of no weight may have no finite coordinates either.
       for (double& x : particles.points.values()) x = std::isfinite(x) ? x : 0;
       fresh.points.set_columns(r * size_, particles.points);
       append(fresh.log_likelihood, particles.log_likelihood);
-      append(fresh.log_ratio,
+      append(fresh.log_weights,
              log_each(replicates[r].weights) + Vector(size_, replicates[r].log_evidence));
     }
-    kept_.add(fresh);
+    fresh.log_proposal.resize(fresh.size());
+    kept_.append(fresh);
     kept_replicates_ += replicates.size();
   }
 
   void estimate() {
     const double count = log_evidences_.size();
     const double log_total = log_sum_exp(log_evidences_);
-    weights_ = normalised_weights(kept_.log_ratio);
+    weights_ = normalised_weights(kept_.log_weights);
     if (count < 4 || !std::isfinite(log_total)) return;
     const Vector gaps =
         normalised_weights(log_evidences_) - Vector(log_evidences_.size(), 1 / count);
@@ -184,12 +195,13 @@ class SmcRun {
   }
 
   TargetPtr target_;
+  std::optional<Search> search_;
   const Context& context_;
   size_t pilot_size_ = 0, size_ = 0;
-  ParticleSource source_;
+  DensityPtr source_;
   TemperingPath path_;
   Vector log_evidences_;  ///< of every replicate
-  Particles kept_;        ///< of the first replicates, with each one's log weight as its ratio
+  WeightedSample kept_;   ///< of the first replicates, with each one's log weight as its ratio
   size_t kept_replicates_ = 0;
   Vector weights_;
   Inference inference_{.route = "smc"};
@@ -199,11 +211,11 @@ class SmcRun {
 
 Inference run_smc(const TargetPtr& target, const Context& context) {
   require_proper_prior(*target, "smc");
-  return SmcRun(target, context).run();
+  return SmcRun(target, {}, context).run();
 }
 
-Matrix temper_particles(const Target& target, size_t particles, Random random) {
-  return explore_path(ParticleSource(target), particles, random).particles.points;
+Inference run_smc_from(const Search& search, const Context& context) {
+  return SmcRun(search.target, search, context).run();
 }
 
 }  // namespace retrodict::impl

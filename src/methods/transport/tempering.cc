@@ -1,5 +1,7 @@
 #include "methods/transport/tempering.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -21,8 +23,10 @@ constexpr double kWantedAcceptance = 0.35;
 /// Metropolis moves of all the particles at one temperature.
 class Sweeper {
  public:
-  Sweeper(const ParticleSource& source, const TemperingStage& stage, Particles& particles)
-      : source_(source),
+  Sweeper(const Target& target, const Density& source, const TemperingStage& stage,
+          WeightedSample& particles)
+      : target_(target),
+        source_(source),
         stage_(stage),
         particles_(particles),
         log_fit_(stage.fit.log_density(particles.points)) {}
@@ -30,8 +34,8 @@ class Sweeper {
   /// Gives the share of the proposals that were accepted.
   double sweep(double step, Random& random) {
     const size_t count = particles_.size();
-    const Particles trials =
-        source_.evaluate(step < 1 ? nudged(step, random) : stage_.fit.draw(count, random));
+    const WeightedSample trials =
+        weigh(target_, step < 1 ? nudged(step, random) : stage_.fit.draw(count, random), source_);
     const Vector log_fit = stage_.fit.log_density(trials.points);
     const Vector thresholds = log_each(random.uniforms(count));
     size_t accepted = 0;
@@ -42,16 +46,16 @@ class Sweeper {
       for (size_t i = 0; i < trials.points.rows(); ++i)
         particles_.points(i, c) = trials.points(i, c);
       particles_.log_likelihood[c] = trials.log_likelihood[c];
-      particles_.log_source[c] = trials.log_source[c];
-      particles_.log_ratio[c] = trials.log_ratio[c];
+      particles_.log_proposal[c] = trials.log_proposal[c];
+      particles_.log_weights[c] = trials.log_weights[c];
       log_fit_[c] = log_fit[c];
     }
     return static_cast<double>(accepted) / count;
   }
 
  private:
-  double tempered(const Particles& particles, size_t c) const {
-    return particles.log_source[c] + stage_.temperature * particles.log_ratio[c];
+  double tempered(const WeightedSample& particles, size_t c) const {
+    return particles.log_proposal[c] + stage_.temperature * particles.log_weights[c];
   }
 
   /// A Crank-Nicolson step of each particle about a component drawn by its responsibility. A
@@ -68,7 +72,8 @@ class Sweeper {
     }
     for (size_t k = 0; k < components.size(); ++k) {
       const Vector& mean = components[k].mean;
-      const Matrix noise = components[k].factor * random.normals(mean.size(), members[k].size());
+      const Matrix noise =
+          components[k].covariance.colour(random.normals(mean.size(), members[k].size()));
       for (size_t m = 0; m < members[k].size(); ++m) {
         const double size = step * std::min(1.0, 4 * random.uniform());
         const double keep = std::sqrt(1 - size * size);
@@ -81,9 +86,10 @@ class Sweeper {
     return points;
   }
 
-  const ParticleSource& source_;
+  const Target& target_;
+  const Density& source_;
   const TemperingStage& stage_;
-  Particles& particles_;
+  WeightedSample& particles_;
   Vector log_fit_;
 };
 
@@ -93,7 +99,7 @@ Mixture widened_fit(const Matrix& points, const Vector& weights, Random& random)
   std::vector<Component> components =
       fit_mixture(points, weights, effective_size(weights), kStageComponents, random).components();
   for (Component& component : components) {
-    component.factor = (1 + 0.3 / std::sqrt(points.rows())) * std::move(component.factor);
+    component.covariance = component.covariance.scaled(1 + 0.3 / std::sqrt(points.rows()));
   }
   return Mixture(std::move(components));
 }
@@ -120,21 +126,43 @@ Vector choose_sweeps(Sweeper sweeper, double& step, Random& random) {
 
 }  // namespace
 
-TemperingPath explore_path(const ParticleSource& source, size_t particles, Random random) {
-  TemperingPath path{.particles = source.draw(particles, random)};
+DensityPtr defended(const TargetPtr& target, const std::vector<SourcePart>& parts) {
+  constexpr double kPriorShare = 0.05, kTailShare = 0.15;
+  std::vector<Component> components;
+  for (const auto& [share, part] : parts) {
+    for (const Component& component : part)
+      components.push_back({share * component.weight, component.mean, component.covariance});
+  }
+  auto source = std::make_shared<DensityMixture>();
+  source->add(kPriorShare, prior_as_density(target));
+  source->add(1 - kPriorShare, std::make_shared<Mixture>(std::move(components), kTailShare));
+  return source;
+}
+
+void require_proper_prior(const Target& target, std::string_view method) {
+  if (target.traits().proper) return;
+  throw InputError(fmt::format(
+      "{} draws from the prior, and flat() cannot be drawn from; give every parameter a proper "
+      "prior, or use --method auto or nuts",
+      method));
+}
+
+TemperingPath explore_path(const Target& target, const Density& source, size_t particles,
+                           Random random) {
+  TemperingPath path{.particles = draw_weighted(target, source, particles, random)};
   double step = 0.7;
   for (double temperature = 0; temperature < 1;) {
-    const Vector& log_ratio = path.particles.log_ratio;
-    const size_t alive = particles - std::ranges::count(log_ratio, -kInfinity);
+    const Vector& log_weights = path.particles.log_weights;
+    const size_t alive = particles - std::ranges::count(log_weights, -kInfinity);
     if (alive == 0) return {};
     const double rest = 1 - temperature;
-    const double rise = power_keeping(log_ratio, kKeptShare * alive, rest);
+    const double rise = power_keeping(log_weights, kKeptShare * alive, rest);
     temperature = rise == rest ? 1 : temperature + rise;
 
-    const Vector weights = powered_weights(log_ratio, rise);
+    const Vector weights = normalised_weights(rise * log_weights);
     TemperingStage stage{temperature, widened_fit(path.particles.points, weights, random)};
     path.particles = path.particles.select(resample(weights, particles, random));
-    stage.steps = choose_sweeps(Sweeper(source, stage, path.particles), step, random);
+    stage.steps = choose_sweeps(Sweeper(target, source, stage, path.particles), step, random);
     path.stages.push_back(std::move(stage));
   }
   return path;
@@ -148,19 +176,20 @@ std::vector<Component> warm_fit(const TemperingPath& path) {
   return fit;
 }
 
-Replicate follow_path(const ParticleSource& source, const std::vector<TemperingStage>& stages,
-                      size_t particles, Random random) {
-  Replicate replicate{.particles = source.draw(particles, random), .log_evidence = 0};
+Replicate follow_path(const Target& target, const Density& source,
+                      const std::vector<TemperingStage>& stages, size_t particles, Random random) {
+  Replicate replicate{.particles = draw_weighted(target, source, particles, random),
+                      .log_evidence = 0};
   double temperature = 0;
   for (const TemperingStage& stage : stages) {
-    const Vector log_weights = (stage.temperature - temperature) * replicate.particles.log_ratio;
+    const Vector log_weights = (stage.temperature - temperature) * replicate.particles.log_weights;
     temperature = stage.temperature;
     replicate.log_evidence += log_sum_exp(log_weights) - std::log(particles);
     replicate.weights = normalised_weights(log_weights);
     if (&stage == &stages.back() || replicate.log_evidence == -kInfinity) break;
     replicate.particles =
         replicate.particles.select(resample(replicate.weights, particles, random));
-    Sweeper sweeper(source, stage, replicate.particles);
+    Sweeper sweeper(target, source, stage, replicate.particles);
     for (const double step : stage.steps) sweeper.sweep(step, random);
   }
   return replicate;

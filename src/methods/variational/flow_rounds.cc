@@ -7,44 +7,78 @@
 #include "core/linalg.h"
 #include "core/vector_math.h"
 #include "density/fit_flow.h"
-#include "diagnostics/weights.h"
-#include "methods/blend.h"
+#include "importance/adaptation.h"
 #include "methods/ensemble.h"
 #include "methods/variational/variational.h"
 
 namespace retrodict::impl {
 namespace {
 
-/// Equal batches from several proposals, weighted as if drawn from their mixture.
-class RoundPool {
+/// Its loss is the total variation from the posterior, on draws that played no part in training.
+class FlowTrainer : public ProposalFitter {
  public:
-  /// Returns the new batch alone, weighted against its own proposal.
-  WeighedDraws add(const Target& target, const Blend& proposal, size_t count, Random random) {
-    WeighedDraws batch;
-    batch.add(target, proposal, count, random);
-    Vector log_total = batch.log_proposal;
-    for (const Blend& earlier : proposals_) include(earlier, batch.points, log_total);
-    if (all_.size() > 0) include(proposal, all_.points, all_.log_proposal);
-    all_.points.append_columns(batch.points);
-    append(all_.log_posterior, batch.log_posterior);
-    append(all_.log_proposal, log_total);
-    proposals_.push_back(proposal);
-    return batch;
+  FlowTrainer(Approximation& answer, const FlowSettings& settings, double near_enough,
+              const Context& context)
+      : answer_(answer),
+        context_(context),
+        modes_(std::make_shared<Mixture>(mixture_at_modes(*answer.search))),
+        settings_(settings),
+        near_enough_(near_enough) {}
+
+  DensityPtr proposal() const override {
+    auto mixture = std::make_shared<DensityMixture>();
+    if (flow_) mixture->add(8, std::make_shared<Flow>(flow_->with_tails(0.3)));
+    mixture->add(1, modes_).add(0.2, prior_as_density(answer_.target));
+    return mixture;
   }
-  const WeighedDraws& all() const { return all_; }
+
+  double loss(const Adaptation& state) override {
+    if (!flow_) return kInfinity;
+    const double distance = total_variation(state.rounds().back().draws, *flow_);
+    record(answer_.notes, "objective", distance);
+    if (distance < least_distance_) best_ = flow_;
+    least_distance_ = std::min(least_distance_, distance);
+    // While the weights must be flattened, the flow is still on its way and cannot have stalled.
+    return is_flattened(state) && distance >= near_enough_ ? kInfinity : distance;
+  }
+
+  bool is_adequate(const Adaptation& /*state*/, double loss) const override {
+    return loss < near_enough_;
+  }
+
+  bool refit(const Adaptation& state) override {
+    context_.budget.report("fitting", 0.5 * near_enough_ / std::max(least_distance_, near_enough_));
+    const WeightedSample& all = state.all();
+    FlowSettings settings = settings_;
+    settings.modes = modes_->components();
+    if (is_flattened(state)) settings.steps = (settings.steps + 1) / 2;
+    // Until the weights are whole, the shape changes too much to train on from before.
+    if (had_whole_weights_) settings.earlier = flow_.get();
+    had_whole_weights_ = !is_flattened(state);
+    flow_ = std::make_shared<Flow>(fit_flow(
+        all.points, flattened_weights(all.log_weights, least_ess(state)), all.log_posterior(),
+        settings, context_.random.child("fit").child(state.rounds().size())));
+    return false;
+  }
+
+  /// Null before the first fit.
+  std::shared_ptr<const Flow> best() const { return best_ ? best_ : flow_; }
 
  private:
-  static void include(const Density& proposal, const Matrix& points, Vector& log_total) {
-    const Vector values = proposal.log_density(points);
-    for (size_t j = 0; j < values.size(); ++j) log_total[j] = log_add_exp(log_total[j], values[j]);
-  }
+  static double least_ess(const Adaptation& state) { return 0.25 * state.schedule.round_size; }
+  static bool is_flattened(const Adaptation& state) { return state.all().ess() < least_ess(state); }
 
-  std::vector<Blend> proposals_;
-  WeighedDraws all_;
+  Approximation& answer_;
+  const Context& context_;
+  std::shared_ptr<const Mixture> modes_;
+  FlowSettings settings_;
+  double near_enough_;
+  std::shared_ptr<const Flow> flow_, best_;
+  double least_distance_ = kInfinity;
+  bool had_whole_weights_ = false;
 };
 
 Approximation trained_flow(Approximation answer, const Context& context) {
-  constexpr size_t kPatience = 3;
   const ConfigNode& options = method_options(context, {"draws", "iterations", "layers", "steps"});
   const size_t d = answer.target->dimension();
   if (d > kMostFlowDimensions) {
@@ -58,44 +92,22 @@ Approximation trained_flow(Approximation answer, const Context& context) {
   const double near_enough = context.thrifty ? 0.1 : 0.04;
 
   if (!answer.search && !search_first(answer, context)) return answer;
-  const auto modes = std::make_shared<Mixture>(mixture_at_modes(*answer.search));
-  RoundPool pool;
-  std::shared_ptr<const Flow> flow;
-  std::shared_ptr<const Flow> best;
-  double least_distance = kInfinity;
-  size_t last_gain = 0;
-  bool had_full_weights = false;  // until then the shape changes too much to train on from before
-  const auto round = [&](size_t index) {
-    const Random random = context.random.child("rounds").child(index);
-    Blend proposal;
-    if (flow) proposal.add(8, std::make_shared<Flow>(flow->with_tails(0.3)));
-    proposal.add(1, modes).add(0.2, prior_as_density(answer.target));
-    const WeighedDraws fresh = pool.add(*answer.target, proposal, batch, random.child("draws"));
-    const WeighedDraws& all = pool.all();
-    if (largest(all.log_weights()) == -kInfinity) throw NoFoothold();
-
-    const double wanted = 0.25 * batch;
-    const bool tempered = effective_size(normalised_weights(all.log_weights())) < wanted;
-    if (flow) {  // these draws played no part in its training
-      const double distance = fresh.distance_from(*flow);
-      record(answer.notes, "objective", distance);
-      if (tempered || distance < 0.9 * least_distance) last_gain = index;
-      if (distance < least_distance) best = flow;
-      least_distance = std::min(least_distance, distance);
-      if (distance < near_enough || index >= last_gain + kPatience) return true;
-    }
-    const FlowSettings settings{.modes = modes->components(),
-                                .steps = tempered ? (steps + 1) / 2 : steps,
-                                .layer_pairs = layer_pairs,
-                                .earlier = had_full_weights ? flow.get() : nullptr};
-    had_full_weights = !tempered;
-    flow = std::make_shared<Flow>(fit_flow(all.points, flattened_weights(all.log_weights(), wanted),
-                                           all.log_posterior, settings, random.child("fit")));
-    return false;
-  };
-  if (!iterate(context, rounds, answer.notes, round)) return answer;
-
-  if (!best) best = flow;
+  FlowTrainer trainer(answer, {.steps = steps, .layer_pairs = layer_pairs}, near_enough, context);
+  Adaptation adaptation(answer.target, {.round_size = batch, .least_gain = 0.9}, context.budget,
+                        context.random.child("rounds"));
+  std::vector<Diagnostic>& warnings = answer.notes.warnings;
+  try {
+    const Adaptation::End end = adaptation.run(trainer, rounds);
+    if (end == Adaptation::End::no_weight) warnings.push_back(flag("no-starting-point"));
+    if (end == Adaptation::End::out_of_draws) throw Stopped(Stopped::Reason::evaluations);
+    if (end == Adaptation::End::out_of_rounds)
+      warnings.push_back(note("not-settled", {{"iterations", 1.0 * rounds}}));
+  } catch (const Stopped& stop) {
+    warnings.push_back(stopped_flag(stop));
+  }
+  answer.notes.diagnostics.emplace_back("iterations", adaptation.rounds().size());
+  const std::shared_ptr<const Flow> best = trainer.best();
+  if (!best) return answer;
   answer.density = best;
   answer.widened = std::make_shared<Flow>(best->with_tails(1));
   answer.points = best->from_base(

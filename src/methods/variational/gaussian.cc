@@ -138,7 +138,7 @@ Approximation fit_vi(const TargetPtr& target, const Context& context) {
     return stalled || distance_to_optimum(state) < settled_below;
   };
   if (iterate(context, iterations, answer.notes, step)) {
-    answer.set_mixture({{1, state.mean, state.factor}}, context);
+    answer.set_mixture({{1, state.mean, Covariance::from_factor(state.factor)}}, context);
   }
   return answer;
 }

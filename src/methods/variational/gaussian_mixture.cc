@@ -26,7 +26,7 @@ Repulsion repulsion_at(const Vector& point, const std::vector<Component>& mixtur
   std::vector<Vector> pulls;
   Repulsion result{Vector(point.size())};
   for (size_t i = 0; i < mixture.size(); ++i) {
-    pulls.push_back(solve_cholesky(mixture[i].factor, point - mixture[i].mean));
+    pulls.push_back(mixture[i].covariance.solve(Matrix::repeat(point - mixture[i].mean)).values());
     result.pull = result.pull + shares[i] * pulls.back();
   }
   for (size_t i = 0; i < mixture.size(); ++i) {
@@ -44,14 +44,14 @@ void quadrature_step(Component& component, const Expansion& probe, const Repulsi
   for (double& bend : bends) bend = std::sqrt(6 * bend);
   Matrix y = probe.slope;
   y.append_rows(Matrix::diagonal(bends));
-  y.append_rows(repulsion.root * component.factor);
+  y.append_rows(repulsion.root * component.covariance.factor());
   Vector f = probe.centre;
   f.resize(y.rows());
   const double inflation = 1 / std::sqrt(1 - h);
-  component.factor = inflation * component.factor;
+  component.covariance = component.covariance.scaled(inflation);
   assimilate(component, inflation * y, f, h);
-  component.mean =
-      component.mean + h * (component.factor * (transpose(component.factor) * repulsion.pull));
+  component.mean = component.mean + h * component.covariance.colour(
+                                            component.covariance.whiten_gradient(repulsion.pull));
 }
 
 Approximation descend_least_squares(const TargetPtr& target, size_t count, const Context& context) {
@@ -122,10 +122,11 @@ void sampled_step(Component& component, const SampledGradient& gradient, double 
   const Vector& values = gradient.curvature.values;
   const double h =
       longest / std::max({1.0, -values.front(), values.back(), 0.3 * norm(gradient.slope)});
-  component.mean = component.mean - h * (component.factor * gradient.slope);
-  component.factor = lower_factor(component.factor * gradient.curvature.map([h](double value) {
-    return std::exp(-0.5 * h * value);
-  }));
+  component.mean = component.mean - h * component.covariance.colour(gradient.slope);
+  const Matrix stretch =
+      gradient.curvature.map([h](double value) { return std::exp(-0.5 * h * value); });
+  component.covariance =
+      Covariance::from_factor(lower_factor(component.covariance.colour(stretch)));
 }
 
 Approximation descend_black_box(const TargetPtr& target, size_t count, const Context& context) {
@@ -141,7 +142,7 @@ Approximation descend_black_box(const TargetPtr& target, size_t count, const Con
   std::vector<Component> mixture;
   mixture.reserve(count);
   for (size_t k = 0; k < count; ++k) {
-    mixture.push_back({1.0 / count, starts.column(k), Matrix::diagonal(traits.scale)});
+    mixture.push_back({1.0 / count, starts.column(k), Covariance::from_sds(traits.scale)});
   }
 
   Approximation answer{target};
@@ -150,7 +151,8 @@ Approximation descend_black_box(const TargetPtr& target, size_t count, const Con
     Matrix points(d, count * each);
     for (size_t k = 0; k < count; ++k) {
       normals.push_back(matched_normals(d, each, random));
-      points.set_columns(k * each, shifted(mixture[k].factor * normals[k], mixture[k].mean));
+      points.set_columns(k * each,
+                         shifted(mixture[k].covariance.colour(normals[k]), mixture[k].mean));
     }
     const Matrix excess(
         count, each, Mixture(mixture).log_density(points) + potentials(target->evaluate(points)));

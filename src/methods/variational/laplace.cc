@@ -7,7 +7,7 @@ Approximation fit_laplace(const TargetPtr& target, const Context& context) {
   Approximation answer{target};
   if (!search_first(answer, context)) return answer;
   const Mode& heaviest = answer.search->modes.front();
-  answer.set_mixture({{1, heaviest.point, heaviest.factor}}, context);
+  answer.set_mixture({{1, heaviest.point, heaviest.covariance}}, context);
   answer.notes.diagnostics.emplace_back("modes", answer.search->modes.size());
   if (target->traits().proper) {
     answer.notes.diagnostics.emplace_back("laplace_log_evidence", heaviest.log_mass);

@@ -6,6 +6,7 @@
 #include "core/linalg.h"
 #include "problem/target/information.h"
 #include "problem/target/model_target.h"
+#include "problem/target/structure.h"
 
 namespace retrodict::impl {
 namespace {
@@ -87,8 +88,8 @@ TargetTraits ModelTarget::find_traits() const {
       traits.gaussian_noise = true;
       traits.fixed_noise = !has_random_noise(model);
       traits.residual_count = residuals.size();
-      traits.structure.noise = noise_parameters(model);
     }
+    traits.structure = read_structure(model);
     traits.information_rows = information_rows(model);
     traits.has_information = traits.information_rows > 0;
 

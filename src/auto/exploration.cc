@@ -1,0 +1,203 @@
+#include "auto/exploration.h"
+
+#include <cmath>
+
+#include "core/linalg.h"
+#include "core/vector_math.h"
+#include "modes/heavy_modes.h"
+
+namespace retrodict::impl {
+namespace {
+
+void log_search(Task& task, const char* step) {
+  const Search& search = *task.search;
+  if (search.scanned_for.empty()) {
+    task.decide(step, "starts alone", "{} starts found {} mode{}, and no sign of trouble",
+                search.starts, search.modes.size(), search.modes.size() == 1 ? "" : "s");
+  } else {
+    task.decide(step, "scans", "{}; they end with {} mode{}", search.scanned_for,
+                search.modes.size(), search.modes.size() == 1 ? "" : "s");
+  }
+}
+
+/// Searches, and gives the target in the coordinates that the search chose.
+TargetPtr searched_target(Task& task, const Policy& policy, size_t budget_parts) {
+  const size_t allowance =
+      std::max<size_t>(task.context.budget.remaining() / (budget_parts + 1), 1);
+  task.search = search_before_sampling(
+      task.target,
+      {.policy = policy.search, .scans = Scans::on_trouble, .most_evaluations = allowance},
+      task.context);
+  task.pilot = {};
+  log_search(task, "search");
+  return task.target = task.search->target;
+}
+
+}  // namespace
+
+Exploration::Exploration(Task& task, const Policy& policy, size_t budget_parts)
+    : task_(task),
+      policy_(policy),
+      rule_(task.context, task.target->traits().proper),
+      state_{task, policy, task.context.random},
+      adaptation_(searched_target(task, policy, budget_parts), {.growth = policy.round_growth},
+                  task.context.budget, task.context.random) {
+  adaptation_.schedule.most_draws = task.context.budget.remaining() / budget_parts;
+  state_.adaptation = &adaptation_;
+  start_from_modes();
+}
+
+void Exploration::start_from_modes() {
+  constexpr size_t kDrawsEach = 20, kMostCounted = 20;
+  HeavyModes heavy = heavy_modes(*task_.search, policy_.most_modes);
+  task_.doubts = std::move(heavy.warnings);
+  state_.start_from(std::move(heavy.components));
+  builders_ = proposal_builders(state_);
+  mix_evenly(builders_, state_);
+  adaptation_.schedule.round_size =
+      policy_.first_round +
+      kDrawsEach * (std::min(state_.dimension(), kMostCounted) + state_.modes.size());
+}
+
+double Exploration::loss(const Adaptation& adaptation) {
+  task_.pilot = adaptation.pilot();
+  state_.laplace_fits =
+      state_.refits == 0 && adaptation.inefficiency() < policy_.laplace_inefficiency;
+  return state_.inefficiency = adaptation.inefficiency();
+}
+
+bool Exploration::is_adequate(const Adaptation& adaptation, double inefficiency) const {
+  constexpr size_t kMostModesCounted = 30;
+  constexpr double kBestInefficiency = 1.1;
+  const double drawn = adaptation.all().size();
+  if (adaptation.stalled_rounds() > 0 && inefficiency < policy_.tolerable_inefficiency &&
+      rule_.draws(inefficiency) < drawn)
+    return true;
+  if (!state_.laplace_fits) {
+    if (drawn < policy_.draws_per_mode * std::min(state_.modes.size(), kMostModesCounted))
+      return false;
+    if (!state_.has_fair_fit() &&
+        drawn < std::min<double>(policy_.odd_shape_draws, 1.5 * rule_.ess))
+      return false;
+  }
+  const double saving = rule_.draws(inefficiency) - rule_.draws(kBestInefficiency);
+  return inefficiency < policy_.adequate_inefficiency &&
+         saving < policy_.least_saving * adaptation.schedule.round_size;
+}
+
+bool Exploration::refit(const Adaptation& adaptation) {
+  const double measured = state_.inefficiency;
+  refit_and_mix(builders_, state_);
+  // Judged on the points that it was fitted to, a fit is optimistic by about unknowns / ESS.
+  state_.inefficiency *= 1 + gaussian_unknowns(state_.dimension()) / task_.pilot.ess();
+  const bool was_near = measured < (state_.has_fair_fit() ? policy_.near_fair_inefficiency
+                                                          : policy_.near_inefficiency);
+  if (was_near && is_adequate(adaptation, state_.inefficiency)) return true;
+  state_.inefficiency = std::max(state_.inefficiency, measured);
+  return false;
+}
+
+void Exploration::run_rounds(size_t most_rounds) {
+  if (state_.proposal) adaptation_.run(*this, most_rounds);
+}
+
+/// The new search starts from the known modes too, so it can only add mass.
+void Exploration::search_again() {
+  constexpr size_t kStarts = 32;
+  constexpr size_t kBudgetParts = 4;
+  constexpr size_t kRounds = 4;
+  searched_again_ = true;
+  const std::vector<Mode> known = task_.search->modes;
+  SearchOptions options{.policy = policy_.search,
+                        .starts = kStarts,
+                        .scans = Scans::always,
+                        .recentre = false,
+                        .most_evaluations = task_.context.budget.remaining() / kBudgetParts};
+  for (const Mode& mode : known) options.also_from.append_columns(Matrix::repeat(mode.point));
+  Search wider = find_modes(task_.target, options, task_.context.budget,
+                            task_.context.random.child("search again"));
+  if (wider.stopped) throw *wider.stopped;
+  const double gained = heaviest_new_share(wider.modes, known);
+  task_.decide("search", "again",
+               "the inefficiency is {:.3g}; the heaviest new mode holds {:.2g} of the mass",
+               state_.inefficiency, gained);
+  if (gained < policy_.search.new_mode_share / 10) return;
+  task_.search = std::move(wider);
+  start_from_modes();
+  run_rounds(kRounds);
+}
+
+/// Fits that must grow a long way from their modes can grow from one and starve another.
+void Exploration::doubt_starved_modes() {
+  constexpr double kStarved = 0.01;
+  const std::vector<Component>& modes = state_.modes;
+  if (modes.size() < 2 || task_.pilot.empty() || state_.was_tempered || !task_.doubts.empty())
+    return;
+  const Vector masses =
+      Mixture(modes, 0.5).responsibilities(task_.pilot.points) * task_.pilot.weights();
+  for (size_t j = 0; j < modes.size(); ++j) {
+    if (modes[j].weight < policy_.least_lost_mode || masses[j] > kStarved * modes[j].weight)
+      continue;
+    task_.doubts.push_back(flag("mode-not-weighed",
+                                {{"expected", 100 * modes[j].weight}, {"found", 100 * masses[j]}}));
+    return;
+  }
+}
+
+void Exploration::repair() {
+  if (task_.pilot.empty() || task_.context.budget.remaining() < policy_.least_route_runs)
+    return doubt_starved_modes();
+  if (!searched_again_ && task_.search->scanned_for.empty() &&
+      state_.inefficiency > policy_.search_again_inefficiency &&
+      state_.dimension() <= policy_.search.most_scanned_axes)
+    search_again();
+  for (size_t b = 0; b < builders_.size(); ++b) {
+    if (b == 0) doubt_starved_modes();
+    const std::string reason = builders_[b]->wanted(state_);
+    if (reason.empty()) continue;
+    task_.decide("proposal", builders_[b]->name(), "{}", reason);
+    run_rounds(builders_[b]->build(state_));
+    b = SIZE_MAX;  // an earlier builder may be wanted now
+  }
+  for (const auto& builder : builders_) builder->judge(state_);
+}
+
+void Exploration::adapt() {
+  run_rounds(policy_.most_rounds);
+  repair();
+}
+
+void Exploration::adapt_again(const Vector& parameters) {
+  constexpr size_t kRounds = 4;
+  if (!parameters.empty()) {
+    const Vector point = task_.target->from_parameters(Matrix::repeat(parameters)).points.values();
+    for (const auto& builder : builders_) builder->reach_for(point, state_);
+  }
+  adaptation_.schedule.round_size *= 2;
+  adaptation_.schedule.most_draws = adaptation_.all().size() + task_.context.budget.remaining() / 2;
+  adaptation_.run(*this, 1);
+  if (!task_.pilot.empty()) refit_and_mix(builders_, state_);
+  run_rounds(kRounds - 1);
+  repair();
+}
+
+bool Exploration::succeeded() {
+  const bool succeeded = state_.will_do();
+  task_.decide("proposal", succeeded ? "accept" : "give up",
+               "after {} draws its inefficiency is {:.3g}", adaptation_.all().size(),
+               state_.inefficiency);
+  return succeeded;
+}
+
+std::string Exploration::route() const {
+  return std::string(state_.was_tempered ? "smc + " : "") +
+         (state_.trained_share > 0.5 ? "flow + " : "") + "importance";
+}
+
+DensityPtr proposal_for_pilot(Task& task, const Policy& policy, const Random& random) {
+  ProposalState state{task, policy, random};
+  refit_and_mix(proposal_builders(state), state);
+  return state.proposal;
+}
+
+}  // namespace retrodict::impl

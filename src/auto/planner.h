@@ -1,0 +1,19 @@
+#pragma once
+
+#include "auto/policy.h"
+#include "contract/findings.h"
+#include "problem/problem.h"
+
+namespace retrodict::impl {
+
+/// The default method: reduce each candidate's problem, solve it by the first route that serves,
+/// then verify and lift the answer. See docs/auto.md.
+Findings run_auto(const std::vector<CandidatePtr>& candidates, const Context& context,
+                  const Policy& policy);
+Findings run_auto(const std::vector<CandidatePtr>& candidates, const Context& context);
+
+/// What the planner decides for one candidate before it runs the model.
+Decision first_decision(const std::vector<CandidatePtr>& candidates, size_t k,
+                        const Policy& policy);
+
+}  // namespace retrodict::impl

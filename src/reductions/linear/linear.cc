@@ -1,0 +1,199 @@
+// With β̂ and H = L Lᵀ from LinearConditional, the integral over β is the joint density at β̂, times
+// (2π)^(p/2) / det L. That is one more formula, so the reduced target has exact derivatives too.
+
+#include "reductions/linear/linear.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg.h"
+#include "core/vector_math.h"
+#include "diagnostics/weights.h"
+#include "methods/ensemble.h"
+#include "problem/target/model_target.h"
+#include "reductions/linear/conditional.h"
+
+namespace retrodict::impl {
+namespace {
+
+/// Of the log of the true density over the closed form's, among the draws. It is 0 but for
+/// rounding, which H squares.
+constexpr double kMostRoundingSpread = 1e-3;
+/// Beyond this many parameters, a full sample costs more than all the rest of the run.
+constexpr size_t kMostSmallDimension = 200;
+constexpr double kLeastSmallSample = 10'000, kLeastLargeSample = 1000;
+
+/// The same model without some parameters, and with another likelihood. Its observations stay, for
+/// the structure to be read from, but no longer describe it.
+std::shared_ptr<Model> model_without(const Model& full, const std::vector<Node>& removed,
+                                     Node log_likelihood) {
+  auto model = std::make_shared<Model>(full.build, full.spec);
+  const auto is_removed = [&](const Parameter& parameter) {
+    return std::ranges::count(removed, parameter.value.node) > 0;
+  };
+  std::erase_if(model->parameters, is_removed);
+  model->order.clear();
+  for (const size_t k : full.order) {
+    const auto kept =
+        std::ranges::find(model->parameters, full.parameters[k].name, &Parameter::name);
+    if (kept != model->parameters.end()) model->order.push_back(kept - model->parameters.begin());
+  }
+  model->log_likelihood = log_likelihood;
+  if (!model->extra_log_density) model->extra_log_density = full.graph().constant(0);
+  return model;
+}
+
+class LinearReduced final : public Reduced {
+ public:
+  explicit LinearReduced(const Candidate& candidate)
+      : candidate_(candidate),
+        full_(candidate.target()),
+        linear_(full_->traits().structure.linear) {
+    const Model& model = *candidate.model();
+    const std::scoped_lock lock(model.graph().mutex);
+    const size_t size = linear_.size();
+    const LinearConditional conditional(model, linear_);
+    const Node factor = conditional.precision_factor();
+    const Node mean = conditional.mean(factor);
+    const Node at_mean = conditional.at(conditional.log_joint, mean);
+    const auto reduced =
+        model_without(model, conditional.parameters,
+                      at_mean + 0.5 * size * kLogTwoPi - sum(log(diagonal(factor, size))));
+    target_ = std::make_shared<ModelTarget>(reduced, ParameterisationChoice{}, failures_);
+
+    const Node rest = model.build->input("[point]", std::max<size_t>(1, reduced->dimension()));
+    const Node normals = model.build->input("[linear]", size);
+    const Node draw = mean + solve_lower(factor, normals, size, true);
+    const Node log_ratio =
+        conditional.at(conditional.log_joint, draw) - at_mean + 0.5 * sum(square(normals));
+    draw_back_.emplace(std::vector{rest, normals},
+                       substitute({draw, conditional.at(model.log_likelihood, draw), log_ratio},
+                                  reduced->parameters_from(rest)));
+    if (reduced->dimension() > 0) return;
+    means_ = spread(mean, size).values();
+    const Matrix root =
+        transpose(solve_lower(Matrix(size, size, factor.values()), Matrix::identity(size)));
+    for (size_t i = 0; i < size; ++i) sds_.push_back(norm(root.row(i)));
+  }
+
+  TargetPtr target() const override { return target_; }
+
+  Suitability lift(Inference& inference, const Context& context) const override {
+    if (full_model_fails())
+      return {false, "the model fails at some points, which only the whole problem can weigh"};
+    Sample& sample = inference.sample;
+    if (sample.parameters.cols() == 0) {
+      const bool stopped =
+          std::ranges::count(inference.warnings, "no-mode-found", &Diagnostic::code) == 0 &&
+          inference.flagged();
+      return {stopped, "the reduced problem gave no draws"};
+    }
+    const Matrix normals = normals_for(inference, context);
+    const Matrix rest =
+        sample.parameters.rows() > 0 ? sample.parameters : Matrix(1, normals.cols());
+    std::vector<Matrix> found = (*draw_back_)({&rest, &normals});
+    const Vector weights =
+        sample.weights.empty() ? Vector(normals.cols(), 1.0 / normals.cols()) : sample.weights;
+    Vector& log_ratios = found[2].values();
+    for (size_t p = 0; p < weights.size(); ++p) log_ratios[p] = weights[p] > 0 ? log_ratios[p] : 0;
+    const Moments rounding = weighted_moments(found[2], weights);
+    const double error = std::hypot(rounding.mean[0], std::sqrt(rounding.covariance(0, 0)));
+    const std::string reason =
+        fmt::format("the closed form and the model differ by {:.1g} in log density", error);
+    if (!(error < kMostRoundingSpread) && !inference.approximate_sample) return {false, reason};
+
+    if (std::optional<Estimate>& evidence = inference.log_evidence) {
+      evidence->value += rounding.mean[0];
+      evidence->error = std::hypot(evidence->error, error);
+    }
+    sample.parameters = merged(sample.parameters, found[0]);
+    sample.log_likelihood = std::move(found[1].values());
+    inference.exact_means = means_;
+    inference.exact_sds = sds_;
+    if (means_.empty()) inference.route = "closed form + " + inference.route;
+    return {true, reason};
+  }
+
+ private:
+  /// One for each of the sample's points. With nothing else random, the sample is made here.
+  Matrix normals_for(Inference& inference, const Context& context) const {
+    Random random = context.random.child("lift");
+    if (means_.empty()) return random.normals(linear_.size(), inference.sample.parameters.cols());
+    const bool small = linear_.size() <= kMostSmallDimension;
+    const auto count =
+        4 * static_cast<size_t>(std::ceil(
+                std::clamp(context.ess, small ? kLeastSmallSample : kLeastLargeSample, 1e6) / 4));
+    inference.sample = {Matrix(0, count)};
+    return small ? matched_normals(linear_.size(), count, random)
+                 : random.normals(linear_.size(), count);
+  }
+
+  Matrix merged(const Matrix& rest, const Matrix& linear) const {
+    Matrix all(full_->dimension(), linear.cols());
+    for (size_t i = 0, next = 0; i < all.rows(); ++i) {
+      const bool is_linear = next < linear_.size() && linear_[next] == i;
+      std::ranges::copy(is_linear ? linear.row(next++) : rest.row(i - next), all.row(i).begin());
+    }
+    return all;
+  }
+
+  /// Where the closed form gave no number, was it the model's fault, or only an overflow in H?
+  bool full_model_fails() const {
+    const Matrix failed = failures_->latest_points();
+    if (failed.cols() == 0) return false;
+    const Matrix parameters = merged(failed, Matrix(linear_.size(), failed.cols(), 1.0));
+    return std::ranges::any_of(candidate_.stored_log_likelihood(parameters),
+                               [](double value) { return std::isnan(value); });
+  }
+
+  const Candidate& candidate_;
+  TargetPtr full_, target_;
+  Indices linear_;
+  std::shared_ptr<FailureLog> failures_ = std::make_shared<FailureLog>();
+  /// From the other parameters and standard normals: β, the log-likelihood, and the log ratio.
+  std::optional<Tape> draw_back_;
+  Vector means_, sds_;  ///< where nothing else is random
+};
+
+class LinearReduction final : public Reduction {
+ public:
+  std::string name() const override { return "linear"; }
+
+  Suitability consider(const Candidate& candidate, size_t sharers,
+                       const ReductionPolicy& policy) const override {
+    const Target& target = *candidate.target();
+    const Indices& linear = target.traits().structure.linear;
+    if (linear.empty() || !policy.integrates_linear)
+      return {false, "no parameter is linear under a normal prior and normal noise"};
+    if (target.forward() != nullptr)
+      return {false, "the runs of an ODE or a simulator are worth more when shared"};
+    if (linear.size() == target.dimension())
+      return {true, "every parameter is linear and Gaussian"};
+    if (sharers > policy.most_sharers_per_parameter * linear.size())
+      return {false,
+              fmt::format("{} candidates share their model runs, which saves more", sharers)};
+    const Model& model = *candidate.model();
+    const std::scoped_lock lock(model.graph().mutex);
+    if (LinearConditional(model, linear).operations() > policy.most_operations)
+      return {false,
+              fmt::format("factorising for {} linear parameters at every point would cost too much",
+                          linear.size())};
+    return {true, fmt::format("{} of the {} parameters {} linear and Gaussian", linear.size(),
+                              target.dimension(), linear.size() > 1 ? "are" : "is")};
+  }
+
+  std::unique_ptr<Reduced> apply(const Candidate& candidate) const override {
+    return std::make_unique<LinearReduced>(candidate);
+  }
+};
+
+}  // namespace
+
+const Reduction& linear_reduction() {
+  static const LinearReduction kReduction;
+  return kReduction;
+}
+
+}  // namespace retrodict::impl

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "problem/problem.h"
+
+namespace retrodict::impl {
+
+struct JointSearch {
+  bool searched = false;  ///< false where a tunable must be a constant, as a size must
+  bool saturated = true;
+  std::vector<Vector> rivals;  ///< the tunables' values at the heaviest modes
+};
+
+/// Looks for other peaks of the evidence with the search for modes, by making the tunables random:
+/// uniform over their ranges, or log-uniform over a positive one. Throws Stopped.
+JointSearch search_jointly(const Candidate& candidate, const Context& context);
+
+}  // namespace retrodict::impl
