@@ -52,6 +52,28 @@ std::vector<Column> columns_beside(const Problem& problem, const std::string& ob
   return columns;
 }
 
+/// Each of the table's columns with the observed name that replaces it, if one does; then the
+/// observed names that have no column.
+std::vector<Simulation::Column> simulated_columns(const Table& table,
+                                                  const Simulation::DataSet& set) {
+  std::vector<Simulation::Column> columns;
+  columns.reserve(table.columns.size());
+  for (const Column& column : table.columns) {
+    columns.push_back({.header = column.header.empty() ? column.name : column.header,
+                       .numbers = column.numbers,
+                       .texts = column.texts});
+  }
+  for (size_t k = 0; k < set.observations.size(); ++k) {
+    const std::string& name = set.observations[k].first;
+    if (const Column* own = find_column(table, name)) {
+      columns[own - table.columns.data()].observed = k;
+    } else {
+      columns.push_back({.header = name, .observed = k});
+    }
+  }
+  return columns;
+}
+
 }  // namespace
 
 Simulation simulate_problem(const Description& description, const RunOptions& options,
@@ -77,7 +99,8 @@ Simulation simulate_problem(const Description& description, const RunOptions& op
         draw_data_set(candidate, given, random.child(index), simulation.redrawn));
     if (index > 0) continue;
     const auto& [name, values] = simulation.sets.front().observations.front();
-    simulation.columns = columns_beside(problem, name, values.size());
+    const Table table{.columns = columns_beside(problem, name, values.size())};
+    simulation.columns = simulated_columns(table, simulation.sets.front());
     if (count > kMaxElements / (values.size() + given.size())) {
       throw InputError(
           fmt::format("--count: at most {} values can be simulated at once", kMaxElements));

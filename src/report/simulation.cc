@@ -14,25 +14,6 @@ namespace {
 
 constexpr int kSimulationFormat = 1;
 
-/// Each of the table's columns with the observed name that replaces it, if one does; then the
-/// observed names that have no column.
-std::vector<std::pair<Column, std::optional<size_t>>> simulated_columns(
-    const Simulation& simulation) {
-  const Table table{.columns = simulation.columns};
-  std::vector<std::pair<Column, std::optional<size_t>>> columns;
-  columns.reserve(table.columns.size());
-  for (const Column& column : table.columns) columns.emplace_back(column, std::nullopt);
-  const auto& observations = simulation.sets.front().observations;
-  for (size_t k = 0; k < observations.size(); ++k) {
-    if (const Column* own = find_column(table, observations[k].first)) {
-      columns[own - table.columns.data()].second = k;
-    } else {
-      columns.emplace_back(Column{.name = observations[k].first}, k);
-    }
-  }
-  return columns;
-}
-
 std::string simulated_number(double value) {
   return std::isnan(value) ? "NA" : fmt::format("{}", value);
 }
@@ -44,20 +25,17 @@ std::string simulation_csv(const Simulation& simulation) {
   const size_t rows = first.front().second.size();
   if (std::ranges::any_of(first, [&](const auto& one) { return one.second.size() != rows; }))
     return "";
-  const auto columns = simulated_columns(simulation);
   const bool numbered = simulation.sets.size() > 1;
   std::string csv = numbered ? ".set," : "";
-  for (const auto& [column, observed] : columns) {
-    csv += text_cell(column.header.empty() ? column.name : column.header) + ',';
-  }
+  for (const auto& column : simulation.columns) csv += text_cell(column.header) + ',';
   csv.back() = '\n';
   for (size_t s = 0; s < simulation.sets.size(); ++s) {
     for (size_t r = 0; r < rows; ++r) {
       if (numbered) csv += fmt::format("{},", s + 1);
-      for (const auto& [column, observed] : columns) {
+      for (const auto& [header, numbers, texts, observed] : simulation.columns) {
         csv += observed ? simulated_number(simulation.sets[s].observations[*observed].second[r])
-               : column.texts.empty() ? simulated_number(column.numbers[r])
-                                      : text_cell(column.texts[r]);
+               : texts.empty() ? simulated_number(numbers[r])
+                               : text_cell(texts[r]);
         csv += ',';
       }
       csv.back() = '\n';

@@ -3,8 +3,10 @@
 // Synthetic data, and the ways to write them (docs/synthetic-data.md).
 
 #include <cstdint>
+#include <optional>
+#include <string>
 
-#include "data/table.h"
+#include "core/matrix.h"
 
 namespace retrodict::impl {
 
@@ -13,12 +15,19 @@ struct Simulation {
     Vector parameters;
     std::vector<std::pair<std::string, Vector>> observations;
   };
+  /// A column of the real table, or an observed name that has none.
+  struct Column {
+    std::string header;
+    Vector numbers;
+    std::vector<std::string> texts;  ///< written in place of the numbers, if there are any
+    std::optional<size_t> observed;  ///< the index of the observations that replace the cells
+  };
   std::string candidate;
   std::uint64_t seed = 1;
   std::vector<std::string> names;  ///< of the parameters
   std::vector<DataSet> sets;
-  std::vector<Column> columns;  ///< the real table, which the observations fit into
-  size_t redrawn = 0;           ///< draws from the prior at which the model failed
+  std::vector<Column> columns;
+  size_t redrawn = 0;  ///< draws from the prior at which the model failed
 };
 
 /// The table with the observations in their columns; several sets follow one another, numbered in
