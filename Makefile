@@ -18,6 +18,7 @@ test:
 lint:
 	@scripts/need build package lint
 	@scripts/python-tools
+	scripts/check-layers
 	git ls-files '*.c' '*.cc' '*.h' | xargs clang-format-19 --dry-run --Werror
 	build/venv/bin/ruff format --check .
 	build/venv/bin/ruff check .
