@@ -13,6 +13,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "forward/simulator/launcher.h"
+#include "forward/simulator/process_tree.h"
 #include "forward/simulator/stopwatch.h"
 #include "forward/simulator/text.h"
 
@@ -40,19 +42,15 @@ struct Pipe {
 
 /// Our own, less what would make a simulator take itself for one of our MPI ranks.
 std::vector<char*> child_environment() {
-  const bool is_rank = getenv("PMIX_RANK") != nullptr;
   std::vector<char*> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) {
-    const std::string_view text = *variable;
-    const bool from_launcher = text.starts_with("PMIX_") ||
-                               (text.starts_with("OMPI_") && !text.starts_with("OMPI_ALLOW_"));
-    if (!is_rank || !from_launcher) variables.push_back(*variable);
+    if (!marks_a_rank(*variable)) variables.push_back(*variable);
   }
   variables.push_back(nullptr);
   return variables;
 }
 
-pid_t spawn_group(const Launch& launch, const std::array<int, 3>& streams) {
+pid_t spawn_session(const Launch& launch, const std::array<int, 3>& streams) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (int i = 0; i < 3; ++i) posix_spawn_file_actions_adddup2(&actions, streams[i], i);
@@ -105,13 +103,9 @@ std::string_view last_bytes(std::string_view text, size_t count) {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (is_open()) close(number_);
-}
-
 Process::Process(const Launch& launch) : reaper_(launch.reaper) {
   Pipe in, out, err;
-  pid_ = spawn_group(launch, {in.reader.number(), out.writer.number(), err.writer.number()});
+  pid_ = spawn_session(launch, {in.reader.number(), out.writer.number(), err.writer.number()});
   reaper_->guard(pid_);
   input_ = std::move(in.writer);
   input_reader_ = std::move(in.reader);
@@ -127,11 +121,13 @@ Process::~Process() {
     input_ = Descriptor();
     await_exit(kGraceSeconds);
   }
+  ProcessTree tree;  // a script's `timeout` or `mpirun` starts process groups of its own
+  tree.add_session(pid_);
   if (!has_exited()) {
-    kill(-pid_, SIGTERM);
-    await_exit(kGraceSeconds);
+    tree.terminate();
+    for (const Stopwatch clock; clock.seconds() < kGraceSeconds && tree.is_running();) clock.doze();
   }
-  kill(-pid_, SIGKILL);  // before the leader is reaped, while the group's number is still ours
+  tree.kill();  // before the leader is reaped, while the session's number is still ours
   reaper_->release(pid_);
   while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
   }
@@ -141,11 +137,13 @@ Process::Event Process::exchange(std::string_view request, const Complete& compl
                                  const Watch& watch) {
   output_.clear();
   errors_.clear();
-  idle_ = false;
+  idle_ = was_slow_to_read_ = false;
+  sent_ = 0;
   Stopwatch clock;
   // A resident program may load for a while: its first time-out runs from when it starts to read.
   bool starting = complete && answers_ == 0;
-  for (transfer(request, 0);; transfer(request, kPollMilliseconds)) {
+  for (int wait = 0;; wait = std::clamp(2 * wait, 1, kPollMilliseconds)) {
+    transfer(request, wait);
     if (request.empty() && !complete) input_ = Descriptor();
     const auto answered = [&] { return complete && complete(output_); };
     const bool exited = !answered() && has_exited();
@@ -157,13 +155,24 @@ Process::Event Process::exchange(std::string_view request, const Complete& compl
     }
     if (exited) return Event::exited;
     if (output_.size() > kMostOutputBytes) return Event::flooded;
-    if (starting && !has_unread_input()) {
+    if (complete && wait > 0 && output_.empty()) was_slow_to_read_ = has_untouched_request();
+    if (starting && unread_input() == 0) {
       starting = false;
       clock = Stopwatch();
     }
     if (clock.seconds() > timeout * (starting ? kTimeoutsToStart : 1)) return Event::timed_out;
     watch();
   }
+}
+
+void Process::hang_up(double timeout, const Watch& watch) {
+  constexpr std::ptrdiff_t kEnoughLines = 100;  // some programs complain for ever of no input
+  input_ = Descriptor();
+  const auto is_enough = [](std::string_view text) {
+    return std::ranges::count(text, '\n') > kEnoughLines;
+  };
+  exchange("", is_enough, timeout, watch);
+  idle_ = false;
 }
 
 /// Moves whatever is ready through the three pipes, waiting at most so long.
@@ -176,8 +185,10 @@ void Process::transfer(std::string_view& request, int milliseconds) {
   }
   if (poll(pipes, 3, milliseconds) <= 0) return;
   if (pipes[0].revents != 0) {
-    const ssize_t written = write(input_.number(), request.data(), request.size());
-    request.remove_prefix(std::max<ssize_t>(written, 0));
+    const size_t written =
+        std::max<ssize_t>(write(input_.number(), request.data(), request.size()), 0);
+    request.remove_prefix(written);
+    sent_ += written;
   }
   if (pipes[1].revents != 0) read_available(standard_output_, output_);
   if (pipes[2].revents != 0) read_available(standard_error_, errors_);
@@ -199,9 +210,9 @@ void Process::await_exit(double seconds) {
   for (const Stopwatch clock; !has_exited() && clock.seconds() < seconds;) clock.doze();
 }
 
-bool Process::has_unread_input() const {
+size_t Process::unread_input() const {
   int bytes = 0;
-  return ioctl(input_reader_.number(), FIONREAD, &bytes) == 0 && bytes > 0;
+  return ioctl(input_reader_.number(), FIONREAD, &bytes) == 0 ? bytes : 0;
 }
 
 bool Process::has_stray_output() {

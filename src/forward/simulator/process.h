@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "forward/simulator/descriptor.h"
 #include "forward/simulator/reaper.h"
 #include "forward/simulator/solver.h"
 
@@ -15,27 +16,11 @@ struct Launch {
   std::shared_ptr<Reaper> reaper;
 };
 
-/// An open file, closed with this object.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-  int number() const { return number_; }
-  bool is_open() const { return number_ >= 0; }
-
- private:
-  int number_;
-};
-
-/// A program in a process group of its own, with pipes to its three streams and no shell between.
-/// The whole group ends with this object.
+/// A program in a session of its own, with pipes to its three streams and no shell between. All
+/// that it has started ends with this object.
 class Process {
  public:
+  static constexpr size_t kMostOpenFiles = 6;  ///< both ends of three pipes, while it starts
   enum class Event { answered, exited, timed_out, flooded };
   /// Whether the output so far is a whole answer.
   using Complete = std::function<bool(std::string_view)>;
@@ -49,6 +34,12 @@ class Process {
   /// and waits for it to exit. After any event but `answered`, the process is of no further use.
   Event exchange(std::string_view request, const Complete& complete, double timeout,
                  const Watch& watch);
+  /// Closes the program's input, and takes what it writes until it exits or goes on and on.
+  void hang_up(double timeout, const Watch& watch);
+  /// Whether the last request lay unread at the last look before the answer came.
+  bool was_slow_to_read() const { return was_slow_to_read_; }
+  /// Whether the program has read none of the last request.
+  bool has_untouched_request() const { return sent_ > 0 && unread_input() >= sent_; }
   /// What the program has written since the last request.
   const std::string& output() const { return output_; }
   /// Whether it has written anything since then that `exchange` did not take.
@@ -69,7 +60,7 @@ class Process {
     int code = 0;
   };
   bool has_exited();
-  bool has_unread_input() const;
+  size_t unread_input() const;
   void transfer(std::string_view& request, int milliseconds);
   void await_exit(double seconds);
 
@@ -80,7 +71,8 @@ class Process {
   std::string output_, errors_;
   std::optional<Exit> exit_;
   size_t answers_ = 0;
-  bool idle_ = false;
+  size_t sent_ = 0;  ///< bytes of the last request
+  bool idle_ = false, was_slow_to_read_ = false;
 };
 
 /// A program that answers request after request, started again whenever it has gone.

@@ -11,14 +11,16 @@
 #include <span>
 #include <system_error>
 
+#include "forward/simulator/process_tree.h"
+
 namespace retrodict::impl {
 namespace {
 
-constexpr size_t kGuardedGroups = 4096;
-constexpr size_t kGuardedBytes = kGuardedGroups * sizeof(std::atomic<pid_t>);
+constexpr size_t kGuardedSessions = 4096;
+constexpr size_t kGuardedBytes = kGuardedSessions * sizeof(std::atomic<pid_t>);
 
 /// Runs in a fork of a program with threads, and so makes system calls only.
-[[noreturn]] void stand_guard(int lifeline, const std::atomic<pid_t>* groups) {
+[[noreturn]] void stand_guard(int lifeline, const std::atomic<pid_t>* sessions) {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, nullptr);
@@ -28,9 +30,9 @@ constexpr size_t kGuardedBytes = kGuardedGroups * sizeof(std::atomic<pid_t>);
   closefrom(STDIN_FILENO + 1);
   for (char byte = 0; read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR;) {
   }
-  for (const auto& slot : std::span(groups, kGuardedGroups)) {
-    if (const pid_t group = slot.load(); group > 0) kill(-group, SIGKILL);
-  }
+  ProcessTree tree;
+  for (const auto& slot : std::span(sessions, kGuardedSessions)) tree.add_session(slot.load());
+  tree.kill();
   _exit(0);
 }
 
@@ -51,8 +53,8 @@ Reaper::Reaper() {
   int ends[2];
   if (memory != MAP_FAILED && pipe2(ends, O_CLOEXEC) == 0) pid_ = fork();
   if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
-  groups_ = static_cast<std::atomic<pid_t>*>(memory);
-  if (pid_ == 0) stand_guard(ends[0], groups_);
+  sessions_ = static_cast<std::atomic<pid_t>*>(memory);
+  if (pid_ == 0) stand_guard(ends[0], sessions_);
   close(ends[0]);
   lifeline_ = ends[1];
 }
@@ -62,11 +64,11 @@ Reaper::~Reaper() {
   while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
   }
   close(lifeline_);
-  munmap(groups_, kGuardedBytes);
+  munmap(sessions_, kGuardedBytes);
 }
 
 void Reaper::replace(pid_t from, pid_t to) {
-  for (auto& slot : std::span(groups_, kGuardedGroups)) {
+  for (auto& slot : std::span(sessions_, kGuardedSessions)) {
     if (pid_t expected = from; slot.compare_exchange_strong(expected, to)) return;
   }
 }
