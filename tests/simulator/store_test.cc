@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 #include <thread>
 
 #include "forward/simulator/database.h"
@@ -144,11 +145,46 @@ TEST_F(StoredRuns, SeveralRunsShareANewFolder) {
   EXPECT_EQ(run(*with_store(square, setup.results, "square"), xs).reused, xs.size());
 }
 
+TEST_F(StoredRuns, FlippedByteIsNoticedAndTheRunMadeAgain) {
+  const Vector xs = {1.25, 2.25}, array = {7.25};
+  script("take; give ${x}5")->archive()->keep("fits", Matrix(1, 1, array));
+  const Vector right = run(*script("take; give ${x}5"), xs).outputs.values();
+  std::string bytes = read("results/store.sqlite");
+  for (const double value : {right[0], array[0]}) {
+    bytes.at(bytes.find(std::string(reinterpret_cast<const char*>(&value), sizeof value)) + 6) ^= 1;
+  }
+  write("results/store.sqlite", bytes);
+
+  const auto again = script("take; give ${x}5");
+  EXPECT_EQ(run(*again, xs).outputs.values(), right);
+  EXPECT_EQ(calls(), 3);
+  EXPECT_TRUE(again->archive()->recall("fits").empty());
+  EXPECT_TRUE(mentions(again->warnings().at(0).message, "failed for 2 of"));
+}
+
+TEST_F(StoredRuns, CheckpointsKeepTheLogShortAmongSeveralWriters) {
+  const auto square = std::make_shared<Square>();
+  Vector xs(3000);
+  std::iota(xs.begin(), xs.end(), 0);
+  const auto open = with_store(square, setup.results, "keeps the log in being");
+  run(*open, {1});
+  {
+    std::vector<std::jthread> runs;
+    for (const char* name : {"a", "b", "c"}) {
+      runs.emplace_back([&, name] { run(*with_store(square, setup.results, name, 1), xs); });
+    }
+  }
+  EXPECT_LT(std::filesystem::file_size(setup.results / "store.sqlite-wal"), 60 << 20);  // of 90 MB
+  Database store(setup.results / "store.sqlite");
+  EXPECT_EQ(store.integer("SELECT count(*) FROM runs"), 3 * xs.size() + 1);
+  EXPECT_EQ(store.integer("SELECT integrity_check = 'ok' FROM pragma_integrity_check"), 1);
+}
+
 TEST_F(StoredRuns, ForeignFileIsRefusedAndLeftAlone) {
   const auto refusal = [&] { return thrown_by([&] { run(*script(kEcho), {1}); }); };
   const std::filesystem::path file = setup.results / "store.sqlite";
   run(*script(kEcho), {1});
-  Database(file).execute("PRAGMA user_version = 2");
+  Database(file).execute("PRAGMA user_version = 3");
   EXPECT_TRUE(mentions(refusal(), "another version"));
   Database(file).execute("PRAGMA application_id = 0");
   EXPECT_TRUE(mentions(refusal(), "another program"));

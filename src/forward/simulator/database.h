@@ -4,8 +4,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
+#include <stdexcept>
 #include <string>
 
 #include "core/matrix.h"
@@ -15,11 +17,27 @@ struct sqlite3_stmt;
 
 namespace retrodict::impl {
 
-/// For one thread at a time.
+class DatabaseError : public std::runtime_error {
+ public:
+  DatabaseError(const std::string& message, int code) : runtime_error(message), code_(code) {}
+  bool is_busy() const;
+  bool lacks_shared_memory() const;
+
+ private:
+  int code_;  ///< SQLite's extended one
+};
+
+/// For one thread at a time. Its SQL has the function checksum(…) of any values, which is the same
+/// in every version and on every machine.
 class Database {
  public:
+  static constexpr int kBusySeconds = 60;  ///< the longest wait for another's lock
+
   /// With no file, a private database that vanishes with this object.
   explicit Database(const std::filesystem::path& file);
+  ~Database() = default;
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
 
   /// A statement under way. What was bound to it must outlive it.
   class Query {
@@ -58,8 +76,17 @@ class Database {
   }
   /// Runs statements that take no values, waiting while another process holds the file.
   void execute(const std::string& script);
-  /// Ends the transaction, if an error has not ended it already.
-  void roll_back();
+  /// Commits what `work` does after `begin`, or rolls it back if it throws.
+  void transact(const char* begin, const std::function<void()>& work);
+  std::int64_t last_row_id() const;
+
+  // For a write-ahead log.
+  /// Ends SQLite's automatic checkpoints, and counts the log's pages instead.
+  void take_over_checkpoints();
+  /// As of the last commit.
+  int log_pages() const { return log_pages_; }
+  /// Waits until the log is on the disk.
+  void sync_log();
 
  private:
   sqlite3_stmt* prepared(const char* sql);
@@ -70,6 +97,7 @@ class Database {
   void check(int status) const;
 
   std::string name_;
+  int log_pages_ = 0;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   std::map<const void*, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
 };

@@ -56,6 +56,10 @@ std::int64_t stable_hash(std::span<const double> values, std::uint64_t seed) {
   return static_cast<std::int64_t>(XXH64(values.data(), values.size_bytes(), seed));
 }
 
+std::int64_t stable_hash(std::string_view bytes, std::uint64_t seed) {
+  return static_cast<std::int64_t>(XXH64(bytes.data(), bytes.size(), seed));
+}
+
 std::string fingerprint(const Identity& identity) {
   std::set<std::string> lines(identity.facts.begin(), identity.facts.end());
   if (!identity.program.empty()) {

@@ -8,6 +8,7 @@ namespace retrodict::impl {
 
 /// The same in every version and on every machine, since stores hold it.
 std::int64_t stable_hash(std::span<const double> values, std::uint64_t seed);
+std::int64_t stable_hash(std::string_view bytes, std::uint64_t seed);
 
 /// The identity's facts and a hash of each file that exists, one to a line, each "what: value".
 std::string fingerprint(const Identity& identity);

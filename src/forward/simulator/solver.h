@@ -15,11 +15,24 @@ inline size_t reply_size(Task task, size_t inputs, size_t outputs) {
 
 struct Reply {
   Vector values;
-  std::string failure;         ///< the cause in one line; empty where the run succeeded
-  std::string log;             ///< the end of a failed run's standard error
-  double timed_out_after = 0;  ///< the time-out that ended the run, if one did
+  std::string failure;  ///< the cause in one line; empty where the run succeeded
+  std::string log;      ///< the end of a failed run's standard error, or why a Jacobian is NaN
+  double timed_out_after = 0;     ///< the time-out that ended the run, if one did
+  bool may_be_transient = false;  ///< the failure need not be the model's, and is not stored
 
   bool failed() const { return !failure.empty(); }
+};
+
+/// The outputs of a run whose Jacobian failed, as the reply to Task::jacobian.
+inline Reply without_jacobian(Vector outputs, size_t inputs, std::string cause) {
+  outputs.resize(reply_size(Task::jacobian, inputs, outputs.size()), kNaN);
+  return {.values = std::move(outputs), .log = std::move(cause)};
+}
+
+/// Thrown by a worker whose earlier replies may belong to other requests than theirs.
+class CrossedAnswers : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
 };
 
 /// Called often during a wait. It throws to abandon the work.
@@ -32,6 +45,8 @@ class Worker {
   virtual ~Worker() = default;
   virtual std::vector<Reply> answer(Task task, std::span<const Vector> requests,
                                     const Watch& watch) = 0;
+  /// The last chance to throw CrossedAnswers for the replies so far. More requests may follow.
+  virtual void finish() {}
 };
 
 /// What decides a simulator's answers.
@@ -46,6 +61,7 @@ struct Abilities {
   ForwardTraits traits;
   size_t batch = 1;  ///< the most requests that a worker takes at once
   size_t workers = 1;
+  size_t files_per_worker = 0;  ///< the most that one holds open
 };
 
 class Solver {
@@ -56,6 +72,8 @@ class Solver {
   virtual Abilities open() = 0;
   /// Starts nothing yet. `index` is below the number of workers.
   virtual std::unique_ptr<Worker> hire(size_t index) = 0;
+  /// Whether a stored failure is one that this solver no longer lays at the model's door.
+  virtual bool is_transient(const std::string& /*failure*/) const { return false; }
 };
 
 /// The solver that the table describes, on this machine.

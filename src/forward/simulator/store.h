@@ -1,11 +1,9 @@
 #pragma once
 
-#include <mutex>
-#include <optional>
+#include <set>
 
-#include "forward/simulator/database.h"
 #include "forward/simulator/solver.h"
-#include "forward/simulator/stopwatch.h"
+#include "forward/simulator/store_file.h"
 
 namespace retrodict::impl {
 
@@ -20,31 +18,45 @@ class Store final : public Archive {
     Reply reply;
     bool is_old = false;  ///< it was there when the store was opened
   };
-  /// The latest reply to each request, where there is one.
+  /// The latest reply to each request, where there is one and it is undamaged.
   std::vector<std::optional<Found>> find(Task task, std::span<const Vector> requests);
+  /// Leaves out failures that may be transient.
   void commit(Task task, std::span<const Vector> requests, std::span<const Reply> replies);
+  /// Takes all that this object has stored out of use, for good, and stores no more.
+  void withdraw();
   /// Whether this simulator had answered anything when the store was opened.
   bool was_proven() const { return was_proven_; }
-  /// Says so where the simulator has changed, since the last run or during this one.
+  /// Says so where the simulator has changed, since the last run or during this one, and where
+  /// the file is damaged.
   std::vector<Warning> warnings() const;
 
   std::vector<Matrix> recall(std::string_view topic) const override;
   void keep(std::string_view topic, const Matrix& array) override;
 
  private:
-  void prepare_tables(const std::filesystem::path& file);
-  void note_written_files();
-  void transact(const char* begin, const std::function<void()>& work);
+  struct Row {
+    Task task;
+    Vector request;
+    Reply reply;
+  };
+  void identify(Database& database);
+  void insert(Database& database, const Row& row);
+  void note_written_files(Database& database);
 
-  mutable std::mutex mutex_;
-  mutable Database database_;
+  std::mutex queue_mutex_;
+  std::vector<Row> queue_;  ///< waiting for the file
+  std::mutex writer_mutex_;
+
+  // What follows is touched only within the file's transactions, once the store is open.
+  mutable StoreFile file_;
   Identity identity_;
   std::string fingerprint_;
   std::string changes_;              ///< from the simulator that was used last, if this one is new
   std::vector<std::string> absent_;  ///< files that the simulator may turn out to write
   std::int64_t simulator_ = 0, last_old_run_ = 0;
-  bool was_proven_ = false;
-  Stopwatch since_flush_;
+  bool was_proven_ = false, is_withdrawn_ = false;
+  std::vector<std::int64_t> own_runs_, own_arrays_;
+  mutable std::set<std::int64_t> damaged_runs_, damaged_arrays_;
 };
 
 }  // namespace retrodict::impl
