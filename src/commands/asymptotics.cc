@@ -51,6 +51,7 @@ class LimitStudy {
     if (!all_measured_) {
       found_.warnings.push_back(worded(flag("audit-inconclusive", {}, "distances")));
     }
+    append(found_.warnings, problem_.model_warnings());
     found_.evaluations = setup_.budget->spent();
     return found_;
   }

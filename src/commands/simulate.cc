@@ -106,6 +106,7 @@ Simulation simulate_problem(const Description& description, const RunOptions& op
           fmt::format("--count: at most {} values can be simulated at once", kMaxElements));
     }
   }
+  problem.model_warnings();  // throws if a simulator's answers were crossed
   return simulation;
 }
 

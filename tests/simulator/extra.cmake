@@ -14,7 +14,10 @@ add_dependencies(test_simulator fragile future_model poisson fortran_model)
 
 add_executable(parabola EXCLUDE_FROM_ALL ${models}/parabola.c)
 set_target_properties(parabola PROPERTIES C_EXTENSIONS ON)
-add_dependencies(test_simulator parabola)
+add_library(file_system MODULE EXCLUDE_FROM_ALL ${models}/file_system.c)
+set_target_properties(file_system PROPERTIES C_EXTENSIONS ON C_VISIBILITY_PRESET default)
+target_compile_options(file_system PRIVATE -fno-sanitize=all -Wno-pedantic)  # it is preloaded
+add_dependencies(test_simulator parabola file_system)
 file(GLOB scripts CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*_test.py)
 foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)

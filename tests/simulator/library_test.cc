@@ -30,6 +30,17 @@ TEST_F(Library, CrashExitOrHangCostsOnlyItsOwnPoint) {
   EXPECT_TRUE(mentions(answer.failures[3].second, "timed out"));
 }
 
+TEST_F(Library, FailedJacobianKeepsTheOutputs) {
+  const auto fragile = library("fragile");
+  const ForwardAnswer answer = fragile->run(Matrix(1, 3, {1, 7, -1}), true, budget);
+  EXPECT_EQ(answer.outputs(0, 1), 14);
+  EXPECT_NEAR(answer.jacobians(0, 1), 2, 1e-6);
+  EXPECT_EQ(answer.failures.size(), 1);
+  EXPECT_EQ(budget.evaluations().model, 1);  // the step, which the caller cannot count
+  EXPECT_TRUE(mentions(fragile->warnings().at(0).message, "returned 6: singular"));
+  EXPECT_FALSE(library("fragile", R"(, "derivatives": false)")->traits().has_jacobian);
+}
+
 TEST_F(Library, FortranArraysAndJacobianLineUp) {
   setup.inputs = {{"a", 2}};
   setup.outputs = {{"g", 3}};

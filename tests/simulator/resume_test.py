@@ -4,11 +4,12 @@ import random
 import resource
 import signal
 import sqlite3
+import subprocess
 import time
 import unittest
 from contextlib import closing
 
-from scratch import QUICK, ScratchProblem, wait_until
+from scratch import BUILD, QUICK, ScratchProblem, wait_until
 
 METHODS = """mle map laplace grid importance smc flow metropolis pcn mala nuts
     uki eki es-mda aldi gmki vi gmvi svgd"""
@@ -63,6 +64,23 @@ class Resume(ScratchProblem):
             run.send_signal(ending)
             self.assertNotEqual(run.wait(timeout=10), 0)
             self.assert_no_model_is_left()
+
+    def test_kill_ends_a_solver_in_another_process_group(self):
+        self.environment["SLEEP"] = "300000 300000"
+        self.describe(f'command = ["sh", "-c", "timeout 300 {BUILD}/tests/parabola; exit"]')
+        self.kill_after(self.start("results", "--threads", "2"), 2)
+        self.assert_no_model_is_left()
+
+    def test_simulate_refuses_answers_that_are_out_of_step(self):
+        (self.folder / "ahead.sh").write_text(
+            """cat | { read -r _ || exit; echo '{"g": [9, 9]}'
+            sleep 0.2; echo '{"g": [8, 8]}'; }"""
+        )
+        self.describe('command = ["sh", "ahead.sh"]\npersistent = true')
+        command = [BUILD / "retrodict", "simulate", "problem.toml"]
+        run = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
+        self.assertEqual(run.returncode, 1)
+        self.assertIn("more than one line", run.stderr)
 
     def test_full_disk_stops_the_run_and_keeps_what_was_stored(self):
         def limit_files():

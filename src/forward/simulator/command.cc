@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "forward/simulator/outputs.h"
+#include "forward/simulator/persistent_worker.h"
 #include "forward/simulator/process.h"
 #include "forward/simulator/run_folders.h"
 #include "forward/simulator/text.h"
@@ -52,13 +53,13 @@ size_t file_name_start(std::string_view word) { return word.find('=') + 1; }
 /// The checked keys of a command.
 struct CommandSpec {
   explicit CommandSpec(const SimulatorSetup& given);
-  std::string request(const Vector& inputs) const;
   std::string as_seen_from_run(const std::string& word) const;
 
   SimulatorSetup setup;
   std::vector<std::string> words;
   fs::path program;
   bool persistent = false;
+  std::string id_key;
   double timeout = kInfinity;
   std::optional<RunFolders> folders;
   std::vector<OutputSource> sources;
@@ -67,16 +68,19 @@ struct CommandSpec {
 
  private:
   void check_file_keys() const;
+  void read_id_key(const ConfigNode& key);
 };
 
 CommandSpec::CommandSpec(const SimulatorSetup& given) : setup(given) {
   const ConfigNode& table = setup.table;
-  allow_simulator_keys(table, {"command", "persistent", "templates", "stdin", "read"});
+  allow_simulator_keys(table,
+                       {"command", "persistent", "request_id", "templates", "stdin", "read"});
   const ConfigNode& command = table.at("command");
   words = command.texts();
   if (words.empty() || words[0].empty()) command.place.fail("'command' must name a program");
   program = find_program(words[0], setup.folder, command.place);
   persistent = table.flag_or("persistent", false);
+  if (const ConfigNode* key = table.find("request_id")) read_id_key(*key);
   timeout = timeout_of(table);
   if (table.find("templates")) folders.emplace(setup);
   sources = output_sources(setup);
@@ -145,16 +149,18 @@ void CommandSpec::check_file_keys() const {
   }
 }
 
-std::string CommandSpec::request(const Vector& inputs) const {
-  std::string line = "{";
-  std::span<const double> rest = inputs;
-  for (const Port& port : setup.inputs) {
-    line += line.size() > 1 ? ", " : "";
-    line += json_string(port.name) + ": ";
-    line += port.scalar ? real_text(rest[0]) : real_list_text(rest.first(port.size));
-    rest = rest.subspan(port.size);
+void CommandSpec::read_id_key(const ConfigNode& key) {
+  if (!persistent) key.place.fail("'request_id' is for a command with persistent = true");
+  if (key.kind != ConfigNode::Kind::text || key.text().empty()) {
+    key.place.fail(R"('request_id' takes the name of a key, as in request_id = "id")");
   }
-  return line + "}\n";
+  id_key = key.text();
+  const auto is_in = [&](const std::vector<Port>& ports) {
+    return std::ranges::count(ports, id_key, &Port::name) > 0;
+  };
+  if (id_key == "error" || is_in(setup.inputs) || is_in(setup.outputs)) {
+    key.place.fail(fmt::format("the key '{}' already has another meaning", id_key));
+  }
 }
 
 class OneShotWorker final : public Worker {
@@ -183,7 +189,7 @@ class OneShotWorker final : public Worker {
     std::ranges::transform(spec_.arguments, launch_.words.begin(),
                            [&](const Pattern& word) { return word.fill(inputs); });
     const std::string request = spec_.input_file.empty()
-                                    ? spec_.request(inputs)
+                                    ? "{" + json_members(spec_.setup.inputs, inputs) + "}\n"
                                     : file_contents(launch_.folder / spec_.input_file).value_or("");
     Process process(launch_);
     const Process::Event event = process.exchange(request, {}, spec_.timeout, watch);
@@ -221,56 +227,6 @@ class OneShotWorker final : public Worker {
   Launch launch_;
 };
 
-class PersistentWorker final : public Worker {
- public:
-  PersistentWorker(const CommandSpec& spec, Launch launch)
-      : spec_(spec), resident_(std::move(launch)) {}
-
-  std::vector<Reply> answer(Task, std::span<const Vector> requests, const Watch& watch) override {
-    if (resident_.is_running() && resident_.process().has_stray_output()) refuse_extra_line();
-    const auto has_line = [](std::string_view text) {
-      return text.find('\n', text.find_first_not_of(" \t\r\n")) != text.npos;
-    };
-    const Process::Event event =
-        resident_.exchange(spec_.request(requests[0]), has_line, spec_.timeout, watch);
-    Reply reply = event == Process::Event::answered
-                      ? collect()
-                      : resident_.process().failure(kCommandSubject, event, spec_.timeout);
-    if (reply.failed() && !in_step(event)) resident_.stop();
-    return {std::move(reply)};
-  }
-
- private:
-  Reply collect() {
-    const std::vector<std::string_view> lines =
-        lines_of(without_margins(resident_.process().output()));
-    try {
-      Reply reply{read_json_answer(lines[0], spec_.setup.outputs)};
-      if (lines.size() > 1) refuse_extra_line();
-      return reply;
-    } catch (const UnreadableOutput& fault) {
-      return resident_.process().failure(fault.what());
-    }
-  }
-
-  /// After anything but a reported error, the next line might answer this request and not the next.
-  bool in_step(Process::Event event) {
-    if (event != Process::Event::answered) return false;
-    const std::optional<ConfigNode> line = parse_json(resident_.process().output());
-    return line && line->kind == ConfigNode::Kind::table && line->find("error") != nullptr;
-  }
-
-  [[noreturn]] void refuse_extra_line() {
-    throw std::runtime_error(fmt::format(
-        "the persistent command printed more than one line for one request, so its answers cannot "
-        "be matched to their points; send messages to standard error. It printed: {}",
-        ending_of(resident_.process().output())));
-  }
-
-  const CommandSpec& spec_;
-  ResidentProcess resident_;
-};
-
 class CommandSolver final : public Solver {
  public:
   explicit CommandSolver(const SimulatorSetup& setup) : spec_(setup) {}
@@ -299,13 +255,16 @@ class CommandSolver final : public Solver {
 
   Abilities open() override {
     // Programs that write files for people to read seldom print more than six or seven digits.
-    return plain_abilities(spec_.setup, spec_.sources.empty() ? 1e-10 : 1e-6);
+    Abilities abilities = plain_abilities(spec_.setup, spec_.sources.empty() ? 1e-10 : 1e-6);
+    abilities.files_per_worker = Process::kMostOpenFiles;
+    return abilities;
   }
 
   std::unique_ptr<Worker> hire(size_t) override {
     Launch launch{spec_.program, spec_.words, spec_.setup.folder, Reaper::shared()};
-    if (spec_.persistent) return std::make_unique<PersistentWorker>(spec_, std::move(launch));
-    return std::make_unique<OneShotWorker>(spec_, std::move(launch));
+    if (!spec_.persistent) return std::make_unique<OneShotWorker>(spec_, std::move(launch));
+    return make_persistent_worker(
+        {spec_.setup.inputs, spec_.setup.outputs, spec_.id_key, spec_.timeout}, std::move(launch));
   }
 
  private:

@@ -37,9 +37,17 @@ class LibraryWorker final : public Worker {
   std::vector<Reply> answer(Task task, std::span<const Vector> requests,
                             const Watch& watch) override {
     std::vector<Reply> replies = call(task, requests, watch);
-    if (replies.size() == requests.size()) return replies;
-    replies.clear();  // the batch failed as a whole: find the points that are to blame
-    for (const Vector& request : requests) append(replies, call(task, {&request, 1}, watch));
+    if (replies.size() != requests.size()) {
+      replies.clear();  // the batch failed as a whole: find the points that are to blame
+      for (const Vector& request : requests) append(replies, call(task, {&request, 1}, watch));
+    }
+    for (size_t i = 0; task == Task::jacobian && i < replies.size(); ++i) {
+      if (!replies[i].failed()) continue;
+      Reply plain = call(Task::values, requests.subspan(i, 1), watch)[0];
+      replies[i] = plain.failed()
+                       ? plain
+                       : without_jacobian(plain.values, sizes_.inputs, replies[i].failure);
+    }
     return replies;
   }
 
@@ -84,7 +92,8 @@ class LibrarySolver final : public Solver {
  public:
   explicit LibrarySolver(const SimulatorSetup& setup)
       : setup_(setup), abilities_(plain_abilities(setup, 1e-14)) {
-    allow_simulator_keys(setup.table, {"library"});
+    allow_simulator_keys(setup.table, {"library", "derivatives"});
+    uses_derivatives_ = setup.table.flag_or("derivatives", true);
     std::error_code ignored;
     if (!std::filesystem::is_regular_file(file(), ignored)) {
       entry().place.fail(fmt::format("cannot find the library '{}'", entry().text()));
@@ -107,9 +116,10 @@ class LibrarySolver final : public Solver {
           "the library takes {} numbers and gives {}, but 'inputs' has {} and 'outputs' has {}",
           greeting.inputs, greeting.outputs, traits.inputs, traits.outputs));
     }
-    traits.has_jacobian = greeting.has_jacobian != 0;
-    traits.has_adjoint = greeting.has_adjoint != 0;
+    traits.has_jacobian = uses_derivatives_ && greeting.has_jacobian != 0;
+    traits.has_adjoint = uses_derivatives_ && greeting.has_adjoint != 0;
     abilities_.batch = std::max(greeting.batch, 1);
+    abilities_.files_per_worker = Process::kMostOpenFiles;
     return abilities_;
   }
 
@@ -124,6 +134,7 @@ class LibrarySolver final : public Solver {
   SimulatorSetup setup_;
   Abilities abilities_;
   Launch launch_;
+  bool uses_derivatives_ = true;
 };
 
 }  // namespace

@@ -148,6 +148,17 @@ OutputSource read_output_source(const ConfigNode& entry, const Port& port) {
 
 }  // namespace
 
+std::string json_members(const std::vector<Port>& inputs, std::span<const double> values) {
+  std::string members;
+  for (const Port& port : inputs) {
+    members += members.empty() ? "" : ", ";
+    members += json_string(port.name) + ": ";
+    members += port.scalar ? real_text(values[0]) : real_list_text(values.first(port.size));
+    values = values.subspan(port.size);
+  }
+  return members;
+}
+
 Vector read_json_answer(std::string_view text, const std::vector<Port>& outputs) {
   const std::optional<ConfigNode> answer = parse_json(text);
   if (!answer || answer->kind != ConfigNode::Kind::table) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading a command's answer: a line of JSON, or numbers in the files that it wrote.
+// A command's request, and its answer: a line of JSON, or numbers in the files that it wrote.
 
 #include "forward/simulator/simulator.h"
 
@@ -12,6 +12,8 @@ class UnreadableOutput : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// What stands between the braces of a request: "k": 0.3, "source": [1.0, 2.0]
+std::string json_members(const std::vector<Port>& inputs, std::span<const double> values);
 /// The outputs, one after another, from {"head": […], …}. Other keys are ignored.
 Vector read_json_answer(std::string_view text, const std::vector<Port>& outputs);
 /// The JSON object among the other things that a one-shot program printed.

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-#include <cstring>
 #include <mutex>
 
+#include "forward/simulator/launcher.h"
 #include "forward/simulator/plugins.h"
 #include "forward/simulator/scope_exit.h"
 #include "forward/simulator/stopwatch.h"
@@ -14,7 +13,9 @@
 namespace retrodict::impl {
 namespace {
 
-enum class Order : size_t { work, cancel, quit };
+enum class Order : size_t { work, finish, cancel, quit };
+/// Starts each result. Replies follow the first, and a message the others.
+enum class Status : size_t { done, failed, crossed };
 
 /// A message between ranks, read in the order in which it was written.
 class Parcel {
@@ -103,37 +104,44 @@ class ServingRank {
       Parcel parcel = await_parcel(ranks_, 0, [] {});
       const auto order = static_cast<Order>(parcel.count());
       if (order == Order::quit) return;
-      if (order == Order::work) ranks_.send(0, work(parcel).bytes());
+      if (order != Order::cancel) ranks_.send(0, obey(order, parcel).bytes());
     }
   }
 
  private:
-  /// An error's text, which is empty where replies follow.
-  Parcel work(Parcel& order) {
+  Parcel obey(Order order, Parcel& details) {
+    const auto start = [](Status status) { return Parcel().put(static_cast<size_t>(status)); };
+    const auto in_words = [&](const std::exception& error) {
+      return fmt::format("on rank {}: {}", ranks_.rank(), error.what());
+    };
     try {
-      take_up(order.text());
-      const auto task = static_cast<Task>(order.count());
-      std::vector<Vector> requests(order.count());
-      for (Vector& request : requests) request = order.numbers();
-      const Watch watch = [&] {
-        if (ranks_.receive(0)) throw std::runtime_error("cancelled");
-      };
-      Parcel result;
-      result.put(std::string());
-      for (const Reply& reply : worker_->answer(task, requests, watch)) {
-        result.put(reply.values)
-            .put(reply.failure)
-            .put(reply.log)
-            .put(Vector{reply.timed_out_after});
-      }
+      Parcel result = start(Status::done);
+      if (order == Order::work) work(details, result);
+      if (order == Order::finish && worker_) worker_->finish();
       return result;
+    } catch (const CrossedAnswers& error) {
+      return start(Status::crossed).put(in_words(error));
     } catch (const std::exception& error) {
-      return Parcel().put(fmt::format("on rank {}: {}", ranks_.rank(), error.what()));
+      return start(Status::failed).put(in_words(error));
+    }
+  }
+
+  void work(Parcel& order, Parcel& result) {
+    take_up(order.text());
+    const auto task = static_cast<Task>(order.count());
+    std::vector<Vector> requests(order.count());
+    for (Vector& request : requests) request = order.numbers();
+    const Watch watch = [&] {
+      if (ranks_.receive(0)) throw std::runtime_error("cancelled");
+    };
+    for (const Reply& reply : worker_->answer(task, requests, watch)) {
+      result.put(reply.values).put(reply.failure).put(reply.log).put(Vector{reply.timed_out_after});
     }
   }
 
   void take_up(const std::string& setup) {
     if (worker_ && setup == setup_) return;
+    if (worker_) worker_->finish();
     worker_.reset();
     solver_ = make_solver(unpack_setup(Parcel(setup)));
     solver_->open();
@@ -165,8 +173,8 @@ class RemoteWorker final : public Worker {
     Parcel order = order_parcel(Order::work);
     order.put(setup_).put(static_cast<size_t>(task)).put(requests.size());
     for (const Vector& request : requests) order.put(request);
+    has_worked_ = true;
     Parcel result = exchange(order, watch);
-    if (const std::string error = result.text(); !error.empty()) throw std::runtime_error(error);
     std::vector<Reply> replies(requests.size());
     for (Reply& reply : replies) {
       reply = {result.numbers(), result.text(), result.text(), result.numbers()[0]};
@@ -174,22 +182,38 @@ class RemoteWorker final : public Worker {
     return replies;
   }
 
+  void finish() override {
+    if (std::exchange(has_worked_, false) && led_ranks == &job_) {
+      exchange(order_parcel(Order::finish), [] {});
+    }
+  }
+
  private:
+  static Parcel checked(Parcel result) {
+    const auto status = static_cast<Status>(result.count());
+    if (status == Status::crossed) throw CrossedAnswers(result.text());
+    if (status == Status::failed) throw std::runtime_error(result.text());
+    return result;
+  }
+
   Parcel exchange(const Parcel& order, const Watch& watch) {
     const std::lock_guard lock(job_.busy[rank_]);
     job_.ranks.send(rank_, order.bytes());
+    Parcel result;
     try {
-      return await_parcel(job_.ranks, rank_, watch);
+      result = await_parcel(job_.ranks, rank_, watch);
     } catch (...) {
       job_.ranks.send(rank_, order_parcel(Order::cancel).bytes());
-      await_parcel(job_.ranks, rank_, [] {});  // every order gets one result, wanted or not
-      throw;
+      result = await_parcel(job_.ranks, rank_, [] {});  // every order gets one, wanted or not
+      if (static_cast<Status>(Parcel(result).count()) != Status::crossed) throw;
     }
+    return checked(std::move(result));
   }
 
   LedRanks& job_;
   int rank_;
   const std::string& setup_;
+  bool has_worked_ = false;
 };
 
 class SpreadSolver final : public Solver {
@@ -201,6 +225,7 @@ class SpreadSolver final : public Solver {
   Abilities open() override {
     Abilities abilities = local_->open();
     abilities.workers = job_.ranks.size();
+    abilities.files_per_worker = 0;  // only one of them is here
     return abilities;
   }
   std::unique_ptr<Worker> hire(size_t index) override {
@@ -214,19 +239,26 @@ class SpreadSolver final : public Solver {
   LedRanks& job_;
 };
 
-bool is_one_of_several_ranks() {
-  const char* size = getenv("OMPI_COMM_WORLD_SIZE");
-  if (!size && getenv("PMIX_RANK")) size = getenv("SLURM_STEP_NUM_TASKS");
-  return size != nullptr && std::strcmp(size, "1") != 0;
+[[noreturn]] void refuse_separate_ranks(const Launcher& launcher) {
+  throw std::runtime_error(fmt::format(
+      "this is one of {} ranks from {}. They cannot work together, and each would repeat the whole "
+      "run. Use the mpirun of the Open MPI that retrodict was built with, or start one process and "
+      "set --threads. If each rank has a problem of its own, unset {}",
+      launcher.ranks, launcher.name, launcher.variable));
 }
 
 }  // namespace
 
 int run_with_ranks(const std::function<int()>& program) {
-  if (!is_one_of_several_ranks()) return program();
+  const std::optional<Launcher> launcher = unjoined_launcher();
+  if (!launcher || launcher->kind == Launcher::Kind::tasks) return program();
+  if (launcher->kind == Launcher::Kind::other_mpi) refuse_separate_ranks(*launcher);
   const auto join = reinterpret_cast<decltype(&retrodict_join_mpi)>(
       load_plugin("mpi.so", "retrodict_join_mpi", "running on several MPI ranks"));
   const std::unique_ptr<Communicator> ranks(join());
+  if (ranks->size() == 1) refuse_separate_ranks(*launcher);
+  note_ranks_joined(true);
+  const ScopeExit part([] { note_ranks_joined(false); });
   if (ranks->rank() != 0) {
     ServingRank(*ranks).serve();
     return 0;

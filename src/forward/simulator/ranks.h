@@ -5,7 +5,7 @@
 namespace retrodict::impl {
 
 /// Returns what `program` returns. Under mpirun only rank 0 calls it; the other ranks run its
-/// simulators until it ends, and return 0.
+/// simulators until it ends, and return 0. Throws under the launcher of another MPI.
 int run_with_ranks(const std::function<int()>& program);
 
 /// Within `run_with_ranks` under mpirun: a solver with one worker on each rank. Otherwise `local`.

@@ -1,8 +1,15 @@
 #include "forward/simulator/stored_model.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <atomic>
+#include <cmath>
 
 #include "core/linalg.h"
+#include "forward/simulator/finite_differences.h"
+#include "forward/simulator/launcher.h"
+#include "forward/simulator/open_files.h"
 #include "forward/simulator/store.h"
 #include "forward/simulator/worker_pool.h"
 
@@ -25,10 +32,25 @@ Matrix gather_replies(const std::vector<std::optional<Reply>>& replies, size_t f
   return matrix;
 }
 
+bool lacks_jacobian(const Reply& reply, size_t outputs) {
+  return !reply.failed() && std::ranges::all_of(std::span(reply.values).subspan(outputs),
+                                                [](double slope) { return std::isnan(slope); });
+}
+
 class StoredModel final : public ForwardModel {
  public:
   StoredModel(std::unique_ptr<Solver> solver, StoreRules rules)
       : solver_(std::move(solver)), rules_(std::move(rules)) {}
+
+  /// A run that ends in an error has not asked for the warnings.
+  ~StoredModel() override {
+    try {
+      finish();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): what was in doubt has been withdrawn
+    }
+  }
+  StoredModel(const StoredModel&) = delete;
+  StoredModel& operator=(const StoredModel&) = delete;
 
   ForwardTraits traits() const override {
     const std::lock_guard lock(opening_);
@@ -41,13 +63,24 @@ class StoredModel final : public ForwardModel {
     const Outcome outcome = resolve(jacobians ? Task::jacobian : Task::values, inputs, budget);
     ForwardAnswer answer{.outputs = gather_replies(outcome.replies, 0, sizes.outputs),
                          .reused = outcome.reused};
-    if (jacobians) {
-      answer.jacobians =
-          gather_replies(outcome.replies, sizes.outputs, sizes.outputs * sizes.inputs);
-    }
+    Indices lacking;
     for (size_t col = 0; col < inputs.cols(); ++col) {
       const Reply& reply = *outcome.replies[col];
       if (reply.failed()) answer.failures.emplace_back(col, reply.failure);
+      if (!jacobians || !lacks_jacobian(reply, sizes.outputs)) continue;
+      lacking.push_back(col);
+      note_failed_derivative(reply.log);
+    }
+    if (!jacobians) return answer;
+    answer.jacobians = gather_replies(outcome.replies, sizes.outputs, sizes.outputs * sizes.inputs);
+    try {
+      const std::vector<Matrix> slopes = differences(inputs, lacking, inputs.cols(), budget);
+      for (size_t k = 0; k < lacking.size(); ++k) {
+        answer.jacobians.set_column(lacking[k], slopes[k].values());
+      }
+    } catch (const Stopped&) {
+      budget.record({.model = inputs.cols() - outcome.reused, .reused = outcome.reused});
+      throw;
     }
     return answer;
   }
@@ -55,7 +88,20 @@ class StoredModel final : public ForwardModel {
   Matrix pull_back(const Matrix& inputs, const Matrix& weights, Budget& budget) override {
     Matrix requests = inputs;
     requests.append_rows(weights);
-    return gather_replies(resolve(Task::adjoint, requests, budget).replies, 0, inputs.rows());
+    const Outcome outcome = resolve(Task::adjoint, requests, budget);
+    Matrix pulled = gather_replies(outcome.replies, 0, inputs.rows());
+    Indices lacking;
+    for (size_t col = 0; col < inputs.cols(); ++col) {
+      const Reply& reply = *outcome.replies[col];
+      if (!reply.failed() || !all_finite(requests.column(col))) continue;
+      lacking.push_back(col);
+      note_failed_derivative(reply.failure);
+    }
+    const std::vector<Matrix> slopes = differences(inputs, lacking, 0, budget);
+    for (size_t k = 0; k < lacking.size(); ++k) {
+      pulled.set_column(lacking[k], transpose(slopes[k]) * weights.column(lacking[k]));
+    }
+    return pulled;
   }
 
   Matrix recall(const Matrix& inputs) override {
@@ -66,8 +112,33 @@ class StoredModel final : public ForwardModel {
   Archive* archive() override { return &store(); }
 
   std::vector<Warning> warnings() const override {
+    finish();
     const std::lock_guard lock(opening_);
-    return store_ ? store_->warnings() : std::vector<Warning>{};
+    std::vector<Warning> warnings = store_ ? store_->warnings() : std::vector<Warning>{};
+    if (derivative_failure_) {
+      warnings.push_back(
+          {"simulator-derivatives-failed",
+           fmt::format("The simulator's derivatives failed at some points where its outputs did "
+                       "not{}{}. Finite differences stood in, at the cost of more runs; "
+                       "derivatives = false uses them throughout.",
+                       derivative_failure_->empty() ? "" : ": ", *derivative_failure_)});
+    }
+    if (pool_ && workers_ < abilities_->workers) {
+      warnings.push_back(
+          {"open-file-limit",
+           fmt::format("The limit on open files allowed only {} of the {} workers. To use them "
+                       "all, have the hard limit (ulimit -Hn) raised.",
+                       workers_, abilities_->workers)});
+    }
+    // Ranks that have a results folder show by it whether they repeat each other: see StoreFile.
+    if (const auto launcher = rules_.results.empty() ? unjoined_launcher() : std::nullopt) {
+      warnings.push_back(
+          {"ranks-run-alone",
+           fmt::format("This is one of {} ranks from {}, and it made all its runs alone. Unless "
+                       "each rank has a problem of its own, start one process.",
+                       launcher->ranks, launcher->name)});
+    }
+    return warnings;
   }
 
  private:
@@ -91,8 +162,45 @@ class StoredModel final : public ForwardModel {
   WorkerPool& pool() {
     const bool proven = store().was_proven();
     const std::lock_guard lock(opening_);
-    if (!pool_) pool_.emplace(*solver_, *abilities_, proven);
+    if (!pool_) {
+      Abilities allowed = *abilities_;
+      workers_ = workers_within_file_limit(allowed.workers, allowed.files_per_worker);
+      allowed.workers = workers_;
+      pool_.emplace(*solver_, allowed, proven);
+    }
     return *pool_;
+  }
+
+  /// Throws if the workers' answers turn out to have been crossed.
+  void finish() const {
+    const std::lock_guard lock(opening_);
+    try {
+      if (pool_) pool_->finish();
+    } catch (const CrossedAnswers&) {
+      store_->withdraw();
+      throw;
+    }
+  }
+
+  void note_failed_derivative(const std::string& cause) {
+    const std::lock_guard lock(opening_);
+    if (!derivative_failure_ || derivative_failure_->empty()) derivative_failure_ = cause;
+  }
+
+  /// The Jacobians at some columns, whose own runs are in the store. The caller has yet to record
+  /// `unrecorded` runs.
+  std::vector<Matrix> differences(const Matrix& inputs, const Indices& columns, size_t unrecorded,
+                                  Budget& budget) {
+    if (columns.empty()) return {};
+    return difference_jacobians(inputs.columns(columns), traits().precision,
+                                [&](const Matrix& all) {
+                                  const size_t steps = all.cols() - columns.size();
+                                  budget.require(unrecorded + steps);
+                                  const Outcome outcome = resolve(Task::values, all, budget);
+                                  const size_t fresh = std::min(all.cols() - outcome.reused, steps);
+                                  budget.record({.model = fresh, .reused = steps - fresh});
+                                  return gather_replies(outcome.replies, 0, traits().outputs);
+                                });
   }
 
   /// An old failure stands unless a longer time-out or the user asks for another try. Nor does it
@@ -101,7 +209,8 @@ class StoredModel final : public ForwardModel {
     if (!found) return std::nullopt;
     const Reply& reply = found->reply;
     const bool was_hurried = reply.timed_out_after > 0 && reply.timed_out_after < rules_.timeout;
-    const bool retry = was_hurried || rules_.retry_failed || !store_->was_proven();
+    const bool retry = was_hurried || rules_.retry_failed || !store_->was_proven() ||
+                       solver_->is_transient(reply.failure);
     if (reply.failed() && found->is_old && retry) return std::nullopt;
     return std::move(found->reply);
   }
@@ -146,6 +255,9 @@ class StoredModel final : public ForwardModel {
     };
     try {
       pool().run(task, wanted, deliver, [&] { budget.require(0); });
+    } catch (const CrossedAnswers&) {
+      store_->withdraw();
+      throw;
     } catch (const Stopped&) {
       if (task != Task::adjoint) {
         budget.record({finished, task == Task::jacobian ? finished.load() : 0, failed, 0});
@@ -159,8 +271,10 @@ class StoredModel final : public ForwardModel {
   StoreRules rules_;
   mutable std::mutex opening_;
   mutable std::optional<Abilities> abilities_;
-  std::optional<Store> store_;
-  std::optional<WorkerPool> pool_;
+  mutable std::optional<Store> store_;
+  mutable std::optional<WorkerPool> pool_;
+  size_t workers_ = 0;
+  std::optional<std::string> derivative_failure_;  ///< its cause, where that is known
 };
 
 }  // namespace

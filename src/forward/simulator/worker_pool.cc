@@ -18,6 +18,34 @@ constexpr double kSlowFailureSeconds = 10;
 /// Ends the other threads' work once one of them has thrown.
 struct Abandoned {};
 
+/// The first exception of several threads, unless a later one puts their replies in doubt.
+class FirstFault {
+ public:
+  void catch_from(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const CrossedAnswers&) {
+      keep_current(true);
+    } catch (...) {
+      keep_current(false);
+    }
+  }
+  bool has_happened() const { return has_happened_; }
+  void rethrow() const {
+    if (fault_) std::rethrow_exception(fault_);
+  }
+
+ private:
+  void keep_current(bool overrules) {
+    const std::lock_guard lock(mutex_);
+    if (!has_happened_.exchange(true) || overrules) fault_ = std::current_exception();
+  }
+
+  std::mutex mutex_;
+  std::atomic<bool> has_happened_ = false;
+  std::exception_ptr fault_;
+};
+
 /// One NaN may stand for an output that no datum needs; nothing but NaN is a failure.
 void reject_all_nan(Reply& reply) {
   const auto is_nan = [](double value) { return std::isnan(value); };
@@ -75,6 +103,19 @@ WorkerPool::~WorkerPool() {
     farewells.emplace_back([this, i] { workers_[i].reset(); });
 }
 
+void WorkerPool::finish() {
+  const std::lock_guard lock(mutex_);
+  FirstFault fault;
+  {
+    std::vector<std::jthread> farewells;
+    farewells.reserve(idle_.size());
+    for (Worker* worker : idle_) {
+      farewells.emplace_back([&fault, worker] { fault.catch_from([&] { worker->finish(); }); });
+    }
+  }
+  fault.rethrow();
+}
+
 bool WorkerPool::may_start() const {
   const size_t running = workers_.size() - idle_.size();
   return !idle_.empty() && (proven_ || patience_used_ + running * last_cost_ < kPatience);
@@ -100,14 +141,13 @@ void WorkerPool::run(Task task, std::span<const Vector> requests, const Delivery
   if (hands == 0) return;
   const size_t share = std::min(batch_, (requests.size() + hands - 1) / hands);
   std::atomic<size_t> next = 0;
-  std::atomic<bool> abandoned = false;
-  std::exception_ptr fault;
+  FirstFault fault;
   const Watch watch_all = [&] {
-    if (abandoned) throw Abandoned();
+    if (fault.has_happened()) throw Abandoned();
     watch();
   };
   const auto work = [&] {
-    try {
+    fault.catch_from([&] {
       for (size_t first = next.fetch_add(share); first < requests.size();
            first = next.fetch_add(share)) {
         watch_all();
@@ -119,16 +159,14 @@ void WorkerPool::run(Task task, std::span<const Vector> requests, const Delivery
         judge(replies, clock.seconds());
         deliver(first, std::move(replies));
       }
-    } catch (...) {
-      if (!abandoned.exchange(true)) fault = std::current_exception();
-    }
+    });
   };
   {
     std::vector<std::jthread> others;
     for (size_t hand = 1; hand < hands; ++hand) others.emplace_back(work);
     work();
   }
-  if (fault) std::rethrow_exception(fault);
+  fault.rethrow();
 }
 
 }  // namespace retrodict::impl

@@ -19,6 +19,8 @@ class WorkerPool {
   /// Throws once it is plain that the simulator fails everywhere.
   void run(Task task, std::span<const Vector> requests, const Delivery& deliver,
            const Watch& watch);
+  /// Calls Worker::finish for each worker that is idle.
+  void finish();
 
  private:
   class Lease;

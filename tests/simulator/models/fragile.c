@@ -1,4 +1,5 @@
-/* g = 2x, which fails in a different way at each of -1, -2, -3 and -4. */
+/* g = 2x, which fails in a different way at each of -1, -2, -3 and -4. Its Jacobian
+ * fails at 7 too. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -21,4 +22,12 @@ int retrodict_evaluate(int count, const double* inputs, double* outputs) {
     outputs[i] = 2 * inputs[i];
   }
   return 0;
+}
+
+int retrodict_jacobian(int count, const double* inputs, double* outputs, double* jacobians) {
+  for (int i = 0; i < count; ++i) {
+    if (inputs[i] == 7) return puts("singular"), 6;
+    jacobians[i] = 2;
+  }
+  return retrodict_evaluate(count, inputs, outputs);
 }
