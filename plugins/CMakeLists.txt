@@ -17,7 +17,7 @@ add_executable(plugin_library_host library_host.cc)
 target_link_libraries(plugin_library_host PRIVATE ${CMAKE_DL_LIBS})
 retrodict_plugin(plugin_library_host library-host)
 
-pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib libcrypto)
 add_library(plugin_http MODULE http.cc)
 target_link_libraries(plugin_http PRIVATE PkgConfig::HTTPLIB)
 retrodict_plugin(plugin_http http)

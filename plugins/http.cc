@@ -31,6 +31,11 @@ class HttplibConnection final : public HttpConnection {
         body.empty() ? client_.Get(path) : client_.Post(path, body, "application/json");
     if (result) return {.status = result->status, .body = result->body};
     const httplib::Error error = result.error();
+    if (error == httplib::Error::SSLConnection) return {.fault = HttpResponse::Fault::handshake};
+    if (error == httplib::Error::SSLServerVerification ||
+        error == httplib::Error::SSLLoadingCerts) {
+      return {.fault = HttpResponse::Fault::certificate, .body = certificate_fault(error)};
+    }
     const bool was_sent = error == httplib::Error::Read || error == httplib::Error::Write;
     return {.fault = was_sent ? HttpResponse::Fault::dropped : HttpResponse::Fault::unreachable,
             .body = httplib::to_string(error) + " error"};
@@ -39,6 +44,13 @@ class HttplibConnection final : public HttpConnection {
   void abort() override { client_.stop(); }
 
  private:
+  std::string certificate_fault(httplib::Error error) const {
+    if (error == httplib::Error::SSLLoadingCerts) return "the trusted certificates cannot be read";
+    const long result = client_.get_openssl_verify_result();
+    return result == X509_V_OK ? "it is made out to another host name"
+                               : X509_verify_cert_error_string(result);
+  }
+
   httplib::Client client_;
 };
 

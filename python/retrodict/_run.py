@@ -12,6 +12,7 @@ from . import _core
 from ._core import InputError
 from ._evaluation import Evaluator
 from ._result import Result
+from ._server_config import with_config_as_text
 from ._simulator import LogLikelihood, Simulator
 from ._sources import FreshRun
 from ._values import to_value
@@ -110,6 +111,8 @@ def _read_problem(
     """The problem without its Python function, and that function."""
     tables = dict(problem) if isinstance(problem, Mapping) else {}
     native = _core.Problem() if isinstance(problem, Mapping) else _core.Problem.from_file(problem)
+    if isinstance(tables.get("simulator"), Mapping):
+        tables["simulator"] = with_config_as_text(tables["simulator"])
     if callable(tables.get("likelihood")):
         tables["likelihood"] = LogLikelihood(tables["likelihood"])
     functions = [

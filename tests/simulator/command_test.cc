@@ -81,6 +81,14 @@ TEST_F(Command, TimeOutEndsAGroupThatIgnoresTermination) {
   EXPECT_TRUE(has_ended("pid"));
 }
 
+TEST_F(Command, TimeOutEndsASolverInAnotherGroupOrSession) {
+  write("solver.sh", "trap '' TERM; echo $$ >pid; exec sleep 300");
+  for (const std::string launcher : {"timeout 300", "setsid -w", "timeout 300 setsid -w"}) {
+    EXPECT_NE(failure_of(*script(launcher + " sh solver.sh; give 1", R"("timeout": 1)")), "");
+    EXPECT_TRUE(has_ended("pid")) << launcher;
+  }
+}
+
 TEST_F(Command, ChildThatHoldsThePipeStallsNothing) {
   EXPECT_EQ(run(*script("sleep 300 & echo $! >pid; give 2"), {1}).outputs(0, 0), 2);
   EXPECT_TRUE(has_ended("pid"));
@@ -168,6 +176,10 @@ TEST_F(Command, BadTablesAreRefusedBeforeAnythingRuns) {
       {R"("command": "sh", "timeout": 0)", "positive"},
       {R"("command": "sh", "persistant": true)", "did you mean 'persistent'"},
       {R"("command": "sh", "persistent": true, "templates": [])", "JSON only"},
+      {R"("command": "sh", "request_id": "id")", "persistent = true"},
+      {R"("command": "sh", "persistent": true, "request_id": true)", "name of a key"},
+      {R"("command": "sh", "persistent": true, "request_id": "x")", "another meaning"},
+      {R"("url": "http://localhost:1", "config": "[1]")", "JSON object"},
       {R"("command": "sh", "read": {"g": "out.txt"})", "overwrite each other"},
       {R"("command": "sh", "templates": [], "read": {"g": "../out"})", "overwrite each other"},
       {R"("command": "sh", "templates": "plain", "read": {"g": "-"})", "no template holds {{x}}"},

@@ -10,10 +10,35 @@
 namespace retrodict::impl {
 namespace {
 
+constexpr int kTooManyRequests = 429, kServiceUnavailable = 503;
+
 bool is_unavailable(const HttpResponse& response) {
-  const int status = response.status;
-  return response.fault == HttpResponse::Fault::unreachable || status == 429 || status == 502 ||
-         status == 503;
+  return response.fault == HttpResponse::Fault::unreachable ||
+         response.fault == HttpResponse::Fault::handshake || response.status == kTooManyRequests ||
+         response.status == kServiceUnavailable;
+}
+
+[[noreturn]] void give_up(const std::string& origin, const HttpResponse& response) {
+  if (response.fault == HttpResponse::Fault::certificate) {
+    throw std::runtime_error(fmt::format(
+        "the certificate of the server at {} cannot be trusted: {}. Mend it or the url, or set "
+        "SSL_CERT_FILE to a file with the certificate that signed it",
+        origin, response.body));
+  }
+  if (response.fault == HttpResponse::Fault::handshake) {
+    throw std::runtime_error(fmt::format(
+        "the TLS handshake with the server at {} failed; if it speaks plain HTTP, write http://",
+        origin));
+  }
+  if (response.status == kTooManyRequests) {
+    throw std::runtime_error(fmt::format(
+        "the server at {} refuses so many requests (status 429); lower --threads or raise "
+        "'retry_seconds', then run the same command to carry on",
+        origin));
+  }
+  throw std::runtime_error(fmt::format(
+      "cannot reach the server at {} ({}); start it, then run the same command to carry on", origin,
+      response.body));
 }
 
 bool is_port(std::string_view text) {
@@ -38,6 +63,11 @@ ServerAddress::ServerAddress(const ConfigNode& url) {
   }
 }
 
+bool is_gateway_status(int status) {
+  // Request and gateway time-outs, a bad gateway, no server behind it, and Cloudflare's own.
+  return status == 408 || (status >= 502 && status <= 504) || (status >= 520 && status <= 530);
+}
+
 void back_off(double seconds_so_far, const Watch& watch) {
   const double pause = std::clamp(seconds_so_far / 2, 0.02, 2.0);
   for (const Stopwatch clock; clock.seconds() < pause; clock.doze()) watch();
@@ -48,13 +78,13 @@ std::optional<HttpResponse> HttpClient::request(const std::string& path, const s
                                                 const Watch& watch) {
   for (const Stopwatch clock;; back_off(clock.seconds(), watch)) {
     std::optional<HttpResponse> response = attempt(path, body, timeout, watch);
-    if (!response || !is_unavailable(*response)) return response;
-    if (clock.seconds() >= patience) {
-      throw std::runtime_error(fmt::format(
-          "cannot reach the server at {} ({}); start it, then run the same command to carry on",
-          address_.origin,
-          response->status != 0 ? fmt::format("status {}", response->status) : response->body));
+    if (response && response->fault == HttpResponse::Fault::certificate) {
+      give_up(address_.origin, *response);
     }
+    if (!response || !is_unavailable(*response)) return response;
+    if (clock.seconds() < patience) continue;
+    if (response->status == kServiceUnavailable) return response;
+    give_up(address_.origin, *response);
   }
 }
 

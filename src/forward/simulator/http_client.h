@@ -20,7 +20,8 @@ class HttpClient {
   explicit HttpClient(ServerAddress address) : address_(std::move(address)) {}
 
   /// Nothing after `timeout` seconds without a response. While the server cannot be reached it
-  /// tries again, ever less often, and throws after `patience` seconds.
+  /// tries again, ever less often, and throws after `patience` seconds. Status 503 is waited
+  /// out likewise, but then returned, since this very request may be its cause.
   std::optional<HttpResponse> request(const std::string& path, const std::string& body,
                                       double timeout, double patience, const Watch& watch);
 
@@ -31,6 +32,9 @@ class HttpClient {
   ServerAddress address_;
   std::unique_ptr<HttpConnection> connection_;
 };
+
+/// Whether a status tells of the way to a server, and not of what the server made of a request.
+bool is_gateway_status(int status);
 
 /// Waits before another try, for longer the longer the tries have gone on.
 void back_off(double seconds_so_far, const Watch& watch);

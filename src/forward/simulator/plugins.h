@@ -15,7 +15,7 @@ std::filesystem::path find_plugin(const std::string& file, std::string_view purp
 void* load_plugin(const std::string& file, const char* function, std::string_view purpose);
 
 struct HttpResponse {
-  enum class Fault { none, unreachable, dropped };
+  enum class Fault { none, unreachable, dropped, handshake, certificate };
   Fault fault = Fault::none;
   int status = 0;
   std::string body;  ///< or the fault in words

@@ -9,6 +9,7 @@
 
 #include "forward/simulator/http_client.h"
 #include "forward/simulator/scope_exit.h"
+#include "forward/simulator/server_config.h"
 #include "forward/simulator/stopwatch.h"
 #include "forward/simulator/text.h"
 
@@ -17,11 +18,17 @@ namespace {
 
 constexpr double kSecondsToDescribe = 60;  // for a question about the model, which runs nothing
 constexpr double kSecondsToAppear = 2;     // so that a mistyped address fails soon
+// A gateway's error is laid on a point once it has recurred so often with nothing else in flight.
+constexpr size_t kTriesAlone = 2;
+// Until the server has evaluated something, it may be starting, or may be unable to.
+constexpr double kSecondsToWarmUp = 10;
+constexpr size_t kMostUnprovenFailures = 5;
+constexpr std::string_view kStatusComplaint = "the server answered with status ";
 
 /// The server's model, and what its workers share.
 struct ServedModel {
   ServerAddress address;
-  std::string config = "{}";
+  ServerConfig config;
   double timeout = kInfinity, patience = 0;
   std::string naming;  ///< the JSON members that every request starts with
   Indices input_sizes, output_sizes;
@@ -29,6 +36,7 @@ struct ServedModel {
   bool has_company = false;  ///< there are several workers
   std::shared_mutex turn;    ///< held alone for a request whose fate must be its own
   std::atomic<size_t> in_flight = 0;
+  size_t unproven_failures = 0;  ///< at a gateway; counted by whoever has the turn alone
   std::mutex proof_mutex;
   std::string proof;  ///< an evaluation that the server has answered
 };
@@ -44,7 +52,7 @@ std::string server_complaint(const HttpResponse& response) {
       body && body->kind == ConfigNode::Kind::table ? body->find("error") : nullptr;
   const ConfigNode* message =
       error && error->kind == ConfigNode::Kind::table ? error->find("message") : nullptr;
-  return fmt::format("the server answered with status {}: {}", response.status,
+  return fmt::format("{}{}: {}", kStatusComplaint, response.status,
                      ending_of(message ? message->string : response.body));
 }
 
@@ -61,13 +69,15 @@ class UmBridgeWorker final : public Worker {
       rest = rest.subspan(size);
     }
     point += ']';
+    Vector outputs;
     try {
       if (task == Task::adjoint) return {Reply{gradient(point, rest, watch)}};
-      Reply reply{evaluate(point, watch)};
-      if (task == Task::jacobian) append(reply.values, jacobian(point, watch).values());
-      return {std::move(reply)};
+      outputs = evaluate(point, watch);
+      if (task == Task::jacobian) append(outputs, jacobian(point, watch).values());
+      return {Reply{std::move(outputs)}};
     } catch (const FailedRequest& failed) {
-      return {failed.reply};
+      if (outputs.empty()) return {failed.reply};
+      return {without_jacobian(std::move(outputs), requests[0].size(), failed.reply.failure)};
     }
   }
 
@@ -124,7 +134,10 @@ class UmBridgeWorker final : public Worker {
   /// The `size` numbers of the response's output.
   Vector ask(const std::string& path, const std::string& body, size_t size, const Watch& watch) {
     const HttpResponse response = deliver(path, body, watch);
-    if (response.status >= 500) throw FailedRequest{{.failure = server_complaint(response)}};
+    // An evaluation that is refused would be refused at any point. Derivatives can be done without.
+    if (response.status >= 500 || (response.status != 200 && path != "/Evaluate")) {
+      throw FailedRequest{{.failure = server_complaint(response)}};
+    }
     if (response.status != 200) throw std::runtime_error(server_complaint(response));
     const std::optional<ConfigNode> answer = parse_json(response.body);
     const ConfigNode* output =
@@ -135,8 +148,9 @@ class UmBridgeWorker final : public Worker {
                                                 path, size, ending_of(response.body))}};
   }
 
-  /// A server may take one request at a time, so a wait or a lost connection may be the fault of
-  /// another point. A request that meets either is made again alone before its point is blamed.
+  /// A server may take one request at a time, so a wait, a lost connection or a gateway's error may
+  /// be the fault of another point. A request that meets one is made again alone before its point
+  /// is blamed.
   HttpResponse deliver(const std::string& path, const std::string& body, const Watch& watch) {
     std::optional<HttpResponse> response;
     {
@@ -149,18 +163,41 @@ class UmBridgeWorker final : public Worker {
 
     const std::unique_lock alone(model_.turn);
     const bool is_proven = await_recovery(watch);
-    if (response || (is_proven && model_.has_company)) {
+    const bool may_retry = response || (is_proven && model_.has_company);
+    const Stopwatch clock;
+    for (size_t tries = 1; may_retry; ++tries) {
       response = client_.request(path, body, model_.timeout, model_.patience, watch);
       if (is_whole(response)) return *response;
       await_recovery(watch);
+      const bool may_be_starting =
+          !is_proven && clock.seconds() < std::min(model_.patience, kSecondsToWarmUp);
+      if (!is_from_gateway(response) || (tries >= kTriesAlone && !may_be_starting)) break;
+      back_off(clock.seconds(), watch);
+    }
+    if (is_from_gateway(response)) {
+      if (!is_proven && ++model_.unproven_failures > kMostUnprovenFailures) give_up(response);
+      throw FailedRequest{{.failure = server_complaint(*response), .may_be_transient = true}};
     }
     if (response) throw FailedRequest{{.failure = "the server dropped the connection twice"}};
     throw FailedRequest{{.failure = fmt::format("the server timed out after {} s", model_.timeout),
                          .timed_out_after = model_.timeout}};
   }
 
+  static bool is_from_gateway(const std::optional<HttpResponse>& response) {
+    return response && is_gateway_status(response->status);
+  }
+
   static bool is_whole(const std::optional<HttpResponse>& response) {
-    return response && response->fault == HttpResponse::Fault::none;
+    return response && response->fault == HttpResponse::Fault::none && !is_from_gateway(response);
+  }
+
+  [[noreturn]] void give_up(const std::optional<HttpResponse>& response) const {
+    throw std::runtime_error(fmt::format(
+        "the server at {} no longer answers{}; restart it{}, then run the same command to carry on",
+        model_.address.origin,
+        is_from_gateway(response) ? fmt::format(" (its gateway gives status {})", response->status)
+                                  : "",
+        is_from_gateway(response) ? ", or raise the gateway's time limit" : ""));
   }
 
   /// Waits until the server works again. Returns whether it showed that with an evaluation.
@@ -169,16 +206,11 @@ class UmBridgeWorker final : public Worker {
     const std::string proof = model_.proof;
     lock.unlock();
     for (const Stopwatch clock;; back_off(clock.seconds(), watch)) {
-      if (is_whole(client_.request(proof.empty() ? "/Info" : "/Evaluate", proof,
-                                   model_.timeout + model_.patience, model_.patience, watch))) {
-        return !proof.empty();
-      }
-      if (clock.seconds() >= model_.patience) {
-        throw std::runtime_error(
-            fmt::format("the server at {} no longer answers; restart it, then run the same command "
-                        "to carry on",
-                        model_.address.origin));
-      }
+      const std::optional<HttpResponse> response =
+          client_.request(proof.empty() ? "/Info" : "/Evaluate", proof,
+                          model_.timeout + model_.patience, model_.patience, watch);
+      if (is_whole(response)) return !proof.empty();
+      if (clock.seconds() >= model_.patience) give_up(response);
     }
   }
 
@@ -191,13 +223,14 @@ class UmBridgeSolver final : public Solver {
   explicit UmBridgeSolver(const SimulatorSetup& setup)
       : setup_(setup),
         abilities_(plain_abilities(setup, 1e-10)),
-        model_{ServerAddress(setup.table.at("url"))} {
+        model_{ServerAddress(setup.table.at("url")), ServerConfig(config_of(setup.table))} {
     const ConfigNode& table = setup.table;
-    allow_simulator_keys(table, {"url", "model", "config", "retry_seconds"});
+    allow_simulator_keys(table, {"url", "model", "config", "retry_seconds", "derivatives"});
     if (const ConfigNode* name = table.find("model")) name->text();
-    model_.config = json_text(table.section("config"));
+    uses_derivatives_ = table.flag_or("derivatives", true);
     model_.timeout = timeout_of(table);
     model_.patience = table.number_or("retry_seconds", 60, 0, 1e6);
+    abilities_.files_per_worker = 2;  // a socket, and one to look up its host
     model_.has_company = abilities_.workers > 1;
   }
 
@@ -205,7 +238,7 @@ class UmBridgeSolver final : public Solver {
     const ConfigNode* name = setup_.table.find("model");
     return {.facts = {"'url': " + model_.address.origin + model_.address.prefix,
                       "'model': " + json_string(name ? name->text() : ""),
-                      "'config': " + model_.config},
+                      "'config': " + model_.config.identity},
             .folder = setup_.folder};
   }
 
@@ -213,12 +246,12 @@ class UmBridgeSolver final : public Solver {
     HttpClient client(model_.address);
     model_.naming =
         fmt::format(R"("name": {}, "config": {})",
-                    json_string(choose_model(describe(client, "/Info"))), model_.config);
+                    json_string(choose_model(describe(client, "/Info"))), model_.config.json);
     const ConfigNode info = describe(client, "/ModelInfo");
     const ConfigNode& support = info.section("support");
     if (!support.flag_or("Evaluate", false)) refuse("its model cannot be evaluated");
-    abilities_.traits.has_adjoint = support.flag_or("Gradient", false);
-    abilities_.traits.has_jacobian = support.flag_or("ApplyJacobian", false);
+    abilities_.traits.has_adjoint = uses_derivatives_ && support.flag_or("Gradient", false);
+    abilities_.traits.has_jacobian = uses_derivatives_ && support.flag_or("ApplyJacobian", false);
     model_.input_sizes = match(describe(client, "/InputSizes"), "input", setup_.inputs);
     model_.output_sizes = match(describe(client, "/OutputSizes"), "output", setup_.outputs);
     return abilities_;
@@ -226,15 +259,32 @@ class UmBridgeSolver final : public Solver {
 
   std::unique_ptr<Worker> hire(size_t) override { return std::make_unique<UmBridgeWorker>(model_); }
 
+  /// Stores of version 1 hold a gateway's errors as the model's.
+  bool is_transient(const std::string& failure) const override {
+    if (!failure.starts_with(kStatusComplaint)) return false;
+    std::string_view status = std::string_view(failure).substr(kStatusComplaint.size());
+    return is_gateway_status(static_cast<int>(take_number(status).value_or(0)));
+  }
+
  private:
+  static ConfigNode config_of(const ConfigNode& table) {
+    const ConfigNode* config = table.find("config");
+    return config ? *config : ConfigNode();
+  }
+
   [[noreturn]] void refuse(const std::string& why) const {
     setup_.table.at("url").place.fail("cannot use this UM-Bridge server: " + why);
   }
 
   ConfigNode describe(HttpClient& client, const std::string& path) const {
-    const std::optional<HttpResponse> response =
-        client.request(path, model_.naming.empty() ? "" : "{" + model_.naming + "}",
-                       kSecondsToDescribe, std::min(model_.patience, kSecondsToAppear), [] {});
+    const double patience = std::min(model_.patience, kSecondsToAppear);
+    const Watch unwatched = [] {};
+    std::optional<HttpResponse> response;
+    for (const Stopwatch clock;; back_off(clock.seconds(), unwatched)) {
+      response = client.request(path, model_.naming.empty() ? "" : "{" + model_.naming + "}",
+                                kSecondsToDescribe, patience, unwatched);
+      if (!response || !is_gateway_status(response->status) || clock.seconds() >= patience) break;
+    }
     if (!response || response->fault != HttpResponse::Fault::none) refuse("no answer to " + path);
     if (response->status != 200)
       refuse(fmt::format("for {}, {}", path, server_complaint(*response)));
@@ -283,6 +333,7 @@ class UmBridgeSolver final : public Solver {
   SimulatorSetup setup_;
   Abilities abilities_;
   ServedModel model_;
+  bool uses_derivatives_ = true;
 };
 
 }  // namespace
