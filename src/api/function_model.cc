@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/parallel.h"
+#include "forward/simulator/unwired_inputs.h"
 
 namespace retrodict::impl {
 namespace {
@@ -141,13 +142,14 @@ class FunctionModel : public ForwardModel {
 std::shared_ptr<ForwardModel> make_function_model(const Simulator& simulator,
                                                   const SimulatorSetup& setup) {
   auto model = std::make_shared<FunctionModel>(simulator, setup);
-  if (!model->traits().costly) return model;
+  if (!model->traits().costly) return warn_of_unwired_inputs(std::move(model), setup.inputs);
   // With no identity, nothing would show that a stored answer is this function's.
   const std::filesystem::path folder = simulator.identity.empty() ? "" : setup.results;
   const size_t batch = simulator.batch ? std::max<size_t>(simulator.batch_size, 1) : 1;
   const size_t workers = simulator.workers > 0 ? simulator.workers : setup.workers;
-  return with_store(std::move(model), folder, simulator.identity, batch,
-                    simulator.thread_safe ? workers : 1);
+  return warn_of_unwired_inputs(with_store(std::move(model), folder, simulator.identity, batch,
+                                           simulator.thread_safe ? workers : 1),
+                                setup.inputs);
 }
 
 }  // namespace retrodict::impl

@@ -5,6 +5,7 @@
 #include "forward/simulator/ranks.h"
 #include "forward/simulator/stored_model.h"
 #include "forward/simulator/text.h"
+#include "forward/simulator/unwired_inputs.h"
 
 namespace retrodict::impl {
 namespace {
@@ -93,7 +94,9 @@ std::shared_ptr<ForwardModel> make_simulator(const SimulatorSetup& setup) {
   anchored.folder = std::filesystem::absolute(setup.folder.empty() ? "." : setup.folder);
   if (!setup.results.empty()) anchored.results = std::filesystem::absolute(setup.results);
   StoreRules rules = store_rules(anchored);
-  return make_stored_model(spread_over_ranks(make_solver(anchored), anchored), std::move(rules));
+  return warn_of_unwired_inputs(
+      make_stored_model(spread_over_ranks(make_solver(anchored), anchored), std::move(rules)),
+      setup.inputs);
 }
 
 }  // namespace retrodict::impl
