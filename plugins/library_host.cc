@@ -68,7 +68,8 @@ class Host {
 
   void answer(const LibraryCall& call) {
     const size_t count = call.count, in = model_.inputs, out = model_.outputs;
-    const bool is_jacobian = call.task == Task::jacobian, is_adjoint = call.task == Task::adjoint;
+    const bool is_jacobian = call.task == SolverTask::jacobian,
+               is_adjoint = call.task == SolverTask::adjoint;
     Block inputs(in, count), weights(is_adjoint ? out : 0, count);
     Block results(is_adjoint ? in : out, count), jacobians(is_jacobian ? in * out : 0, count);
     for (size_t i = 0; i < count; ++i) {

@@ -167,7 +167,8 @@ class OneShotWorker final : public Worker {
  public:
   OneShotWorker(const CommandSpec& spec, Launch launch) : spec_(spec), launch_(std::move(launch)) {}
 
-  std::vector<Reply> answer(Task, std::span<const Vector> requests, const Watch& watch) override {
+  std::vector<Reply> answer(SolverTask, std::span<const Vector> requests,
+                            const Watch& watch) override {
     try {
       std::optional<Reply> reply = attempt(requests[0], false, watch);
       if (!reply) reply = attempt(requests[0], true, watch);

@@ -34,16 +34,16 @@ class LibraryWorker final : public Worker {
   LibraryWorker(Launch launch, const ForwardTraits& sizes, double timeout)
       : host_(std::move(launch), hear_greeting), sizes_(sizes), timeout_(timeout) {}
 
-  std::vector<Reply> answer(Task task, std::span<const Vector> requests,
+  std::vector<Reply> answer(SolverTask task, std::span<const Vector> requests,
                             const Watch& watch) override {
     std::vector<Reply> replies = call(task, requests, watch);
     if (replies.size() != requests.size()) {
       replies.clear();  // the batch failed as a whole: find the points that are to blame
       for (const Vector& request : requests) append(replies, call(task, {&request, 1}, watch));
     }
-    for (size_t i = 0; task == Task::jacobian && i < replies.size(); ++i) {
+    for (size_t i = 0; task == SolverTask::jacobian && i < replies.size(); ++i) {
       if (!replies[i].failed()) continue;
-      Reply plain = call(Task::values, requests.subspan(i, 1), watch)[0];
+      Reply plain = call(SolverTask::values, requests.subspan(i, 1), watch)[0];
       replies[i] = plain.failed()
                        ? plain
                        : without_jacobian(plain.values, sizes_.inputs, replies[i].failure);
@@ -53,7 +53,7 @@ class LibraryWorker final : public Worker {
 
  private:
   /// A reply for each request, or a single failure.
-  std::vector<Reply> call(Task task, std::span<const Vector> requests, const Watch& watch) {
+  std::vector<Reply> call(SolverTask task, std::span<const Vector> requests, const Watch& watch) {
     const LibraryCall header{task, static_cast<std::int32_t>(requests.size())};
     std::string message(reinterpret_cast<const char*>(&header), sizeof header);
     for (const Vector& request : requests) {

@@ -14,7 +14,7 @@ struct LibraryGreeting {
 
 /// Followed by `count` requests. The host answers with an int32 status and `count` replies.
 struct LibraryCall {
-  Task task = Task::values;
+  SolverTask task = SolverTask::values;
   std::int32_t count = 0;
 };
 

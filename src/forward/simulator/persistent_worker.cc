@@ -64,7 +64,8 @@ class OrderedWorker final : public Worker {
   OrderedWorker(LineProtocol protocol, Launch launch)
       : protocol_(std::move(protocol)), launch_(launch), resident_(std::move(launch)) {}
 
-  std::vector<Reply> answer(Task, std::span<const Vector> requests, const Watch& watch) override {
+  std::vector<Reply> answer(SolverTask, std::span<const Vector> requests,
+                            const Watch& watch) override {
     const std::string request = "{" + json_members(protocol_.inputs, requests[0]) + "}\n";
     std::optional<Reply> reply = attempt(request, watch);
     if (!reply) reply = attempt(request, watch);
@@ -207,7 +208,8 @@ class NumberedWorker final : public Worker {
   NumberedWorker(LineProtocol protocol, Launch launch)
       : protocol_(std::move(protocol)), resident_(std::move(launch)) {}
 
-  std::vector<Reply> answer(Task, std::span<const Vector> requests, const Watch& watch) override {
+  std::vector<Reply> answer(SolverTask, std::span<const Vector> requests,
+                            const Watch& watch) override {
     const std::string request =
         fmt::format("{{{}, {}: {}}}\n", json_members(protocol_.inputs, requests[0]),
                     json_string(protocol_.id_key), ++id_);

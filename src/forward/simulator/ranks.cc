@@ -128,7 +128,7 @@ class ServingRank {
 
   void work(Parcel& order, Parcel& result) {
     take_up(order.text());
-    const auto task = static_cast<Task>(order.count());
+    const auto task = static_cast<SolverTask>(order.count());
     std::vector<Vector> requests(order.count());
     for (Vector& request : requests) request = order.numbers();
     const Watch watch = [&] {
@@ -168,7 +168,7 @@ class RemoteWorker final : public Worker {
   RemoteWorker(LedRanks& job, int rank, const std::string& setup)
       : job_(job), rank_(rank), setup_(setup) {}
 
-  std::vector<Reply> answer(Task task, std::span<const Vector> requests,
+  std::vector<Reply> answer(SolverTask task, std::span<const Vector> requests,
                             const Watch& watch) override {
     Parcel order = order_parcel(Order::work);
     order.put(setup_).put(static_cast<size_t>(task)).put(requests.size());

@@ -9,8 +9,10 @@
 
 namespace retrodict::impl {
 
-inline size_t reply_size(Task task, size_t inputs, size_t outputs) {
-  return task == Task::values ? outputs : task == Task::jacobian ? outputs * (1 + inputs) : inputs;
+inline size_t reply_size(SolverTask task, size_t inputs, size_t outputs) {
+  return task == SolverTask::values     ? outputs
+         : task == SolverTask::jacobian ? outputs * (1 + inputs)
+                                        : inputs;
 }
 
 struct Reply {
@@ -23,9 +25,9 @@ struct Reply {
   bool failed() const { return !failure.empty(); }
 };
 
-/// The outputs of a run whose Jacobian failed, as the reply to Task::jacobian.
+/// The outputs of a run whose Jacobian failed, as the reply to SolverTask::jacobian.
 inline Reply without_jacobian(Vector outputs, size_t inputs, std::string cause) {
-  outputs.resize(reply_size(Task::jacobian, inputs, outputs.size()), kNaN);
+  outputs.resize(reply_size(SolverTask::jacobian, inputs, outputs.size()), kNaN);
   return {.values = std::move(outputs), .log = std::move(cause)};
 }
 
@@ -43,7 +45,7 @@ using Watch = std::function<void()>;
 class Worker {
  public:
   virtual ~Worker() = default;
-  virtual std::vector<Reply> answer(Task task, std::span<const Vector> requests,
+  virtual std::vector<Reply> answer(SolverTask task, std::span<const Vector> requests,
                                     const Watch& watch) = 0;
   /// The last chance to throw CrossedAnswers for the replies so far. More requests may follow.
   virtual void finish() {}

@@ -36,7 +36,8 @@ void Store::identify(Database& database) {
   if (!was_proven_ && last.next()) changes_ = changes_between(last.text(0), fingerprint_);
 }
 
-std::vector<std::optional<Store::Found>> Store::find(Task task, std::span<const Vector> requests) {
+std::vector<std::optional<Store::Found>> Store::find(SolverTask task,
+                                                     std::span<const Vector> requests) {
   const auto number = static_cast<std::int64_t>(task);
   std::vector<std::optional<Found>> replies(requests.size());
   file_.read([&](Database& database) {
@@ -61,7 +62,8 @@ std::vector<std::optional<Store::Found>> Store::find(Task task, std::span<const 
 
 /// A group commit: whoever gets the file writes all that has queued up, so that many workers share
 /// one wait for the disk.
-void Store::commit(Task task, std::span<const Vector> requests, std::span<const Reply> replies) {
+void Store::commit(SolverTask task, std::span<const Vector> requests,
+                   std::span<const Reply> replies) {
   std::unique_lock queueing(queue_mutex_);
   for (size_t i = 0; i < requests.size(); ++i) {
     if (!replies[i].may_be_transient) queue_.push_back({task, requests[i], replies[i]});

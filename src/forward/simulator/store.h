@@ -19,9 +19,9 @@ class Store final : public Archive {
     bool is_old = false;  ///< it was there when the store was opened
   };
   /// The latest reply to each request, where there is one and it is undamaged.
-  std::vector<std::optional<Found>> find(Task task, std::span<const Vector> requests);
+  std::vector<std::optional<Found>> find(SolverTask task, std::span<const Vector> requests);
   /// Leaves out failures that may be transient.
-  void commit(Task task, std::span<const Vector> requests, std::span<const Reply> replies);
+  void commit(SolverTask task, std::span<const Vector> requests, std::span<const Reply> replies);
   /// Takes all that this object has stored out of use, for good, and stores no more.
   void withdraw();
   /// Whether this simulator had answered anything when the store was opened.
@@ -35,7 +35,7 @@ class Store final : public Archive {
 
  private:
   struct Row {
-    Task task;
+    SolverTask task;
     Vector request;
     Reply reply;
   };

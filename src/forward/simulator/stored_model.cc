@@ -60,7 +60,8 @@ class StoredModel final : public ForwardModel {
 
   ForwardAnswer run(const Matrix& inputs, bool jacobians, Budget& budget) override {
     const ForwardTraits sizes = traits();
-    const Outcome outcome = resolve(jacobians ? Task::jacobian : Task::values, inputs, budget);
+    const Outcome outcome =
+        resolve(jacobians ? SolverTask::jacobian : SolverTask::values, inputs, budget);
     ForwardAnswer answer{.outputs = gather_replies(outcome.replies, 0, sizes.outputs),
                          .reused = outcome.reused};
     Indices lacking;
@@ -88,7 +89,7 @@ class StoredModel final : public ForwardModel {
   Matrix pull_back(const Matrix& inputs, const Matrix& weights, Budget& budget) override {
     Matrix requests = inputs;
     requests.append_rows(weights);
-    const Outcome outcome = resolve(Task::adjoint, requests, budget);
+    const Outcome outcome = resolve(SolverTask::adjoint, requests, budget);
     Matrix pulled = gather_replies(outcome.replies, 0, inputs.rows());
     Indices lacking;
     for (size_t col = 0; col < inputs.cols(); ++col) {
@@ -106,7 +107,7 @@ class StoredModel final : public ForwardModel {
 
   Matrix recall(const Matrix& inputs) override {
     if (!traits().costly) return ForwardModel::recall(inputs);
-    return gather_replies(look_up(Task::values, requests_from(inputs)), 0, traits().outputs);
+    return gather_replies(look_up(SolverTask::values, requests_from(inputs)), 0, traits().outputs);
   }
 
   Archive* archive() override { return &store(); }
@@ -196,7 +197,7 @@ class StoredModel final : public ForwardModel {
                                 [&](const Matrix& all) {
                                   const size_t steps = all.cols() - columns.size();
                                   budget.require(unrecorded + steps);
-                                  const Outcome outcome = resolve(Task::values, all, budget);
+                                  const Outcome outcome = resolve(SolverTask::values, all, budget);
                                   const size_t fresh = std::min(all.cols() - outcome.reused, steps);
                                   budget.record({.model = fresh, .reused = steps - fresh});
                                   return gather_replies(outcome.replies, 0, traits().outputs);
@@ -215,19 +216,20 @@ class StoredModel final : public ForwardModel {
     return std::move(found->reply);
   }
 
-  std::vector<std::optional<Reply>> look_up(Task task, const std::vector<Vector>& requests) {
+  std::vector<std::optional<Reply>> look_up(SolverTask task, const std::vector<Vector>& requests) {
     std::vector<std::optional<Reply>> replies;
     for (auto& found : store().find(task, requests)) replies.push_back(if_valid(std::move(found)));
-    if (task != Task::values || !traits().has_jacobian) return replies;
+    if (task != SolverTask::values || !traits().has_jacobian) return replies;
     for (size_t i = 0; i < requests.size(); ++i) {
       if (replies[i]) continue;
-      auto found = store_->find(Task::jacobian, {&requests[i], 1})[0];  // it starts with the values
+      auto found =
+          store_->find(SolverTask::jacobian, {&requests[i], 1})[0];  // it starts with the values
       if (found && !found->reply.failed()) replies[i] = std::move(found->reply);
     }
     return replies;
   }
 
-  Outcome resolve(Task task, const Matrix& columns, Budget& budget) {
+  Outcome resolve(SolverTask task, const Matrix& columns, Budget& budget) {
     traits();
     const std::vector<Vector> requests = requests_from(columns);
     Outcome outcome{look_up(task, requests)};
@@ -259,8 +261,8 @@ class StoredModel final : public ForwardModel {
       store_->withdraw();
       throw;
     } catch (const Stopped&) {
-      if (task != Task::adjoint) {
-        budget.record({finished, task == Task::jacobian ? finished.load() : 0, failed, 0});
+      if (task != SolverTask::adjoint) {
+        budget.record({finished, task == SolverTask::jacobian ? finished.load() : 0, failed, 0});
       }
       throw;
     }

@@ -12,19 +12,19 @@ class SuppliedWorker final : public Worker {
  public:
   explicit SuppliedWorker(ForwardModel& model) : model_(model) {}
 
-  std::vector<Reply> answer(Task task, std::span<const Vector> requests,
+  std::vector<Reply> answer(SolverTask task, std::span<const Vector> requests,
                             const Watch& watch) override {
     // The runs are counted by the caller: this budget only passes on the order to stop.
     Budget relay({.interrupted = [&] { return watch(), false; }});
     const Matrix columns = Matrix::from_columns({requests.begin(), requests.end()});
     const ForwardTraits sizes = model_.traits();
     ForwardAnswer answer;
-    if (task == Task::adjoint) {
+    if (task == SolverTask::adjoint) {
       answer.outputs = model_.pull_back(columns.row_block(0, sizes.inputs),
                                         columns.row_block(sizes.inputs, sizes.outputs), relay);
     } else {
-      answer = model_.run(columns, task == Task::jacobian, relay);
-      if (task == Task::jacobian) answer.outputs.append_rows(answer.jacobians);
+      answer = model_.run(columns, task == SolverTask::jacobian, relay);
+      if (task == SolverTask::jacobian) answer.outputs.append_rows(answer.jacobians);
     }
     std::vector<Reply> replies(requests.size());
     for (size_t i = 0; i < replies.size(); ++i) replies[i].values = answer.outputs.column(i);

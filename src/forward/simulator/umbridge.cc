@@ -60,7 +60,7 @@ class UmBridgeWorker final : public Worker {
  public:
   explicit UmBridgeWorker(ServedModel& model) : model_(model), client_(model.address) {}
 
-  std::vector<Reply> answer(Task task, std::span<const Vector> requests,
+  std::vector<Reply> answer(SolverTask task, std::span<const Vector> requests,
                             const Watch& watch) override {
     std::span<const double> rest = requests[0];
     std::string point = model_.naming + R"(, "input": [)";
@@ -71,9 +71,9 @@ class UmBridgeWorker final : public Worker {
     point += ']';
     Vector outputs;
     try {
-      if (task == Task::adjoint) return {Reply{gradient(point, rest, watch)}};
+      if (task == SolverTask::adjoint) return {Reply{gradient(point, rest, watch)}};
       outputs = evaluate(point, watch);
-      if (task == Task::jacobian) append(outputs, jacobian(point, watch).values());
+      if (task == SolverTask::jacobian) append(outputs, jacobian(point, watch).values());
       return {Reply{std::move(outputs)}};
     } catch (const FailedRequest& failed) {
       if (outputs.empty()) return {failed.reply};

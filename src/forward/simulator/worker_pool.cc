@@ -135,7 +135,7 @@ void WorkerPool::judge(const std::vector<Reply>& replies, double seconds) {
   }
 }
 
-void WorkerPool::run(Task task, std::span<const Vector> requests, const Delivery& deliver,
+void WorkerPool::run(SolverTask task, std::span<const Vector> requests, const Delivery& deliver,
                      const Watch& watch) {
   const size_t hands = std::min(workers_.size(), requests.size());
   if (hands == 0) return;

@@ -17,7 +17,7 @@ class WorkerPool {
   /// Takes the replies to consecutive requests from `first` on, on the thread that got them.
   using Delivery = std::function<void(size_t first, std::vector<Reply>)>;
   /// Throws once it is plain that the simulator fails everywhere.
-  void run(Task task, std::span<const Vector> requests, const Delivery& deliver,
+  void run(SolverTask task, std::span<const Vector> requests, const Delivery& deliver,
            const Watch& watch);
   /// Calls Worker::finish for each worker that is idle.
   void finish();
