@@ -18,8 +18,9 @@ class Case:
     problem: Path
     args: list[str]
     compile: list[str] = field(default_factory=list)
-    seconds: float = 120
+    seconds: float = 60
     slow: bool = False
+    unsolved: bool = False
     exit: list[int] = field(default_factory=lambda: [RELIABLE])
     right_or_flagged: bool = False
     stderr: list[str] = field(default_factory=list)

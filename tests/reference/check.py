@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs retrodict on problems with known answers. Arguments after -- go to `retrodict run`.
 
-check.py                                      the required groups
+check.py                                      the required groups, less the unsolved cases
 check.py hard 'paper-*'                       a group, and cases by name
 check.py --seeds 50 --costs core -- --thrifty
 """
@@ -20,6 +20,7 @@ from catalogue import HERE, Case, all_cases, required_groups
 from trial import Trial, run_trial
 
 MOST_FAULTS_SHOWN = 5
+MARKS = ("slow", "unsolved")  # keys of a case by which it can be chosen
 
 
 def parse_options() -> argparse.Namespace:
@@ -27,7 +28,7 @@ def parse_options() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("wanted", nargs="*", metavar="NAME", help="a group, a pattern of case names, or 'slow'")
+    add("wanted", nargs="*", metavar="NAME", help="a group, a pattern, 'slow' or 'unsolved'")
     add("--without", action="append", default=[], metavar="NAME", help="leave these out")
     add("--auto-evidence", action="store_true", help="only where auto gives a known evidence")
     add("--bin", default=str(HERE.parents[1] / "build" / "retrodict"), help="the program")
@@ -48,18 +49,17 @@ def parse_options() -> argparse.Namespace:
 
 
 def matches(case: Case, names: list[str]) -> bool:
-    return any(
-        name == case.group or fnmatchcase(case.name, name) or (name == "slow" and case.slow)
-        for name in names
-    )
+    labels = [case.group, *(mark for mark in MARKS if getattr(case, mark))]
+    return any(name in labels or fnmatchcase(case.name, name) for name in names)
 
 
 def chosen_cases(options: argparse.Namespace) -> list[Case]:
     cases, wanted = all_cases(), options.wanted or required_groups()
-    for name in wanted + options.without:
-        if not any(matches(case, [name]) for case in cases):
+    without = options.without + ([] if options.wanted else ["unsolved"])
+    for name in wanted + without:
+        if name not in MARKS and not any(matches(case, [name]) for case in cases):
             sys.exit(f"no group or case is named {name}")
-    cases = [case for case in cases if matches(case, wanted) and not matches(case, options.without)]
+    cases = [case for case in cases if matches(case, wanted) and not matches(case, without)]
     if options.auto_evidence:
         cases = [case for case in cases if case.evidence and "--method" not in case.args]
     if not cases:
@@ -93,7 +93,8 @@ def report_case(name: str, trials: list[Trial], with_costs: bool) -> bool:
 def report_together(by_case: list[list[Trial]], options: argparse.Namespace) -> bool:
     calibration = Calibration(by_case)
     objections = calibration.objections() if options.seeds > 1 else []
-    show("all together", not objections, str(calibration), objections)
+    passed = not objections if options.seeds > 1 else not calibration.wrong
+    show("all together", passed, str(calibration), objections)
     if options.costs:
         runs, seconds = zip(*map(median_costs, by_case), strict=True)
         typical = geometric_mean([count for count in runs if count] or [1])
@@ -101,7 +102,7 @@ def report_together(by_case: list[list[Trial]], options: argparse.Namespace) -> 
             f"The medians add up to {sum(runs):,.0f} model runs and {sum(seconds):.2f} s. "
             f"Their geometric mean is {typical:,.0f} model runs."
         )
-    return not objections
+    return passed
 
 
 def main() -> int:
