@@ -17,18 +17,34 @@ PROGRAM = Path(os.environ["RETRODICT_BUILD"]) / "retrodict"
 # The values from which synthetic data were made.
 TRUTHS = {
     "detection-limits": {"half_life": 9, "initial": 8},
+    "doses": {"half_life[1]": 6, "half_life[2]": 10, "volume": 20},
+    "epidemic": {"R0": 2.4, "cut": 0.45},
+    "forcing": {"catchment": 6, "residence": 4},
     "persistent-command": {"length": 0.8, "damping": 0.3},
     "template-files": {"transfer": 25, "base": 90},
     "two-experiments": {"k300": 0.08, "activation": 55},
     "poisson": {"log_theta[14]": math.log(0.2)},
 }
+# The candidate that each example must select; "prior" is the name of a lone one.
 CHOICES = {
     "deblurring": "moderate",
+    "detection-limits": "prior",
+    "doses": "prior",
+    "epidemic": "closure",
+    "forcing": "prior",
     "hierarchical": "different",
     "normal-or-cauchy": "cauchy",
     "persistent-command": "heavy",
+    "poisson": None,  # an optimiser selects none
+    "prediction": "quick",
     "puromycin": "informed",
+    "rival-models": "relative_error",
+    "rosenbrock": "prior",
+    "smooth-field": "random",
     "template-files": "draught",
+    "theophylline": "varied",
+    "two-experiments": "prior",
+    "two-modes": "prior",
 }
 # Its whole posterior takes minutes: bench/simulators/poisson.py measures that.
 OPTIONS = {"poisson": ["--method", "map", "--max-evaluations", "3000"]}
@@ -59,11 +75,16 @@ class Examples(unittest.TestCase):
             with self.subTest(f"{name}/{problem.name}"):
                 options = OPTIONS.get(name, QUICK)
                 summary = json.loads(self.output_of(PROGRAM, "run", problem, "--json", *options))
-                self.assertIn(CHOICES.get(name), (None, summary["selected"]))
+                self.assertEqual(summary["selected"], CHOICES[name])
                 found = summary["posterior"] or summary["candidates"]["prior"]["optimum"]
                 for parameter, truth in TRUTHS.get(name, {}).items():
                     estimate, spread = list(found[parameter].values())[:2]
                     self.assertLess(abs(estimate - truth), 4 * spread, parameter)
+
+    def test_each_has_a_choice_and_no_entry_is_stale(self):
+        names = {problem.parent.name for problem in self.examples.glob("*/*.toml")}
+        self.assertEqual(set(CHOICES), names)
+        self.assertLessEqual({*TRUTHS, *OPTIONS}, names)
 
     def test_each_is_listed(self):
         index = (self.examples / "README.md").read_text()
