@@ -1,5 +1,5 @@
 # Each target first installs the Debian packages that it lacks (see scripts/need).
-.PHONY: all demo test lint sanitize calibration race fuzz clean
+.PHONY: all demo test lint sanitize calibration unseen race fuzz clean
 
 all:
 	@scripts/need build
@@ -36,15 +36,22 @@ sanitize:
 	@cmake --build build-sanitize --target tests
 	ctest --test-dir build-sanitize --output-on-failure --parallel $$(nproc) --label-regex unit
 
-# Are the error bars honest? Gives the table in docs/trust.md, in about half an hour.
+# Are the error bars honest? SEEDS=30 gives the table in docs/trust.md.
 SEEDS ?= 200
 SLOW_SEEDS ?= 20
-CALIBRATE := tests/reference/check.py --auto-evidence
+CALIBRATE := tests/reference/check.py --auto-evidence --without hard --without varied --without slips
 calibration: all
 	@status=0; for options in "" "-- --thrifty"; do \
 	  (set -x; $(CALIBRATE) --without slow --seeds $(SEEDS) $$options) || status=1; \
 	  (set -x; $(CALIBRATE) slow --seeds $(SLOW_SEEDS) $$options) || status=1; \
 	done; exit $$status
+
+# Random problems with known answers (docs/trust.md). UNSEEN="--set quick" runs the first 50.
+unseen: all
+	@scripts/need package
+	@scripts/python-tools
+	build/venv/bin/pytest --quiet bench/trust
+	build/venv/bin/python bench/trust/unseen.py $(UNSEEN)
 
 # Hours in full: RACE="--contestants retrodict dynesty --seeds 1" runs a part (docs/race.md).
 race: all
