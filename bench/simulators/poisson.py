@@ -1,9 +1,8 @@
 #!/usr/bin/env python3
-"""Aristoff and Bangerth's benchmark: the ten test cases, then each method's error by its solves.
+"""Each method's error by its solves, on examples/poisson.
 
-The error is the root mean square, over the coefficients, of the relative error of the posterior
-mean against the published one. DATA holds measurements.csv, posterior_means.csv, test_theta.csv
-and test_z.csv.
+An error is the distance of a log stiffness's posterior mean from that in poisson_reference.csv, in
+posterior standard deviations. The table has their root mean square and their median.
 """
 
 import argparse
@@ -20,6 +19,7 @@ POISSON = EXAMPLES / "poisson"
 sys.path.insert(0, str(EXAMPLES))
 from summaries import summary_of  # noqa: E402
 
+REFERENCE = Path(__file__).with_name("poisson_reference.csv")
 TEST_CASE_TOLERANCE = 1e-9
 
 
@@ -39,9 +39,8 @@ def worst_test_case_error(data: Path) -> float:
     return max(errors)
 
 
-def report(data: Path, method: str, budget: int, seed: int, threads: int) -> None:
+def report(method: str, budget: int, seed: int, threads: int) -> None:
     options = {
-        "--data": data / "measurements.csv",
         "--method": method,
         "--max-evaluations": budget,
         "--seed": seed,
@@ -50,9 +49,8 @@ def report(data: Path, method: str, budget: int, seed: int, threads: int) -> Non
     summary = summary_of(POISSON / "poisson.toml", *(f"{k}={v}" for k, v in options.items()))
     found = summary["posterior"] or {}
     errors = [
-        abs((found.get(f"stiffness[{k}]", {}).get("mean") or math.nan) / mean - 1)
-        for k, (mean, _, suspect) in enumerate(rows_of(data / "posterior_means.csv"), 1)
-        if not suspect
+        abs((found.get(f"log_theta[{k}]", {}).get("mean") or math.nan) - mean) / sd
+        for k, (mean, sd, _) in enumerate(rows_of(REFERENCE), 1)
     ]
     counts = summary["evaluations"]
     print(
@@ -65,7 +63,13 @@ def report(data: Path, method: str, budget: int, seed: int, threads: int) -> Non
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument(
+        "--test-cases",
+        type=Path,
+        metavar="FOLDER",
+        help="first check the model against Aristoff and Bangerth's test cases: test_theta.csv and "
+        "test_z.csv, each with a heading, then a label and the numbers of one case on each row",
+    )
     parser.add_argument(
         "--methods", nargs="*", default=["metropolis", "pcn", "nuts", "uki", "auto"]
     )
@@ -75,16 +79,17 @@ def main() -> None:
     arguments = parser.parse_args()
 
     subprocess.run(["make", "-s", "-C", POISSON], check=True)
-    worst = worst_test_case_error(arguments.data)
-    print(f"Largest relative error over the ten test cases: {worst:.1e}\n")
-    if not worst < TEST_CASE_TOLERANCE:
-        raise SystemExit(1)
+    if arguments.test_cases:
+        worst = worst_test_case_error(arguments.test_cases)
+        print(f"Largest relative error over the test cases: {worst:.1e}\n")
+        if not worst < TEST_CASE_TOLERANCE:
+            raise SystemExit(1)
     print("| Method | Seed | Solves | With derivatives | Error | Median error | Flagged |")
     print("|---|---|---|---|---|---|---|")
     for method in arguments.methods:
         for budget in arguments.budgets:
             for seed in arguments.seeds:
-                report(arguments.data, method, budget, seed, arguments.threads)
+                report(method, budget, seed, arguments.threads)
 
 
 if __name__ == "__main__":
