@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "distributions/families.h"
+#include "distributions/saddle_point.h"
 #include "distributions/special.h"
 
 namespace retrodict::impl {
@@ -171,6 +172,11 @@ Distribution gamma(const Arguments& a) {
       -log(rate),
       {.log_density =
            [=](Node x) {
+             if (is_huge(shape)) {
+               Terms terms = poisson_saddle_point(shape, rate * x);
+               terms.push_back(log(shape) - log(x));
+               return terms;
+             }
              return Terms{times(shape - 1, log(x)), -(rate * x),
                           shape * log(rate) - log_gamma_of_positive(shape)};
            },
@@ -236,6 +242,12 @@ Distribution beta(const Arguments& arguments) {
           .upper = number_like(a, 1),
           .log_density =
               [=](Node x) {
+                if (is_huge(a) || is_huge(b)) {
+                  Terms terms =
+                      binomial_saddle_point({a, log(x)}, {b, log1p(-x)}, b * x - a * (1 - x));
+                  terms.push_back(log(a * b / (a + b)) - log(x) - log1p(-x));
+                  return terms;
+                }
                 return Terms{times(a - 1, log(x)), times(b - 1, log1p(-x)), -log_beta(a, b)};
               },
           .tails = [=](Node x) { return beta_tails(x, a, b); },

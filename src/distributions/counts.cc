@@ -1,4 +1,5 @@
 #include "distributions/families.h"
+#include "distributions/saddle_point.h"
 #include "distributions/special.h"
 
 namespace retrodict::impl {
@@ -41,15 +42,18 @@ Distribution counts(Distribution result, Node mean, Node excess, Node valid) {
 
 Distribution poisson(const std::vector<Node>& a) {
   const Node mean = a[0];
-  return counts(
-      {.log_density = [=](Node k) { return Terms{times(k, log(mean)), -mean, -log_gamma(k + 1)}; },
-       .tails =
-           [=](Node k) {
-             const Tails waiting = gamma_tails(mean, k + 1);
-             return Tails{waiting.above, waiting.below};
-           },
-       .information = one_row(mean, 1 / sqrt(max(mean, 1e-300)))},
-      mean, mean.graph().constant(0), less_equal(0, mean));
+  return counts({.log_density =
+                     [=](Node k) {
+                       if (is_huge(k)) return poisson_saddle_point(k, mean);
+                       return Terms{times(k, log(mean)), -mean, -log_gamma(k + 1)};
+                     },
+                 .tails =
+                     [=](Node k) {
+                       const Tails waiting = gamma_tails(mean, k + 1);
+                       return Tails{waiting.above, waiting.below};
+                     },
+                 .information = one_row(mean, 1 / sqrt(max(mean, 1e-300)))},
+                mean, mean.graph().constant(0), less_equal(0, mean));
 }
 
 Distribution negative_binomial(const std::vector<Node>& a) {
@@ -59,6 +63,15 @@ Distribution negative_binomial(const std::vector<Node>& a) {
   Distribution result{
       .log_density =
           [=](Node k) {
+            if (is_huge(k)) {
+              // dispersion / (k + dispersion) times a binomial with k successes, and that many
+              // failures
+              Terms terms = binomial_saddle_point({k, log(mean) - log(both)},
+                                                  {dispersion, -log1p(mean / dispersion)},
+                                                  (mean - k) * (dispersion / both));
+              terms.push_back(-log1p(k / dispersion));
+              return terms;
+            }
             // Past 1e6 the log gammas cancel badly, and their series is exact enough.
             const Node rising = select(
                 less(dispersion, 1e6),
@@ -81,20 +94,26 @@ Distribution negative_binomial(const std::vector<Node>& a) {
 Distribution binomial(const std::vector<Node>& a) {
   const Node trials = a[0];
   const Node p = a[1];
-  return counts({.upper = trials,
-                 .log_density =
-                     [=](Node k) {
-                       return Terms{
-                           times(k, log(p)), times(trials - k, log1p(-p)),
-                           log_gamma(trials + 1) - log_gamma(k + 1) - log_gamma(trials - k + 1)};
-                     },
-                 .tails =
-                     [=](Node k) {
-                       return Tails{log_beta_below(1 - p, trials - k, k + 1),
-                                    log_beta_below(p, k + 1, trials - k)};
-                     },
-                 .information = one_row(p, sqrt(trials / max(p * (1 - p), 1e-300)))},
-                trials * p, -1 / max(trials, 1), less_equal(0, p * (1 - p)));
+  return counts(
+      {.upper = trials,
+       .log_density =
+           [=](Node k) {
+             if (is_huge(trials) || !trials.is_constant()) {
+               // From whichever of p and 1 − p is smaller, and so is not rounded.
+               const Node surplus =
+                   select(less(p, 0.5), trials * p - k, (trials - k) - trials * (1 - p));
+               return binomial_saddle_point({k, log(p)}, {max(trials - k, 0), log1p(-p)}, surplus);
+             }
+             return Terms{times(k, log(p)), times(trials - k, log1p(-p)),
+                          log_gamma(trials + 1) - log_gamma(k + 1) - log_gamma(trials - k + 1)};
+           },
+       .tails =
+           [=](Node k) {
+             return Tails{log_beta_below(1 - p, trials - k, k + 1),
+                          log_beta_below(p, k + 1, trials - k)};
+           },
+       .information = one_row(p, sqrt(trials / max(p * (1 - p), 1e-300)))},
+      trials * p, -1 / max(trials, 1), less_equal(0, p * (1 - p)));
 }
 
 }  // namespace

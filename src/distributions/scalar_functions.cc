@@ -38,6 +38,43 @@ std::pair<double, double> invert_beta(double log_p, double a, double b) {
   return {x, rest};
 }
 
+double log_normal_below(double z) {
+  if (z > -30) return std::log(0.5 * std::erfc(-z / std::numbers::sqrt2));
+  const double r = 1 / (z * z);
+  return std::log1p(r * (-1 + r * (3 - 15 * r))) - 0.5 * (z * z + kLogTwoPi) - std::log(-z);
+}
+
+/// Past this shape Boost's series take thousands of terms, and a saddle point is good to 1e-10.
+constexpr double kLeastSaddleShape = 1e6;
+
+/// Half the deviance of a count from a mean that exceeds it by `surplus`.
+double half_deviance(double count, double mean, double surplus) {
+  const double u = surplus / count;
+  if (std::abs(u) < 1e-3)
+    return surplus * u * (0.5 - u * (1.0 / 3 - u * (0.25 - u * (0.2 - u / 6))));
+  return surplus - count * (u < -0.5 ? std::log(mean / count) : std::log1p(u));
+}
+
+/// The normal score with the same tails, r* of Barndorff-Nielsen (1986). `score` is the plain one,
+/// and `at_centre` the limit of the correction where that is 0.
+double saddle_score(double deviance, double score, double at_centre) {
+  const double root = std::copysign(std::sqrt(deviance), score);
+  return root + (std::abs(root) < 1e-4 ? at_centre : std::log(score / root) / root);
+}
+
+double gamma_score(double x, double shape) {
+  const double sd = std::sqrt(shape);
+  return saddle_score(2 * half_deviance(shape, x, x - shape), (x - shape) / sd, 1 / (3 * sd));
+}
+
+double beta_score(double x, double a, double b) {
+  const double n = a + b;
+  const double surplus = b * x - a * (1 - x);
+  return saddle_score(
+      2 * (half_deviance(a, n * x, surplus) + half_deviance(b, n * (1 - x), -surplus)),
+      surplus * std::sqrt(n / (a * b)), (b - a) / (3 * std::sqrt(a * b * n)));
+}
+
 double count_below(double count, double mean, double excess) {
   if (excess == 0) return std::exp(log_gamma_above(mean, count + 1));
   if (excess > 0) return std::exp(log_beta_below(1 / (1 + excess * mean), 1 / excess, count + 1));
@@ -71,6 +108,7 @@ double normal_left_quantile(double log_p) {
 double log_gamma_below(double x, double shape) {
   if (!is_positive(shape) || std::isnan(x)) return kNaN;
   if (!is_positive(x)) return x > 0 ? 0 : -kInfinity;
+  if (shape > kLeastSaddleShape) return log_normal_below(gamma_score(x, shape));
   const double p = math::gamma_p(shape, x, Quiet());
   if (p > kSmallest) return std::log(p);
   return shape * std::log(x) - x - log_gamma(shape + 1) - std::log1p(-x / (shape + 1));
@@ -79,6 +117,7 @@ double log_gamma_below(double x, double shape) {
 double log_gamma_above(double x, double shape) {
   if (!is_positive(shape) || std::isnan(x)) return kNaN;
   if (!is_positive(x)) return x > 0 ? -kInfinity : 0;
+  if (shape > kLeastSaddleShape) return log_normal_below(-gamma_score(x, shape));
   const double q = math::gamma_q(shape, x, Quiet());
   if (q > kSmallest) return std::log(q);
   const double fraction = x + 1 - shape + (shape - 1) / (x + 3 - shape);
@@ -101,6 +140,7 @@ double log_gamma_quantile(double log_below, double log_above, double shape) {
 double log_beta_below(double x, double a, double b) {
   if (!is_positive(a) || !is_positive(b) || std::isnan(x)) return kNaN;
   if (x <= 0 || x >= 1) return x > 0 ? 0 : -kInfinity;
+  if (std::min(a, b) > kLeastSaddleShape) return log_normal_below(beta_score(x, a, b));
   const double p = math::ibeta(a, b, x, Quiet());
   if (p > kSmallest) return std::log(p);
   return a * std::log(x) + b * std::log1p(-x) - std::log(a) - log_beta(a, b) -
@@ -131,7 +171,9 @@ double count_quantile(double score, double mean, double excess) {
   const double variance = mean * (1 + excess * mean);
   if (!std::isfinite(score + variance) || mean < 0) return kNaN;
   if (variance <= 0) return std::round(mean);
-  const double guess = std::max(0.0, std::floor(mean + score * std::sqrt(variance)));
+  // The Cornish-Fisher expansion, to the skewness, leaves the search a step or two.
+  const double skew = variance > 1 ? (1 + 2 * excess * mean) * (score * score - 1) / 6 : 0;
+  const double guess = std::max(0.0, std::round(mean + score * std::sqrt(variance) + skew));
   if (guess > 1e15) return guess;
   const double level = std::min(0.5 * std::erfc(-score / std::numbers::sqrt2), 1 - 1e-14);
   const auto reaches = [&](double count) {
