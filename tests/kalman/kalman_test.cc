@@ -6,6 +6,7 @@
 
 #include "core/linalg.h"
 #include "diagnostics/weights.h"
+#include "methods/kalman/least_squares.h"
 #include "support/approximations.h"
 
 namespace retrodict::impl {
@@ -46,6 +47,20 @@ TEST(Kalman, EveryStepOnALinearProblemFollowsTheRecursion) {
     EXPECT_LT(norm((precision * fit.covariances[0] - Matrix::identity(3)).values()), 1e-9);
     EXPECT_LT(norm(precision * fit.means[0] - pull), 1e-8) << options;
   }
+}
+
+TEST(Kalman, ManyResidualsAreRotatedOntoFewRowsWithTheSameProducts) {
+  std::string data = "data.y = [0";
+  for (int i = 1; i < 5000; ++i) data += ", " + std::to_string(i % 7);
+  const MethodRun run(data + "]\nlikelihood.y = 'normal(a + b^2 * y, 2)'\n" +
+                      "prior = { a = 'normal(0, 1)', b = 'normal(0, 1)' }");
+  const LeastSquares problem(run.target, "es-mda", *run.budget);
+  const Evaluation found = problem.evaluate(Random(1).normals(2, 6));
+  const Matrix rows = problem.data_rows(found, Vector(6, 1.0 / 6), 1.0 / 6);
+  EXPECT_EQ(rows.rows(), 6);
+  EXPECT_EQ(problem.data_count(), 5000);
+  const Matrix products = transpose(found.residuals) * found.residuals;
+  EXPECT_LT(norm((transpose(rows) * rows - products).values()), 1e-12 * norm(products.values()));
 }
 
 TEST(Kalman, AMixtureReachesTheLinearPosteriorsMoments) {

@@ -51,7 +51,7 @@ Matrix paths_of(const std::vector<Matrix>& snapshots) {
 Approximation fit_aldi(const TargetPtr& target, const Context& context) {
   constexpr double kBurnIn = 6;  // in units of the relaxation time, which is 1 at the posterior
   const ConfigNode& options = method_options(context, {"iterations", "members", "step"});
-  const LeastSquares problem(target, "aldi");
+  const LeastSquares problem(target, "aldi", context.budget);
   const size_t d = problem.dimension();
   const size_t usual = context.thrifty ? std::max(16UL, 2 * d + 2) : std::max(100UL, 4 * d);
   const size_t count = options.count_or("members", usual, d + 2, 1'000'000);

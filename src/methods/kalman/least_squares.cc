@@ -47,13 +47,31 @@ double centre_of(std::span<const double> values, const Vector& weights) {
   return total;
 }
 
+/// The R of residuals = Q R, found a block of rows at a time, where that saves much.
+Matrix compressed(const Matrix& residuals, const Budget& budget) {
+  const size_t block = std::max<size_t>(8 * residuals.cols(), 2048);
+  if (residuals.rows() <= block || !all_finite(residuals.values())) return residuals;
+  Matrix upper;
+  for (size_t first = 0; first < residuals.rows(); first += block) {
+    budget.require(0);
+    upper.append_rows(residuals.row_block(first, std::min(block, residuals.rows() - first)));
+    upper = qr_factor(upper);
+  }
+  return upper;
+}
+
 }  // namespace
+
+size_t LeastSquares::data_count() const {
+  return target_->traits().residual_count + (target_->traits().fixed_noise ? 0 : 1);
+}
 
 bool LeastSquares::serves(const Target& target) {
   return target.traits().gaussian_noise && target.traits().proper;
 }
 
-LeastSquares::LeastSquares(TargetPtr target, std::string_view method) : target_(std::move(target)) {
+LeastSquares::LeastSquares(TargetPtr target, std::string_view method, const Budget& budget)
+    : target_(std::move(target)), budget_(budget) {
   if (!target_->traits().gaussian_noise) {
     throw InputError(fmt::format(
         "{} needs a likelihood with Gaussian noise, and this one is of another kind; use --method "
@@ -97,9 +115,9 @@ Evaluation LeastSquares::evaluate(const Matrix& scores) const {
 
 Matrix LeastSquares::data_rows(const Evaluation& found, const Vector& centre_weights,
                                double spread_weight) const {
-  Matrix rows = found.residuals;
+  Matrix rows = compressed(found.residuals, budget_);
   if (target_->traits().fixed_noise || rows.empty()) return rows;
-  const double n = rows.rows();
+  const double n = found.residuals.rows();
   Vector log_scale = (-1 / n) * (found.log_likelihood + 0.5 * squared_lengths(rows));
   const double centre_scale = centre_of(log_scale, centre_weights);
   Vector ratios(log_scale.size());

@@ -10,7 +10,7 @@ class LeastSquares {
  public:
   static bool serves(const Target& target);
   /// Throws InputError, naming `method` and others that would do, unless it serves the target.
-  LeastSquares(TargetPtr target, std::string_view method);
+  LeastSquares(TargetPtr target, std::string_view method, const Budget& budget);
 
   size_t dimension() const { return target_->dimension(); }
   /// The user's [start], or else the prior's centre.
@@ -27,8 +27,14 @@ class LeastSquares {
   /// With a known noise these are the residuals. Otherwise −log-likelihood = ½|r|² + n·s, where s
   /// is the mean log noise scale. The residuals are then taken at the centre's s, and one more row
   /// draws s to its best value given them. The gradient at the centre stays exact.
+  ///
+  /// Residuals that far outnumber the points are first rotated onto as many rows as there are
+  /// points, which keeps every length and angle among the columns.
   Matrix data_rows(const Evaluation& found, const Vector& centre_weights,
                    double spread_weight) const;
+
+  /// How many rows those stand for.
+  size_t data_count() const;
 
   /// Makes a mixture over the scores the answer.
   void conclude(Approximation& answer, std::vector<Component> components,
@@ -36,6 +42,7 @@ class LeastSquares {
 
  private:
   TargetPtr target_;
+  const Budget& budget_;
 };
 
 /// −log posterior, up to a constant, at each point; +∞ where the model failed.

@@ -14,10 +14,10 @@ namespace {
 
 /// The share that keeps the mean or the variance of the tempered misfit at what noise alone
 /// would give (Iglesias and Yang 2021).
-double misfit_share(const Matrix& rows) {
+double misfit_share(const Matrix& rows, size_t data) {
   const Matrix misfits(1, rows.cols(), 0.5 * squared_lengths(rows));
   const double variance = sum(squared_lengths(deviations(misfits))) / rows.cols();
-  const double half_count = 0.5 * rows.rows();
+  const double half_count = 0.5 * data;
   return std::max(half_count / column_mean(misfits).front(), std::sqrt(half_count / variance));
 }
 
@@ -39,7 +39,7 @@ Matrix kalman_gain(const Matrix& z, const Matrix& y) {
 Approximation fit_es_mda(const TargetPtr& target, const Context& context) {
   constexpr size_t kMostAdaptiveRounds = 50;
   const ConfigNode& options = method_options(context, {"members", "rounds"});
-  const LeastSquares problem(target, "es-mda");
+  const LeastSquares problem(target, "es-mda", context.budget);
   const size_t d = problem.dimension();
   const size_t usual = context.thrifty ? std::max(100UL, 2 * d) : std::max(500UL, 10 * d);
   const size_t count = options.count_or("members", usual, d + 2, 1'000'000);
@@ -56,7 +56,7 @@ Approximation fit_es_mda(const TargetPtr& target, const Context& context) {
     record(answer.notes, "negative log posterior", sum(potentials(found)) / count);
     Matrix rows = problem.data_rows(found, Vector(count, 1.0 / count), 1.0 / count);
     if (rows.empty()) return true;
-    const double wanted = adaptive ? misfit_share(rows) : 1.0 / rounds;
+    const double wanted = adaptive ? misfit_share(rows, problem.data_count()) : 1.0 / rounds;
     const double share = round + 1 == rounds ? left : std::min(wanted, left);
     left -= share;
     record(answer.notes, "share of the data assimilated", 1 - left);

@@ -48,7 +48,7 @@ Matrix square_root_update(const Matrix& members, const Matrix& rows, double h, b
 
 Approximation fit_eki(const TargetPtr& target, const Context& context) {
   const ConfigNode& options = method_options(context, {"iterations", "members", "step", "variant"});
-  const LeastSquares problem(target, "eki");
+  const LeastSquares problem(target, "eki", context.budget);
   const size_t d = problem.dimension();
   const size_t usual = std::max<size_t>(2 * d + 2, context.thrifty ? 0 : std::min(10 * d, 100UL));
   const size_t count = options.count_or("members", usual, d + 1, std::max(usual, 5000UL));

@@ -103,7 +103,7 @@ Approximation invert_unscented(const TargetPtr& target, const LeastSquares& prob
 
 Approximation fit_uki(const TargetPtr& target, const Context& context) {
   const ConfigNode& options = method_options(context, {"iterations", "step"});
-  return invert_unscented(target, LeastSquares(target, "uki"),
+  return invert_unscented(target, LeastSquares(target, "uki", context.budget),
                           {.iterations = options.count_or("iterations", 100, 1, 1'000'000),
                            .step = options.number_or("step", 0.5, 0.001, 0.999),
                            .settled_below = context.thrifty ? 3e-3 : 2e-7},
@@ -112,7 +112,7 @@ Approximation fit_uki(const TargetPtr& target, const Context& context) {
 
 Approximation fit_gmki(const TargetPtr& target, const Context& context) {
   const ConfigNode& options = method_options(context, {"components", "iterations", "step"});
-  return invert_unscented(target, LeastSquares(target, "gmki"),
+  return invert_unscented(target, LeastSquares(target, "gmki", context.budget),
                           {.components = options.count_or("components", 10, 1, 1000),
                            .iterations = options.count_or("iterations", 100, 1, 1'000'000),
                            .least_iterations = 30,

@@ -60,7 +60,7 @@ Approximation descend_least_squares(const TargetPtr& target, size_t count, const
   constexpr double kSettledBelow = 0.02;
   const size_t iterations = context.options.count_or("iterations", 200, 1, 1'000'000);
   const double h = context.options.number_or("step", 0.5, 0.001, 0.999);
-  const LeastSquares problem(target, "gmvi with form = \"least-squares\"");
+  const LeastSquares problem(target, "gmvi with form = \"least-squares\"", context.budget);
   Stencil stencil(problem, kReach, 1, context.random.child("stencil"));
   std::vector<Component> mixture = problem.starting_mixture(count, context.random.child("start"));
 
