@@ -33,14 +33,39 @@ class TomlReader {
   }
 
  private:
-  /// toml++ recurses once for each part of a dotted key, with no limit of its own.
+  /// The offset of the last byte of the string or comment that opens at `at`.
+  size_t end_of_text(size_t at) const {
+    const char mark = text_[at];
+    if (mark == '#') return std::min(text_.find('\n', at), text_.size()) - 1;
+    const std::string three(3, mark);
+    const bool multiline = text_.substr(at).starts_with(three);
+    for (at += multiline ? 3 : 1; at < text_.size(); ++at) {
+      if (mark == '"' && text_[at] == '\\') {
+        ++at;
+      } else if (multiline && text_.substr(at).starts_with(three)) {
+        return std::min(text_.find_first_not_of(mark, at), text_.size()) - 1;
+      } else if (!multiline && (text_[at] == mark || text_[at] == '\n')) {
+        break;
+      }
+    }
+    return at;
+  }
+
+  /// toml++ recurses once for each part of a dotted key, with no limit of its own. The keys of
+  /// inline tables add to those that enclose them.
   void refuse_long_keys() const {
+    Indices enclosing{0};
     size_t dots = 0;
     for (size_t at = 0; at < text_.size(); ++at) {
-      if (text_[at] == '\n' || text_[at] == ',') dots = 0;
-      if (text_[at] == '.' && ++dots > 25 * kMaxNesting) {
-        start_.after(at).fail("this line is too long, or its key is nested too deep");
-      }
+      const char byte = text_[at];
+      if (byte == '"' || byte == '\'' || byte == '#') at = end_of_text(at);
+      if (byte == '{' || byte == '[') enclosing.push_back(enclosing.back() + dots + 1);
+      if ((byte == '}' || byte == ']') && enclosing.size() > 1) enclosing.pop_back();
+      if (std::string_view("\n,{[]}").find(byte) != std::string_view::npos) dots = 0;
+      if (byte == '.') ++dots;
+      // The margin leaves the exact limit to `convert`.
+      if (enclosing.back() + dots > 2 * kMaxNesting)
+        start_.after(at).fail(fmt::format("this is nested more than {} deep", kMaxNesting));
     }
   }
 
