@@ -1,8 +1,9 @@
 #include "formula/graph.h"
 
 #include <algorithm>
-#include <bit>
+#include <atomic>
 #include <cstring>
+#include <set>
 #include <utility>
 
 #include "formula/build.h"
@@ -11,23 +12,23 @@
 namespace retrodict::impl {
 namespace {
 
-size_t hash_of(const NodeData& data) {
-  size_t hash = static_cast<size_t>(data.op) + (data.size << 8);
-  const auto mix = [&](size_t word) { hash = std::rotl((hash ^ word) * 0x9E3779B97F4A7C15, 29); };
-  for (const std::uint32_t argument : data.arguments) mix(argument);
-  if (data.values) {
-    for (size_t i = 0; i < data.size; i += 1 + data.size / 16) {
-      mix(std::bit_cast<size_t>((*data.values)[i]));
-    }
-  }
-  return hash;
+// Smaller constants, and smaller totals, do not repay being worked out twice.
+constexpr size_t kLeastSheddableElements = 1024;
+constexpr size_t kLeastSheddableBytes = 32 << 20;
+
+template <class Item>
+std::uint64_t hash_of(const std::vector<Item>& items) {
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)});
 }
 
-bool same_node(const NodeData& a, const NodeData& b) {
+bool same_operation(const NodeData& a, const NodeData& b) {
   return a.op == b.op && a.size == b.size && a.arguments == b.arguments && a.rows == b.rows &&
-         a.cols == b.cols && a.special == b.special &&
-         (!a.values || std::memcmp(static_cast<const void*>(a.values->data()), b.values->data(),
-                                   a.size * sizeof(double)) == 0);
+         a.cols == b.cols && a.special == b.special;
+}
+
+bool same_bits(const Vector& a, const Vector& b) {
+  return std::memcmp(static_cast<const void*>(a.data()), b.data(), a.size() * sizeof(double)) == 0;
 }
 
 }  // namespace
@@ -44,29 +45,112 @@ Node Graph::constant(Vector values) {
   return make({.size = size, .values = std::make_shared<const Vector>(std::move(values))});
 }
 
-Node Graph::input(size_t size) { return add({.op = Op::input, .size = size}); }
+Node Graph::input(size_t size) {
+  static std::atomic<std::uint64_t> made = 0;
+  return add({.op = Op::input, .size = size, .digest = ++made});
+}
+
+Node Graph::input(std::string_view name, size_t size) {
+  Node& node = named_inputs_[{std::string(name), size}];
+  if (node) return node;
+  const std::vector<std::uint64_t> words{std::hash<std::string_view>()(name), size};
+  return node = add({.op = Op::input, .size = size, .digest = hash_of(words)});
+}
 
 Node Graph::add(NodeData data) {
   nodes_.push_back(std::move(data));
   return {this, static_cast<std::uint32_t>(nodes_.size() - 1)};
 }
 
+std::uint64_t Graph::digest_of(const NodeData& data) const {
+  if (data.op == Op::constant) return hash_of(*data.values);
+  std::vector<std::uint64_t> words;
+  words.reserve(data.arguments.size() + 5);
+  for (const std::uint32_t id : data.arguments) words.push_back(nodes_[id].digest);
+  // Their arguments stand in the order in which they were made, which differs between graphs.
+  if (data.op == Op::add || data.op == Op::multiply || data.op == Op::times || data.op == Op::dot)
+    std::ranges::sort(words);
+  words.insert(words.end(), {static_cast<std::uint64_t>(data.op), data.size, data.rows, data.cols,
+                             reinterpret_cast<std::uintptr_t>(data.special.get())});
+  return hash_of(words);
+}
+
 Node Graph::make(NodeData data) {
-  const size_t hash = hash_of(data);
-  for (auto [known, end] = known_.equal_range(hash); known != end; ++known) {
-    if (same_node(known->second.first, data)) return {this, known->second.second};
-  }
+  data.digest = digest_of(data);
   const auto is_constant = [&](std::uint32_t id) { return nodes_[id].op == Op::constant; };
-  Node node;
-  if (data.op != Op::constant && std::ranges::all_of(data.arguments, is_constant)) {
-    std::vector<Node> arguments;
-    for (const std::uint32_t id : data.arguments) arguments.emplace_back(this, id);
-    node = constant(fold(data, arguments));
-  } else {
-    node = add(data);
+  if (data.op != Op::constant && std::ranges::all_of(data.arguments, is_constant))
+    return add_folded(std::move(data));
+  for (auto [known, end] = known_.equal_range(data.digest); known != end; ++known) {
+    const Node node(this, known->second);
+    if (same_operation(node.data(), data) &&
+        (!node.is_constant() || same_bits(node.values(), *data.values)))
+      return node;
   }
-  known_.emplace(hash, std::pair{std::move(data), node.id()});
+  const Node node = add(std::move(data));
+  known_.emplace(node.data().digest, node.id());
   return node;
+}
+
+Node Graph::add_folded(NodeData operation) {
+  const std::uint64_t digest = operation.digest;
+  for (auto [known, end] = foldings_.equal_range(digest); known != end; ++known) {
+    if (!same_operation(known->second.operation, operation)) continue;
+    const std::uint32_t id = known->second.result;
+    if (const auto found = sheddable_.find(id); found != sheddable_.end())
+      found->second.recent = true;
+    return {this, id};
+  }
+  const size_t before = nodes_.size();
+  const Node node = constant(folded(operation));
+  const auto folding = foldings_.emplace(digest, Folding{std::move(operation), node.id()});
+  if (node.id() >= before && node.size() >= kLeastSheddableElements)
+    sheddable_[node.id()] = {&folding->second.operation};
+  return node;
+}
+
+Vector Graph::folded(const NodeData& operation) {
+  std::vector<Node> arguments;
+  arguments.reserve(operation.arguments.size());
+  for (const std::uint32_t id : operation.arguments) arguments.emplace_back(this, id);
+  return fold(operation, arguments);
+}
+
+void Graph::shed() {
+  size_t bytes = 0;
+  for (const auto& [id, _] : sheddable_)
+    bytes += nodes_[id].values ? nodes_[id].size * sizeof(double) : 0;
+  if (bytes < kLeastSheddableBytes) return;
+  for (auto& [id, constant] : sheddable_) {
+    if (!std::exchange(constant.recent, false)) nodes_[id].values.reset();
+  }
+}
+
+void Graph::restore(std::uint32_t id) {
+  const std::scoped_lock lock(mutex);
+  std::set<std::uint32_t> missing;
+  for (std::vector<std::uint32_t> waiting{id}; !waiting.empty();) {
+    const std::uint32_t next = waiting.back();
+    waiting.pop_back();
+    if (!nodes_[next].values && missing.insert(next).second)
+      append(waiting, sheddable_.at(next).operation->arguments);
+  }
+  for (const std::uint32_t next : missing)
+    nodes_[next].values = std::make_shared<const Vector>(folded(*sheddable_.at(next).operation));
+  missing.erase(id);
+  for (const std::uint32_t step : missing) nodes_[step].values.reset();
+}
+
+size_t Graph::constant_bytes() const {
+  size_t bytes = 0;
+  for (const NodeData& node : nodes_) bytes += node.values ? node.size * sizeof(double) : 0;
+  return bytes;
+}
+
+std::uint64_t digest_of(const std::vector<Node>& nodes) {
+  std::vector<std::uint64_t> words;
+  words.reserve(nodes.size());
+  for (const Node node : nodes) words.push_back(node.data().digest);
+  return hash_of(words);
 }
 
 std::string_view op_name(Op op) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 
@@ -31,8 +32,10 @@ struct NodeData {
   size_t size = 1;
   std::vector<std::uint32_t> arguments;
   size_t rows = 0, inner = 0, cols = 0;  ///< of the matrix operations
-  std::shared_ptr<const Vector> values;  ///< of a constant
+  std::shared_ptr<const Vector> values;  ///< of a constant; read them by Node::values
   std::shared_ptr<const Special> special;
+  /// A hash of the whole expression, which is the same in every graph. The graph sets it.
+  std::uint64_t digest = 0;
 };
 
 /// A flat array of doubles that a graph computes. Shapes belong to the layer above.
@@ -52,7 +55,8 @@ class Node {
   Node argument(size_t index) const { return {graph_, data().arguments[index]}; }
   std::vector<Node> arguments() const;
   bool is_constant() const { return op() == Op::constant; }
-  const Vector& values() const { return *data().values; }
+  /// Of a constant. The reference holds until the graph next sheds.
+  const Vector& values() const;
   /// Whether it is a single constant of that value.
   bool is(double value) const { return is_constant() && size() == 1 && values()[0] == value; }
 
@@ -73,20 +77,51 @@ class Graph {
   Node constant(Vector values);
   /// A new input, distinct from every other.
   Node input(size_t size);
+  /// The same input for the same name and size.
+  Node input(std::string_view name, size_t size);
   /// The node for `data`. The functions of formula/build.h are the way to call it.
   Node make(NodeData data);
+
+  /// If they fill much memory, frees the large constants that were worked out from others and that
+  /// nothing has built on since the last call. They are worked out again if they are needed.
+  void shed();
+  /// The memory that its constants hold.
+  size_t constant_bytes() const;
 
   std::recursive_mutex mutex;
 
  private:
   friend class Node;
+  /// An operation on constants, and the constant that it gave.
+  struct Folding {
+    NodeData operation;
+    std::uint32_t result = 0;
+  };
+  struct Sheddable {
+    const NodeData* operation = nullptr;  ///< in `foldings_`
+    bool recent = true;
+  };
+  std::uint64_t digest_of(const NodeData& data) const;
   Node add(NodeData data);
+  Node add_folded(NodeData operation);
+  Vector folded(const NodeData& operation);
+  void restore(std::uint32_t id);
 
   std::deque<NodeData> nodes_;
-  std::unordered_multimap<size_t, std::pair<NodeData, std::uint32_t>> known_;
+  std::unordered_multimap<std::uint64_t, std::uint32_t> known_;  ///< by digest
+  std::unordered_multimap<std::uint64_t, Folding> foldings_;     ///< likewise
+  std::map<std::pair<std::string, size_t>, Node> named_inputs_;
+  std::map<std::uint32_t, Sheddable> sheddable_;
 };
 
 inline const NodeData& Node::data() const { return graph_->nodes_[id_]; }
+inline const Vector& Node::values() const {
+  if (!data().values) graph_->restore(id_);
+  return *data().values;
+}
+
+/// A hash of several nodes, in order, which is the same in every graph.
+std::uint64_t digest_of(const std::vector<Node>& nodes);
 
 /// An element-wise operation's operator or function, as formulas spell it; empty for the others.
 std::string_view op_name(Op op);

@@ -103,7 +103,7 @@ void run_cholesky(const Step& step) {
   }
 }
 
-size_t index_mask(const Operand& operand, size_t width) {
+size_t index_mask(const StepOperand& operand, size_t width) {
   if (operand.size > 1) return kEveryIndex;
   return operand.constant ? 0 : width - 1;
 }
@@ -122,7 +122,7 @@ Link link_of(Op op, bool reversed) {
 }
 
 /// Completes a step that moves or combines elements; `step.run` starts as the vector kernel.
-void choose_structural(Op op, const std::vector<Operand>& operands, Step& step) {
+void choose_structural(Op op, const std::vector<StepOperand>& operands, Step& step) {
   const bool narrow = step.width == 1;
   const bool one_matrix = narrow || operands[0].constant;
   switch (op) {
@@ -173,11 +173,11 @@ ConstantForm constant_form(Op op, size_t argument) {
 
 Step spread_step(double* scalar) { return {.run = run_spread, .out = scalar}; }
 
-void lower(const NodeData& node, const std::vector<Operand>& operands, double* out, size_t width,
-           std::vector<Step>& steps) {
+void lower(const NodeData& node, const std::vector<StepOperand>& operands, double* out,
+           size_t width, std::vector<Step>& steps) {
   const StepKernels& kernels = RETRODICT_FOR_SET(instruction_set(), kStepKernels);
   if (node.op == Op::concatenate) {
-    for (const Operand& part : operands) {
+    for (const StepOperand& part : operands) {
       steps.push_back({.run = kernels.copy,
                        .out = out,
                        .in = {part.values},
@@ -214,7 +214,7 @@ void lower(const NodeData& node, const std::vector<Operand>& operands, double* o
   if (node.size * width == 1 && !fills_pack) steps.push_back(spread_step(out));
 }
 
-size_t extend_chain(const NodeData& node, const std::vector<Operand>& operands, size_t running,
+size_t extend_chain(const NodeData& node, const std::vector<StepOperand>& operands, size_t running,
                     double* out, Step& last) {
   const Link link = link_of(node.op, running == 1);
   const size_t place = std::ranges::find(last.links, Link::none) - last.links + 1;
@@ -230,7 +230,7 @@ size_t extend_chain(const NodeData& node, const std::vector<Operand>& operands, 
 }
 
 Vector fold(const NodeData& node, const std::vector<Node>& arguments) {
-  std::vector<Operand> operands;
+  std::vector<StepOperand> operands;
   Vector packs(arguments.size() * kPack);
   std::vector<std::uint32_t> positions;
   for (size_t k = 0; k < arguments.size(); ++k) {

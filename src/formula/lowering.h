@@ -13,7 +13,7 @@ namespace retrodict::impl {
 inline constexpr size_t kPack = 8;
 
 /// An argument, as it lies in memory.
-struct Operand {
+struct StepOperand {
   const double* values = nullptr;
   size_t size = 1;
   bool constant = false;  ///< if of size 1, it fills one pack, whatever the width
@@ -25,13 +25,13 @@ enum class ConstantForm { lanes, plain, positions };
 ConstantForm constant_form(Op op, size_t argument);
 
 /// Appends the steps that put `node` at `out`.
-void lower(const NodeData& node, const std::vector<Operand>& operands, double* out, size_t width,
-           std::vector<Step>& steps);
+void lower(const NodeData& node, const std::vector<StepOperand>& operands, double* out,
+           size_t width, std::vector<Step>& steps);
 
 /// Makes the last step, whose result nothing else reads, go on to compute `node` in its place. That
 /// result is operand number `running`. Gives the other operand's place in the step, or 0 if the
 /// two cannot be joined.
-size_t extend_chain(const NodeData& node, const std::vector<Operand>& operands, size_t running,
+size_t extend_chain(const NodeData& node, const std::vector<StepOperand>& operands, size_t running,
                     double* out, Step& last);
 
 /// At width 1: the step that fills a scalar's pack from its first value.

@@ -114,6 +114,7 @@ Schedule make_schedule(const std::vector<Node>& inputs, const std::vector<Node>&
   for (const Node node : ancestors(outputs, inputs)) {
     if (position.contains(node.id())) continue;
     if (node.op() == Op::input) throw std::logic_error("a tape's outputs need a further input");
+    if (node.is_constant()) node.values();  // the graph may have shed them
     NodeData data = node.data();
     for (std::uint32_t& argument : data.arguments) argument = position.at(argument);
     position.emplace(node.id(), add(std::move(data)));

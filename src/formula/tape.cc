@@ -35,8 +35,8 @@ struct RegisterLayout {
   std::map<size_t, AlignedDoubles> lanes;
   std::map<size_t, std::vector<std::uint32_t>> positions;
 
-  Operand constant(size_t index, const Vector& values, ConstantForm form, size_t width) {
-    Operand operand{values.data(), values.size(), true};
+  StepOperand constant(size_t index, const Vector& values, ConstantForm form, size_t width) {
+    StepOperand operand{values.data(), values.size(), true};
     if (form == ConstantForm::positions) {
       operand.positions =
           positions.try_emplace(index, values.begin(), values.end()).first->second.data();
@@ -146,7 +146,7 @@ struct Tape::Program {
     auto state = std::make_unique<State>(State{AlignedDoubles(layout.offsets.back())});
     const auto address = [&](size_t v) { return state->memory.data() + layout.offsets[v]; };
     state->steps.reserve(schedule.values.size());
-    std::vector<Operand> operands;
+    std::vector<StepOperand> operands;
     size_t previous = schedule.values.size();  // the value that the last step computes
     for (size_t v = 0; v < schedule.values.size(); ++v) {
       const NodeData& node = schedule.values[v].node;
@@ -161,7 +161,7 @@ struct Tape::Program {
         operands.push_back(argument.values
                                ? layout.constant(from, *argument.values,
                                                  constant_form(node.op, operands.size()), width)
-                               : Operand{address(from), argument.size});
+                               : StepOperand{address(from), argument.size});
       }
       if (chain(std::exchange(previous, v), v, operands, address(v), *state)) continue;
       if (width == 1 && schedule.values[v].loop > 0) join_loop(v, *state);
@@ -173,7 +173,7 @@ struct Tape::Program {
   }
 
   /// Joins v's arithmetic to the step before, where only v reads that step's value.
-  bool chain(size_t before, size_t v, const std::vector<Operand>& operands, double* out,
+  bool chain(size_t before, size_t v, const std::vector<StepOperand>& operands, double* out,
              State& state) const {
     const Schedule::Slot& value = schedule.values[v];
     const size_t running =
