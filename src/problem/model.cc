@@ -148,9 +148,15 @@ Operand Model::declare_random(const ConfigNode& entry, const ConfigNode& law, Op
   if (!form.shape.empty()) subject.size = form.size();
   const DistributionCall call =
       evaluate_distribution(parse_formula(law.string, law.place), scope, subject);
-  form = spread_together({form, {.shape = call.form.shape, .labels = call.form.labels}}, law.place);
+  form = spread_together({form,
+                          {.shape = call.form.shape,
+                           .labels = call.form.labels,
+                           .column_labels = call.form.column_labels,
+                           .labels_carried = call.form.labels_carried}},
+                         law.place);
   refuse_too_many_parameters(dimension() + form.size(), entry.key_place);
   form.node = build->input(entry.key, form.size());
+  if (form.labels && form.shape.size() == 1) names.labelled.emplace_back(entry.key, form);
   parameters.push_back({entry.key, form, call.distribution, law.place});
   return form;
 }

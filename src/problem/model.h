@@ -18,8 +18,6 @@ struct Parameter {
   Vector start;  ///< empty where the user gave none
 };
 
-using NamedValue = std::pair<std::string, Operand>;
-
 /// Whoever uses its nodes or its scope holds the graph's mutex.
 class Model {
  public:

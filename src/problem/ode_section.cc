@@ -12,6 +12,9 @@
 namespace retrodict::impl {
 namespace {
 
+/// rtol bounds the error of one step; the errors of many, and of interpolating, come to more.
+constexpr double kGlobalOverLocalError = 10;
+
 OdeSettings read_settings(const ConfigNode& table, double factor) {
   OdeSettings settings;
   settings.solver = static_cast<OdeSettings::Solver>(
@@ -233,6 +236,7 @@ class OdeSection : public ForwardSection {
     }
     check_size(static_cast<double>(size), place);
     outputs_ = context_.build.input("[ode]", size);
+    scope_.states = {outputs_, kGlobalOverLocalError * definition_.settings.rtol};
   }
 
   /// A vector state has a row for each element and a column for each row of the table.

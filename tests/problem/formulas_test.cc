@@ -122,7 +122,7 @@ TEST(Formulas, VectorsAndMatrices) {
   expect_values(cases);
   expect_gradients(cases);
   EXPECT_THAT(derived_rows("[u, u]").names,
-              testing::ElementsAre("f[1,1]", "f[1,2]", "f[2,1]", "f[2,2]"));
+              testing::ElementsAre("f[1,north]", "f[1,south]", "f[2,north]", "f[2,south]"));
 }
 
 TEST(Formulas, GroupsAreFoundByLabelAndNumbersByPosition) {

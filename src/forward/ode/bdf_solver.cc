@@ -161,8 +161,9 @@ class BdfSolver::Session {
     const SolveGroup& group = *solve_.group;
     const size_t count = system_.states, first = output_++ * count;
     get(kNoIndex);
-    for (size_t k = 0; k < count; ++k) {
-      batch_.outputs(group.first_output + first + k, solve_.point) = scratch_[k];
+    for (size_t i = 0; i < count; ++i) {
+      batch_.outputs(group.first_output + first + order_[i], solve_.point) =
+          reflected_within_error(scratch_[order_[i]], peaks_[i], system_.settings);
     }
     for (size_t direction = 0; direction < directions(); ++direction) {
       const size_t row = group.first_sensitivity + direction * system_.outputs_of(group) + first;

@@ -15,6 +15,7 @@ RETRODICT_DECLARE_PER_SET(extern const OdeKernels kOdeKernels)
 namespace {
 
 constexpr size_t kStepsBetweenChecks = 32;
+constexpr double kNanosecondsBetweenPolls = 2e6;  // of the budget
 constexpr size_t kUsualLaneSteps = 10'000;
 
 size_t lane_count(size_t solves, size_t elements) {
@@ -54,6 +55,10 @@ class LaneSolver {
   void run() {
     const OdeKernels& kernels = RETRODICT_FOR_SET(instruction_set(), kOdeKernels);
     const auto step = queue_.implicit ? kernels.implicit_step : kernels.explicit_step;
+    const double round_cost =
+        kStages * width_ * (queue_.dynamics.rates.nanoseconds() + elements_.size());
+    const auto rounds_between_polls =
+        1 + static_cast<size_t>(kNanosecondsBetweenPolls / round_cost);
     for (size_t w = 0; w < width_; ++w) refill(w);
     for (size_t round = 1; busy_ != 0; ++round) {
       if (std::exchange(rates_are_stale_, false)) kernels.begin(lanes_);
@@ -64,7 +69,7 @@ class LaneSolver {
           refill(w);
         }
       }
-      if (round % 2048 == 0) batch_.budget.require(0);
+      if (round % rounds_between_polls == 0) batch_.budget.require(0);
     }
   }
 
@@ -184,11 +189,13 @@ class LaneSolver {
   }
 
   template <class Value>
-  void report(Lane& lane, Value value_of) {
+  void report(size_t w, Value value_of) {
+    Lane& lane = lane_[w];
     const SolveGroup& group = *lane.solve.group;
     const size_t count = system_.states, first = lane.output++ * count;
     for (size_t k = 0; k < count && gives_values(lane); ++k) {
-      batch_.outputs(group.first_output + first + k, lane.solve.point) = value_of(elements_[k]);
+      batch_.outputs(group.first_output + first + k, lane.solve.point) =
+          reflected_within_error(value_of(elements_[k]), elements_[k].peak[w], system_.settings);
     }
     if (lane.direction == kNoIndex) return;
     const size_t row = group.first_sensitivity + lane.direction * system_.outputs_of(group);
@@ -210,7 +217,7 @@ class LaneSolver {
         const double* terms = Tsitouras::kDense[j];
         weights[j] = terms[0] + x * (terms[1] + x * (terms[2] + x * terms[3]));
       }
-      report(lane, [&](const OdeLanes::Element& element) {
+      report(w, [&](const OdeLanes::Element& element) {
         double slope = 0;
 #pragma GCC unroll 7
         for (size_t j = 0; j < kStages; ++j) slope += weights[j] * element.stages[j][w];
@@ -225,7 +232,7 @@ class LaneSolver {
     const SolveGroup& group = *lane.solve.group;
     const double now = lanes_.time[w];
     while (lane.output < group.times.size() && group.times[lane.output] <= now + group.span.blur) {
-      report(lane, [&](const OdeLanes::Element& element) { return element.now[w]; });
+      report(w, [&](const OdeLanes::Element& element) { return element.now[w]; });
     }
     if (lane.output == group.times.size()) return Outcome::solved;
     if (now >= lane.next_stop()) {

@@ -24,6 +24,15 @@ struct Tolerance {
 };
 Tolerance tolerance_of(const OdeSettings& settings);
 
+/// A state that has decayed is left as noise about 0, of which a logarithm or a Poisson mean cannot
+/// take the negative half. So a value below 0 by less than the solver's error changes sign. That
+/// error is what a step may have made at the state's peak.
+inline double reflected_within_error(double value, double peak, const OdeSettings& settings) {
+  constexpr double kOvershoot = 30;  // of atol, by an explicit method at its limit of stability
+  if (!(value < 0)) return value;
+  return -value < settings.rtol * peak + kOvershoot * settings.atol.value_or(0) ? -value : value;
+}
+
 /// One group at one point.
 struct Solve {
   const SolveGroup* group = nullptr;

@@ -213,6 +213,10 @@ class CallReader {
     for (const Expression* expression : parts.positional) {
       const Family::Argument& rule = family.arguments[arguments.size()];
       check_range(arguments.emplace_back(argument(*expression)), rule, expression->place);
+      if (rule.range == Range::probability)
+        arguments.back() = scope_.states.at_most_one(arguments.back());
+      if (rule.range != Range::real)
+        arguments.back() = scope_.states.at_least_zero(arguments.back());
       valid_ = valid_ * within(arguments.back(), rule.range);
     }
     return family.make(arguments);

@@ -75,7 +75,11 @@ Operand summed(const Operand& x, bool averaged, const SourceLocation& place) {
 
 Operand running_sum(const Arguments& x, const SourceLocation& place) {
   if (x[0].shape.size() > 1) place.fail("cumsum takes a vector, not a matrix");
-  return {cumsum(whole_of(x[0], place)), x[0].shape, x[0].labels, x[0].uses};
+  return {.node = cumsum(whole_of(x[0], place)),
+          .shape = x[0].shape,
+          .labels = x[0].labels,
+          .uses = x[0].uses,
+          .labels_carried = x[0].labels_carried};
 }
 
 Operand diag(const Arguments& x, const SourceLocation& place) {
@@ -83,18 +87,24 @@ Operand diag(const Arguments& x, const SourceLocation& place) {
   const Indices& shape = x[0].shape;
   if (shape.size() < 2) {
     check_size(std::pow(node.size(), 2), place);
-    return {diagonal_matrix(node), {node.size(), node.size()}};
+    Operand matrix{diagonal_matrix(node), {node.size(), node.size()}};
+    matrix.carry_labels(x[0].labels, x[0].labels);
+    return matrix;
   }
   if (shape[0] != shape[1]) place.fail(fmt::format("diag cannot take {}", x[0].describe()));
-  return {diagonal(node, shape[0]), {shape[0]}};
+  Operand entries{diagonal(node, shape[0]), {shape[0]}};
+  if (same_labels(x[0].labels, x[0].column_labels)) entries.carry_labels(x[0].labels);
+  return entries;
 }
 
 Operand transposed(const Arguments& x, const SourceLocation& place) {
   const Node node = x[0].numbers(place);
   if (x[0].shape.size() < 2) return x[0];
   const Indices& shape = x[0].shape;
-  return {
+  Operand result{
       transpose(node, shape[0], shape[1]), {shape[1], shape[0]}, {}, x[0].uses, x[0].on_new_rows};
+  result.carry_labels(x[0].column_labels, x[0].labels);
+  return result;
 }
 
 Operand interp(const Arguments& x, const SourceLocation& place) {
@@ -163,6 +173,8 @@ bool Function::takes_whole(size_t argument, size_t count) const {
   if (name == "interp") return argument > 0;
   return count == 1 && (name == "sum" || name == "mean" || name == "min" || name == "max");
 }
+
+bool Function::needs_sign() const { return name == "log" || name == "log10" || name == "sqrt"; }
 
 const std::vector<Function>& functions() {
   static const std::vector<Function> kFunctions = [] {

@@ -13,6 +13,8 @@ struct Function {
 
   /// Whether that argument is taken as a whole, and so keeps the data's rows in a prediction.
   bool takes_whole(size_t argument, size_t count) const;
+  /// Whether it has no value for a negative argument.
+  bool needs_sign() const;
 };
 
 const std::vector<Function>& functions();

@@ -1,9 +1,10 @@
+#include "problem/language/indexing.h"
+
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <unordered_set>
-
-#include "problem/language/value.h"
 
 namespace retrodict::impl {
 namespace {
@@ -45,6 +46,56 @@ Node positions_in(size_t length, const Operand& index, const SourceLocation& pla
   return index.node - 1;
 }
 
+const Labels& labels_along(const Operand& from, size_t axis) {
+  return axis == 0 ? from.labels : from.column_labels;
+}
+
+bool is_column(const Operand& index) { return index.datum != nullptr && index.datum->table; }
+
+bool picks_by_label(const Operand& from, size_t axis, const Operand& index) {
+  const Labels& labels = labels_along(from, axis);
+  if (!labels || !(index.text || is_column(index))) return false;
+  if (!from.labels_carried || !index.node) return true;
+  const std::unordered_set<std::string_view> known(labels->begin(), labels->end());
+  for (size_t row = 0; row < index.datum->size(); ++row) {
+    if (!known.contains(index.datum->label(row))) return false;
+  }
+  return true;
+}
+
+Node positions_along(const Operand& from, size_t axis, const Operand& index,
+                     const SourceLocation& place) {
+  return picks_by_label(from, axis, index)
+             ? positions_by_label(*labels_along(from, axis), index, place, from.node.graph())
+             : positions_in(from.shape[axis], index, place);
+}
+
+/// The labels of an axis that a range takes whole, as in M[1:n, 2].
+Labels labels_kept(const Operand& from, size_t axis, const Operand& index) {
+  if (is_column(index) || !index.uses.empty() || !index.node || !index.node.is_constant() ||
+      index.size() != from.shape[axis])
+    return {};
+  for (size_t i = 0; i < index.size(); ++i) {
+    if (index.node.values()[i] != i + 1) return {};
+  }
+  return labels_along(from, axis);
+}
+
+/// A number among `index` that is the label of one group and the position of another.
+std::optional<size_t> misleading_position(const std::vector<std::string>& labels,
+                                          const Operand& index) {
+  const bool of_one_row = index.row && index.datum != nullptr;
+  if (!index.node || (!index.node.is_constant() && !of_one_row)) return std::nullopt;
+  const std::unordered_set<std::string_view> known(labels.begin(), labels.end());
+  for (const double at : of_one_row ? index.datum->column.numbers : index.node.values()) {
+    if (!(at >= 1 && at <= labels.size())) continue;
+    const auto position = static_cast<size_t>(at);
+    const std::string label = std::to_string(position);
+    if (labels[position - 1] != label && known.contains(label)) return position;
+  }
+  return std::nullopt;
+}
+
 /// Every pair of a row and a column, as positions in a matrix stored by rows.
 Node cell_positions(Node rows, Node cols, size_t width, const SourceLocation& place) {
   check_size(static_cast<double>(rows.size()) * cols.size(), place);
@@ -79,10 +130,8 @@ Operand pick_elements(const Operand& from, const std::vector<Operand>& indices,
     if (!source.is_constant())
       place.fail("this is a scalar; declare it with 'size' or 'by' to index it");
     result.node = spread(source, result.size());
-  } else if (from.labels && (first.text || (first.datum != nullptr && first.datum->table))) {
-    result.node = gather(source, positions_by_label(*from.labels, first, place, graph));
   } else if (from.shape.size() == 1) {
-    result.node = gather(source, positions_in(from.shape[0], first, place));
+    result.node = gather(source, positions_along(from, 0, first, place));
   } else if (from.column_per_row && indices.size() == 1 && !first.uses.empty() &&
              first.size() == from.shape[1]) {
     const Node rows = cumsum(graph.constant(Vector(first.size(), 1.0))) - 1;
@@ -91,10 +140,18 @@ Operand pick_elements(const Operand& from, const std::vector<Operand>& indices,
     result.uses.insert(result.uses.begin(), from.uses.begin(), from.uses.end());
   } else {
     const size_t width = from.shape[1];
-    const Node cols = indices.size() == 2 ? positions_in(width, indices[1], place)
+    const Node cols = indices.size() == 2 ? positions_along(from, 1, indices[1], place)
                                           : cumsum(graph.constant(Vector(width, 1.0))) - 1;
-    result.node = gather(
-        source, cell_positions(positions_in(from.shape[0], first, place), cols, width, place));
+    result.node =
+        gather(source, cell_positions(positions_along(from, 0, first, place), cols, width, place));
+    const Labels across =
+        indices.size() == 2 ? labels_kept(from, 1, indices[1]) : from.column_labels;
+    if (first.shape.empty()) {
+      if (indices.size() == 1 || !indices[1].shape.empty()) result.carry_labels(across);
+    } else {
+      const bool matrix = indices.size() == 1 || !indices[1].shape.empty();
+      result.carry_labels(labels_kept(from, 0, first), matrix ? across : Labels());
+    }
     if (indices.size() == 1) {
       result.shape.push_back(width);
       append(result.uses, from.uses);
@@ -103,6 +160,39 @@ Operand pick_elements(const Operand& from, const std::vector<Operand>& indices,
     }
   }
   return result;
+}
+
+void remark_on_positions(Names& names, const std::string& name, const Operand& from,
+                         const std::vector<Operand>& indices) {
+  const std::string subject = name.empty() ? "a formula" : fmt::format("'{}'", name);
+  for (size_t axis = 0; axis < std::min(indices.size(), from.shape.size()); ++axis) {
+    const Operand& index = indices[axis];
+    if (picks_by_label(from, axis, index)) continue;
+    if (const Labels& labels = labels_along(from, axis)) {
+      const std::optional<size_t> at = misleading_position(*labels, index);
+      if (!at || labels_kept(from, axis, index)) continue;
+      names.remark(
+          Warning{"position-not-label",
+                  fmt::format("{0} is indexed by position, so {1} picks the group '{2}' and not "
+                              "the group '{1}'; to pick by label, index it by a column, or by a "
+                              "text such as '{1}' in quotes",
+                              subject, *at, (*labels)[*at - 1])});
+      continue;
+    }
+    for (const auto& [parameter, value] : names.labelled) {
+      if (!is_column(index) || value.size() != from.shape[axis]) continue;
+      const std::optional<size_t> at = misleading_position(*value.labels, index);
+      if (!at || !depends_on(from.node, {value.node})) continue;
+      names.remark(Warning{
+          "position-not-label",
+          fmt::format("{0} has lost the labels of '{1}', so the column '{2}' picks from "
+                      "it by position, and position {3} of '{1}' is the group '{4}'. "
+                      "Estimates may stand under the wrong names; sort the rows by '{2}', "
+                      "or declare '{1}' with 'size'",
+                      subject, parameter, index.datum->name, *at, (*value.labels)[*at - 1])});
+      break;
+    }
+  }
 }
 
 Labels distinct_labels(const Datum& datum) {

@@ -9,6 +9,7 @@
 #include "core/limits.h"
 #include "problem/language/distribution_call.h"
 #include "problem/language/functions.h"
+#include "problem/language/indexing.h"
 
 namespace retrodict::impl {
 namespace {
@@ -59,6 +60,10 @@ const Function& find_function(const Expression& call) {
   for (const Function& function : functions()) known.push_back(function.name);
   call.place.fail(fmt::format("unknown function '{}'{}", call.word,
                               suggestion(call.word == "ln" ? "log_" : call.word, known)));
+}
+
+bool is_whole_number(Node x) {
+  return x && x.is_constant() && x.size() == 1 && x.values()[0] == std::floor(x.values()[0]);
 }
 
 }  // namespace
@@ -114,8 +119,10 @@ Operand Scope::evaluate_parts(const Expression& expression) {
                    operands[0].place, graph());
   }
   for (size_t k = 1; k < operands.size(); ++k) {
-    result = combine(operands[k].joint, result, evaluate(operands[k]), operands[k].joint_place(),
-                     graph());
+    const Operand next = evaluate(operands[k]);
+    if (operands[k].joint == "^" && result.node && !is_whole_number(next.node))
+      result.node = states.at_least_zero(result.node);
+    result = combine(operands[k].joint, result, next, operands[k].joint_place(), graph());
   }
   return result;
 }
@@ -140,6 +147,8 @@ Operand Scope::evaluate_call(const Expression& call) {
         rules_.knots != nullptr && function.name == "interp" && !arguments.empty();
     arguments.push_back((of_knots ? *rules_.knots : of_data ? whole() : *this).evaluate(operand));
   }
+  if (function.needs_sign() && arguments[0].node)
+    arguments[0].node = states.at_least_zero(arguments[0].node);
   return function.evaluate(arguments, call.place);
 }
 
@@ -152,7 +161,9 @@ Operand Scope::evaluate_index(const Expression& index) {
   }
   std::vector<Operand> indices;
   for (size_t k = 1; k < index.operands.size(); ++k) indices.push_back(evaluate(index.operands[k]));
-  return pick_elements(from, indices, index.operands.back().place);
+  Operand picked = pick_elements(from, indices, index.operands.back().place);
+  remark_on_positions(names_, source.kind == Kind::name ? source.word : "", from, indices);
+  return picked;
 }
 
 Operand Scope::evaluate_range(const Expression& range) {
@@ -169,8 +180,7 @@ Operand Scope::evaluate_range(const Expression& range) {
   return {graph().constant(positions), {positions.size()}};
 }
 
-bool Scope::belongs_to_whole(const Expression& expression) const {
-  if (rules_.whole == nullptr) return false;
+std::set<std::string> Names::reached_from(const Expression& expression) const {
   std::set<std::string> seen;
   std::deque<Expression> parsed;
   for (std::vector<const Expression*> waiting{&expression}; !waiting.empty();) {
@@ -178,17 +188,29 @@ bool Scope::belongs_to_whole(const Expression& expression) const {
     waiting.pop_back();
     for (const Expression& operand : next.operands) waiting.push_back(&operand);
     if (next.kind != Kind::name || !seen.insert(next.word).second) continue;
-    const bool is_state =
-        names_.of_forward_model.contains(next.word.substr(next.word.rfind('.') + 1)) &&
-        names_.sources.find(next.word) == nullptr;
-    if (is_state || (rules_.has_time && next.word == "t")) return false;
-    const auto formula = names_.formulas.find(next.word);
-    if (formula == names_.formulas.end() || formula->second->kind != ConfigNode::Kind::text)
-      continue;
+    const auto formula = formulas.find(next.word);
+    if (formula == formulas.end() || formula->second->kind != ConfigNode::Kind::text) continue;
     waiting.push_back(
         &parsed.emplace_back(parse_formula(formula->second->string, formula->second->place)));
   }
-  return true;
+  return seen;
+}
+
+bool Names::is_forward_output(const std::string& name) const {
+  return of_forward_model.contains(name.substr(name.rfind('.') + 1)) &&
+         sources.find(name) == nullptr;
+}
+
+void Names::remark(Warning warning) {
+  if (std::ranges::count(remarks, warning.message, &Warning::message) == 0)
+    remarks.push_back(std::move(warning));
+}
+
+bool Scope::belongs_to_whole(const Expression& expression) const {
+  return rules_.whole != nullptr &&
+         std::ranges::none_of(names_.reached_from(expression), [&](const std::string& name) {
+           return names_.is_forward_output(name) || (rules_.has_time && name == "t");
+         });
 }
 
 Operand Scope::lookup(const std::string& name, const SourceLocation& place) {

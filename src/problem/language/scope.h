@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "formula/inexact.h"
 #include "formula/syntax.h"
 #include "problem/language/value.h"
 
@@ -19,6 +20,8 @@ class AbsentName : public InputError {
   using InputError::InputError;
 };
 
+using NamedValue = std::pair<std::string, Operand>;
+
 /// What one candidate's formulas can name.
 struct Names {
   Graph& graph;
@@ -32,6 +35,14 @@ struct Names {
   std::set<const ConfigNode*> used;        ///< the formulas that some scope has needed
   std::set<std::string> read;              ///< the names that some formula has used
   size_t depth = 0;
+  std::vector<NamedValue> labelled;  ///< the parameters that have an element for each group
+  std::vector<Warning> remarks;      ///< on what the formulas say, and may not mean
+
+  /// The names in a formula, and in the named formulas that it uses in turn.
+  std::set<std::string> reached_from(const Expression& expression) const;
+  bool is_forward_output(const std::string& name) const;
+  /// Unless it has been made already.
+  void remark(Warning warning);
 };
 
 /// One view of those names. The main one sees whole columns; an ODE's rates and a prediction
@@ -59,6 +70,8 @@ class Scope {
   /// A formula in quotes, a number, or a list of numbers.
   Operand evaluate(const ConfigNode& entry);
   Operand lookup(const std::string& name, const SourceLocation& place);
+
+  Inexact states;  ///< an ODE's, as this scope sees them
 
  private:
   /// Whether to take it from the scope that sees the data's own rows. A sum of states is not.

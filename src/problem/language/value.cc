@@ -17,6 +17,18 @@ void inherit_uses(Operand& result, const Operand& operand) {
   result.on_new_rows = result.on_new_rows || operand.on_new_rows;
 }
 
+/// The labels along one axis of the operands that have this shape; none if they differ.
+Labels agreed_labels(const std::vector<Operand>& operands, const Indices& shape,
+                     Labels Operand::* axis) {
+  Labels agreed;
+  for (const Operand& operand : operands) {
+    if (!(operand.*axis) || operand.shape != shape) continue;
+    if (agreed && !same_labels(agreed, operand.*axis)) return {};
+    agreed = operand.*axis;
+  }
+  return agreed;
+}
+
 Node truth(Node x) { return 1 - equal(x, 0); }
 
 Node arithmetic(const std::string& symbol, Node a, Node b) {
@@ -71,6 +83,11 @@ Operand matrix_product(const Operand& a, const Operand& b, const SourceLocation&
   }
   result.column_per_row = b.column_per_row && a.shape.size() == 2;
   result.node = matmul(left, right, rows, inner, cols);
+  if (a.shape.size() == 2) {
+    result.carry_labels(a.labels, b.column_labels);
+  } else {
+    result.carry_labels(b.column_labels);
+  }
   return result;
 }
 
@@ -100,11 +117,14 @@ std::string Operand::describe() const {
 std::vector<std::string> Operand::element_names(const std::string& name) const {
   if (shape.empty()) return {name};
   std::vector<std::string> names;
+  const auto subscript = [](const Labels& axis, size_t i) {
+    return axis ? (*axis)[i] : std::to_string(i + 1);
+  };
   for (size_t i = 0; i < size(); ++i) {
-    names.push_back(labels ? fmt::format("{}[{}]", name, (*labels)[i])
-                    : shape.size() == 1
-                        ? fmt::format("{}[{}]", name, i + 1)
-                        : fmt::format("{}[{},{}]", name, i / shape[1] + 1, i % shape[1] + 1));
+    names.push_back(shape.size() == 1
+                        ? fmt::format("{}[{}]", name, subscript(labels, i))
+                        : fmt::format("{}[{},{}]", name, subscript(labels, i / shape[1]),
+                                      subscript(column_labels, i % shape[1])));
   }
   return names;
 }
@@ -141,11 +161,15 @@ Operand spread_together(const std::vector<Operand>& operands, const SourceLocati
     if (result.on_new_rows && !operand.on_new_rows && operand.size() > 1) {
       place.fail(fmt::format("{} has no value at the new inputs", operand.describe()));
     }
-    if (!operand.labels || operand.shape != result.shape) continue;
-    if (result.labels && *result.labels != *operand.labels) {
+    if (!operand.labels || operand.labels_carried || operand.shape != result.shape) continue;
+    if (result.labels && !same_labels(result.labels, operand.labels)) {
       place.fail("these vectors belong to different groups; index each by its column first");
     }
     result.labels = operand.labels;
+  }
+  if (!result.labels) {
+    result.carry_labels(agreed_labels(operands, result.shape, &Operand::labels),
+                        agreed_labels(operands, result.shape, &Operand::column_labels));
   }
   return result;
 }
@@ -200,6 +224,7 @@ Operand make_list(const std::vector<Operand>& items, const SourceLocation& place
   check_size(size, place);
   result.node = concatenate(parts);
   result.shape = rows ? Indices{items.size(), items[0].size()} : Indices{result.node.size()};
+  if (rows) result.carry_labels({}, agreed_labels(items, items[0].shape, &Operand::labels));
   return result;
 }
 
