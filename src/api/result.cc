@@ -62,6 +62,10 @@ struct Result::Content {
   std::vector<Candidate> candidates;
   std::vector<Quantity> posterior;
 
+  impl::PlotData plot_data() const {
+    return run.plot_data ? *run.plot_data : impl::gather_plot_data(run.problem, run.result);
+  }
+
   size_t position(std::string_view candidate) const {
     return position_of(candidates, candidate, &Candidate::name, "candidate");
   }
@@ -120,7 +124,8 @@ Draws Result::draws(std::string_view candidate) const {
               .log_prior = found.draws.log_prior,
               .chains = found.draws.chains};
   if (draws.values.empty()) return {};
-  for (const impl::Quantity& quantity : found.posterior) draws.names.push_back(quantity.name);
+  for (size_t row = 0; row < found.draws.values.rows(); ++row)
+    draws.names.push_back(found.posterior[row].name);
   draws.log_likelihood.resize(found.draws.values.cols(), impl::kNaN);
   draws.log_prior.resize(found.draws.values.cols(), impl::kNaN);
   return draws;
@@ -148,13 +153,11 @@ std::string Result::text(bool colour) const {
 std::string Result::summary_json() const { return impl::summary_json(content_->run.result); }
 
 std::string Result::report_html() const {
-  return impl::report_html(content_->run.result,
-                           impl::gather_plot_data(content_->run.problem, content_->run.result));
+  return impl::report_html(content_->run.result, content_->plot_data());
 }
 
 void Result::save(const std::filesystem::path& folder) const {
-  impl::write_results(folder, content_->run.result,
-                      impl::gather_plot_data(content_->run.problem, content_->run.result));
+  impl::write_results(folder, content_->run.result, content_->plot_data());
 }
 
 }  // namespace retrodict

@@ -34,7 +34,9 @@ impl::RunOptions impl::run_options(const Options& options) {
 
 Result run(const Problem& problem, const Options& options) {
   if (!options.store.empty()) impl::check_results_folder(options.store);
-  return Result(impl::run_problem(problem.description(), impl::run_options(options)));
+  impl::RunOptions converted = impl::run_options(options);
+  converted.plots = !options.store.empty();
+  return Result(impl::run_problem(problem.description(), converted));
 }
 
 Comparison compare(const Problem& problem, const Options& options,

@@ -9,9 +9,7 @@
 namespace retrodict::impl {
 namespace {
 
-size_t likelihood_of(const CandidatePtr& candidate) {
-  return candidate->target()->traits().likelihood_id;
-}
+size_t likelihood_of(const CandidatePtr& candidate) { return candidate->likelihood_id; }
 
 /// The first reduction that applies, with its reason; or none, with the last one's.
 std::pair<const Reduction*, Decision> choose_reduction(const std::vector<CandidatePtr>& candidates,

@@ -101,14 +101,20 @@ bool exceeds_twins(const Observed& observed) {
   return larger - smaller > std::max(4 * std::sqrt(larger + smaller), 0.1 * (larger + smaller));
 }
 
-std::optional<Diagnostic> noise_conflict(const Candidate& candidate, const Matrix& parameters,
-                                         Random random) {
+std::optional<Diagnostic> noise_conflict(const Candidate& candidate, const CandidateResult& found,
+                                         Random random, const Budget& limit) {
   constexpr size_t kMostRowsSimulated = 300;
-  std::vector<Observed> observed = candidate.observe(parameters.columns(0, 1), random);
+  // Only the noise needs many draws: of the residuals, the test takes the median.
+  constexpr size_t kMostModelRuns = 15;
+  const bool runs =
+      candidate.target()->forward() != nullptr && !candidate.target()->traits().costly;
+  const Matrix parameters = repeated_draws(found, kCheckDraws, runs ? kMostModelRuns : kCheckDraws);
+  std::vector<Observed> observed = candidate.observe(parameters.columns(0, 1), random, &limit);
   size_t rows = 0;
   for (const Observed& one : observed) rows += one.data.size();
   const bool few = rows <= kMostRowsSimulated;
-  if (few) observed = candidate.observe(parameters, random);
+  if (few) observed = candidate.observe(parameters, random, &limit);
+  limit.require(0);
   for (const Observed& one : observed) {
     if (few ? exceeds_simulations(one) : exceeds_twins(one)) {
       return note("prior-data-conflict", {{"name", one.name}}, "noise");
@@ -117,10 +123,8 @@ std::optional<Diagnostic> noise_conflict(const Candidate& candidate, const Matri
   return std::nullopt;
 }
 
-}  // namespace
-
-std::optional<Diagnostic> conflict_warning(const Problem& problem, const Result& result) {
-  if (!result.reliable()) return std::nullopt;  // a wrong posterior would pass for a conflict
+std::optional<Diagnostic> leading_conflict(const Problem& problem, const Result& result,
+                                           const Budget& limit) {
   const Random random = Random(result.seed).child("conflict");
   std::optional<Diagnostic> leading;
   for (size_t index : by_belief(result)) {
@@ -130,7 +134,7 @@ std::optional<Diagnostic> conflict_warning(const Problem& problem, const Result&
     if (found.draws.values.empty() && !found.parameters.empty()) return std::nullopt;
     const Matrix parameters = posterior_draws(found, kCheckDraws);
     std::optional<Diagnostic> conflict = prior_conflict(*candidate.target(), parameters);
-    if (!conflict) conflict = noise_conflict(candidate, parameters, random.child(index));
+    if (!conflict) conflict = noise_conflict(candidate, found, random.child(index), limit);
     if (!conflict) return std::nullopt;
     if (leading) continue;
     leading = conflict;
@@ -139,6 +143,18 @@ std::optional<Diagnostic> conflict_warning(const Problem& problem, const Result&
     leading->facts.emplace_back("candidate", found.name);
   }
   return leading;
+}
+
+}  // namespace
+
+std::optional<Diagnostic> conflict_warning(const Problem& problem, const Result& result,
+                                           const Budget& limit) {
+  if (!result.reliable()) return std::nullopt;  // a wrong posterior would pass for a conflict
+  try {
+    return leading_conflict(problem, result, limit);
+  } catch (const Stopped&) {
+    return note("cut-short", {}, "conflict");
+  }
 }
 
 }  // namespace retrodict::impl

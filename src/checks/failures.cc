@@ -17,10 +17,11 @@ constexpr double kLeastRadius = 0.25;   // posterior standard deviations
 constexpr double kBorderShare = 0.005;  // of the draws
 
 /// The distance from each of `from` to the nearest of `to` that is not the same point.
-Vector nearest_distances(const Matrix& from, const Matrix& to) {
+Vector nearest_distances(const Matrix& from, const Matrix& to, const Budget& limit) {
   Vector nearest(from.cols(), kInfinity);
   Vector squares(from.cols());
   for (size_t t = 0; t < to.cols(); ++t) {
+    limit.require(0);
     std::ranges::fill(squares, 0);
     for (size_t i = 0; i < from.rows(); ++i) {
       const double other = to(i, t);
@@ -64,7 +65,7 @@ std::string describe_failure(const Failure& failure) {
 
 /// Candidates that share model runs share their failures.
 bool failures_border_on(const Candidate& candidate, const Matrix& draws,
-                        const std::vector<CandidatePtr>& all) {
+                        const std::vector<CandidatePtr>& all, const Budget& limit) {
   const TargetPtr target = candidate.target();
   Matrix failed;
   for (const CandidatePtr& other : all) {
@@ -74,6 +75,7 @@ bool failures_border_on(const Candidate& candidate, const Matrix& draws,
     failed.append_columns(points);
   }
   if (failed.empty() || draws.empty()) return false;
+  limit.require(0);
   Matrix points = target->from_parameters(draws).points;
   Indices spaced;
   for (size_t p = 0; p < points.cols(); p += 1 + points.cols() / kDrawsCompared) {
@@ -85,9 +87,9 @@ bool failures_border_on(const Candidate& candidate, const Matrix& draws,
   const Matrix factor = fit_mixture(points, {}, 1, 1, unused).components()[0].covariance.factor();
   points = solve_lower(factor, points);
   const Vector to_failure =
-      nearest_distances(points, solve_lower(factor, target->from_parameters(failed).points));
-  const double radius =
-      std::max(kLeastRadius, weighted_quantiles(nearest_distances(points, points), {}, {0.9})[0]);
+      nearest_distances(points, solve_lower(factor, target->from_parameters(failed).points), limit);
+  const double radius = std::max(
+      kLeastRadius, weighted_quantiles(nearest_distances(points, points, limit), {}, {0.9})[0]);
   return std::ranges::count_if(to_failure, [&](double distance) { return distance < radius; }) >
          kBorderShare * points.cols();
 }
@@ -95,7 +97,7 @@ bool failures_border_on(const Candidate& candidate, const Matrix& draws,
 }  // namespace
 
 std::optional<Diagnostic> judge_failures(const Problem& problem, Findings& findings,
-                                         Result& result) {
+                                         const Budget& limit, Result& result) {
   result.failures = gather_failures(problem.candidates);
   if (result.failures.empty()) return std::nullopt;
   const std::string example = describe_failure(result.failures[0]);
@@ -112,10 +114,14 @@ std::optional<Diagnostic> judge_failures(const Problem& problem, Findings& findi
   for (size_t k = 0; k < result.candidates.size(); ++k) {
     const CandidateResult& candidate = result.candidates[k];
     const Matrix& draws = candidate.draws.values;
-    if (draws.empty() ||
-        !failures_border_on(*problem.candidates[k], draws.row_block(0, candidate.parameters.size()),
-                            problem.candidates)) {
-      continue;
+    if (draws.empty()) continue;
+    try {
+      if (!failures_border_on(*problem.candidates[k],
+                              draws.row_block(0, candidate.parameters.size()), problem.candidates,
+                              limit))
+        continue;
+    } catch (const Stopped&) {
+      return flag("cut-short", {{"count", 1.0 * spent.failed}, {"example", example}}, "failures");
     }
     bordered = true;
     findings.inferences[k].warnings.push_back(

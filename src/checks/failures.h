@@ -11,6 +11,6 @@ namespace retrodict::impl {
 /// may hide mass. Gives the note for failures that border on none. Throws where the model failed
 /// at every point.
 std::optional<Diagnostic> judge_failures(const Problem& problem, Findings& findings,
-                                         Result& result);
+                                         const Budget& limit, Result& result);
 
 }  // namespace retrodict::impl

@@ -32,8 +32,9 @@ struct Ray {
 
 class TailProbe {
  public:
-  TailProbe(const Candidate& candidate, const Matrix& draws)
+  TailProbe(const Candidate& candidate, const Matrix& draws, const Budget& limit)
       : candidate_(candidate),
+        limit_(limit),
         prior_(candidate.target()->variant({.own_parameters = true})),
         traits_(candidate.target()->traits()),
         draws_(draws),
@@ -71,7 +72,9 @@ class TailProbe {
  private:
   /// The log posterior density; NaN where the model gives no answer.
   Vector heights(const Matrix& points) const {
-    return candidate_.stored_log_likelihood(points) + prior_->log_prior(points);
+    const Vector likelihoods = candidate_.stored_log_likelihood(points, &limit_);
+    if (likelihoods.size() < points.cols()) limit_.require(0);
+    return likelihoods + prior_->log_prior(points);
   }
 
   double bound(size_t i) const {
@@ -153,6 +156,7 @@ class TailProbe {
   }
 
   const Candidate& candidate_;
+  const Budget& limit_;
   TargetPtr prior_;
   const TargetTraits& traits_;
   const Matrix& draws_;
@@ -178,7 +182,7 @@ Diagnostic::Facts named(const Candidate& candidate, Indices parameters) {
 }  // namespace
 
 std::optional<Diagnostic> improper_warning(const Candidate& candidate, const Result& result,
-                                           bool has_simulator) {
+                                           bool has_simulator, const Budget& limit) {
   if (candidate.improper.empty()) return std::nullopt;
   const CandidateResult& found = result.candidates[0];  // it can have no rivals
   Indices escaping;
@@ -187,7 +191,11 @@ std::optional<Diagnostic> improper_warning(const Candidate& candidate, const Res
     escaping = runaways(candidate, draws);
     // A costly model answers from its store alone.
     const bool safe = !has_simulator || candidate.target()->traits().costly;
-    if (escaping.empty() && safe) escaping = TailProbe(candidate, draws).escaping();
+    try {
+      if (escaping.empty() && safe) escaping = TailProbe(candidate, draws, limit).escaping();
+    } catch (const Stopped&) {
+      return flag("cut-short", named(candidate, candidate.improper), "improper");
+    }
   }
   if (!escaping.empty()) return flag("improper-posterior", named(candidate, escaping));
   const bool flagged = !result.reliable();

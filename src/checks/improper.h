@@ -8,6 +8,6 @@ namespace retrodict::impl {
 /// notes that it may have none. Spends no budget. The user's own code is
 /// never called at extreme values, where it might hang or throw.
 std::optional<Diagnostic> improper_warning(const Candidate& candidate, const Result& result,
-                                           bool has_simulator);
+                                           bool has_simulator, const Budget& limit);
 
 }  // namespace retrodict::impl

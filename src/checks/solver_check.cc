@@ -60,8 +60,7 @@ void check_solver_tolerance(const Description& description, const Problem& probl
   std::erase_if(without_predictions.root.children,
                 [](const ConfigNode& entry) { return entry.key == "predict"; });
   const std::shared_ptr<Budget> shared(std::shared_ptr<Budget>(), &context.budget);  // not owned
-  const Problem strict =
-      load_problem(without_predictions, {.budget = shared, .solver_tolerance_factor = kTightening});
+  std::optional<Problem> strict;
   for (size_t k = 0; k < problem.candidates.size(); ++k) {
     Inference& inference = findings.inferences[k];
     const Matrix points = points_to_solve_again(inference, context.thrifty ? 12 : 32);
@@ -69,9 +68,14 @@ void check_solver_tolerance(const Description& description, const Problem& probl
     Vector tuned;
     for (const Candidate::Tunable& tunable : problem.candidates[k]->tunables)
       tuned.push_back(tunable.value);
-    const CandidatePtr again =
-        tuned.empty() ? strict.candidates[k] : strict.candidates[k]->retuned(tuned);
     try {
+      context.budget.require(0);
+      if (!strict) {
+        strict = load_problem(without_predictions,
+                              {.budget = shared, .solver_tolerance_factor = kTightening});
+      }
+      const CandidatePtr again =
+          tuned.empty() ? strict->candidates[k] : strict->candidates[k]->retuned(tuned);
       judge_changes(likelihoods_of(*again, points) - likelihoods_of(*problem.candidates[k], points),
                     context.tolerance.value_or(kDefaultTolerance), inference);
     } catch (const Stopped& stop) {

@@ -7,13 +7,19 @@
 
 #include "auto/planner.h"
 #include "auto/routes/route.h"
+#include "checks/angles.h"
 #include "checks/conflict.h"
 #include "checks/failures.h"
+#include "checks/gradients.h"
+#include "checks/impossible.h"
 #include "checks/improper.h"
 #include "checks/solver_check.h"
 #include "commands/methods.h"
+#include "core/grace.h"
 #include "core/instruction_set.h"
 #include "core/parallel.h"
+#include "problem/candidate_spec.h"
+#include "report/plot_data/gather.h"
 #include "report/warnings.h"
 #include "selection/assemble.h"
 #include "selection/tune.h"
@@ -78,13 +84,18 @@ std::vector<Tuning> tune_candidates(Problem& problem, const Context& context) {
 
 /// Runs the checks that need the assembled result, and words all that has been found.
 void add_warnings(const Description& description, const Problem& problem, Findings& findings,
-                  Result& result) {
+                  const Budget& budget, Result& result) {
+  const Grace grace(budget, kCheckGraceSeconds);
   std::vector<Warning>& warnings = result.warnings = problem.warnings;
-  if (const auto failures = judge_failures(problem, findings, result))
+  if (const auto failures = judge_failures(problem, findings, grace.limit(), result))
     warnings.push_back(worded(*failures));
+  if (const auto impossible = judge_impossible(result, findings))
+    warnings.push_back(worded(*impossible));
   std::vector<CandidateDiagnostics> found;
   for (size_t k = 0; k < problem.candidates.size(); ++k) {
     const Candidate& candidate = *problem.candidates[k];
+    append(findings.inferences[k].warnings, judge_gradients(candidate, result.candidates[k]));
+    append(findings.inferences[k].warnings, wrapped_angles(candidate, result.candidates[k]));
     found.push_back({candidate.name,
                      {result.method, candidate.improper.empty()},
                      findings.inferences[k].warnings});
@@ -93,10 +104,11 @@ void add_warnings(const Description& description, const Problem& problem, Findin
   append(warnings, problem.model_warnings());
   if (!is_optimiser(result.method)) {
     const bool has_simulator = description.root.find("simulator") != nullptr;
-    if (const auto improper = improper_warning(*problem.candidates[0], result, has_simulator))
+    if (const auto improper =
+            improper_warning(*problem.candidates[0], result, has_simulator, grace.limit()))
       warnings.insert(improper->flags ? warnings.begin() : warnings.end(), worded(*improper));
   }
-  if (const auto conflict = conflict_warning(problem, result))
+  if (const auto conflict = conflict_warning(problem, result, grace.limit()))
     warnings.push_back(worded(*conflict));
 }
 
@@ -124,7 +136,17 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
   assemble_result(problem, findings, context, result);
   for (size_t k = 0; k < tunings.size(); ++k)
     result.candidates[k].profiles = std::move(tunings[k].profiles);
-  add_warnings(description, problem, findings, result);
+  add_warnings(description, problem, findings, budget, result);
+}
+
+/// All that is known of a run that was stopped while it loaded: the candidates' names and beliefs.
+void describe_unstarted(const Description& description, const Stopped& stop, Run& run) {
+  for (const CandidateSpec& spec : read_candidate_specs(description.root)) {
+    run.result.candidates.push_back(
+        {.name = spec.name, .family = spec.family, .each = spec.each, .prior_belief = spec.belief});
+  }
+  run.result.warnings = {worded(stopped_flag(stop))};
+  run.plot_data = {std::vector<Matrix>(run.result.candidates.size())};
 }
 
 }  // namespace
@@ -152,11 +174,19 @@ Run run_problem(const Description& description, const RunOptions& given) {
     run.result.problem_text = source->text;
   }
   with_threads(*options.threads, [&] {
-    run.problem = load_problem(description, setup);
+    try {
+      run.problem = load_problem(description, setup);
+    } catch (const Stopped& stop) {
+      describe_unstarted(description, stop, run);
+      run.result.seconds = setup.budget->seconds();
+      return;
+    }
     run.result.title = run.problem.title;
     run_loaded(description, options, *setup.budget, run);
+    run.result.seconds = setup.budget->seconds();
+    if (options.plots)
+      run.plot_data = gather_plot_data_in_time(run.problem, *setup.budget, run.result);
   });
-  run.result.seconds = setup.budget->seconds();
   return run;
 }
 

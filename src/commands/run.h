@@ -1,6 +1,6 @@
 #pragma once
 
-#include "contract/result.h"
+#include "contract/plot_data.h"
 #include "problem/problem.h"
 
 namespace retrodict::impl {
@@ -16,6 +16,7 @@ struct RunOptions {
   std::function<bool()> interrupted;
   std::function<void(const Progress&)> on_progress;
   std::function<void(const std::string&)> on_decision;
+  bool plots = false;  ///< gather the report's plot data too, within the run's limits
 };
 
 /// `options` completed from [run] and the defaults, and checked. Only the tolerance, whose default
@@ -29,6 +30,7 @@ ProblemSetup problem_setup(const RunOptions& options);
 struct Run {
   Problem problem;
   Result result;
+  std::optional<PlotData> plot_data;
 };
 
 /// Ranks the candidates and gives the posterior. Writes nothing but a simulator's store.

@@ -3,38 +3,58 @@
 #include <set>
 
 #include "formula/graph.h"
+#include "problem/event_record.h"
 #include "problem/problem.h"
 #include "problem/sources.h"
 
 namespace retrodict::impl {
 
-/// What the candidates of one problem share. They build on one graph, so two of them have the
-/// same likelihood exactly when they have the same node for it. Its mutex guards everything here.
-struct BuildContext {
-  BuildContext(Description given, ProblemSetup options, std::vector<Warning>& warnings)
+/// What a problem is given, and the numbers by which its targets know each other.
+class ProblemInputs {
+ public:
+  ProblemInputs(Description given, ProblemSetup options, std::vector<Warning>& warnings)
       : description(std::move(given)), setup(std::move(options)), sources(description, warnings) {}
 
-  /// The same input node for every candidate that asks with this name and size.
-  Node input(const std::string& name, size_t size) {
-    Node& node = inputs_[{name, size}];
-    return node ? node : node = graph.input(size);
-  }
-
-  /// The same number for every equal list.
+  /// The same number for every equal list, even of another graph. Safe from several threads.
   size_t identify(const std::vector<Node>& nodes) {
-    return identities_.emplace(nodes, identities_.size()).first->second;
+    const std::scoped_lock lock(mutex_);
+    return identities_.emplace(digest_of(nodes), identities_.size()).first->second;
   }
 
   const Description description;
   const ProblemSetup setup;
   const Sources sources;
+
+ private:
+  std::mutex mutex_;
+  std::map<std::uint64_t, size_t> identities_;
+};
+
+/// A graph on which candidates are built, so that what they have in common is worked out once.
+/// Its mutex guards everything here.
+struct BuildContext {
+  explicit BuildContext(std::shared_ptr<ProblemInputs> given) : inputs(std::move(given)) {}
+
+  /// The same problem and simulators on an empty graph, which is freed with its last candidate.
+  std::shared_ptr<BuildContext> with_new_graph() {
+    auto other = std::make_shared<BuildContext>(inputs);
+    const std::scoped_lock lock(graph.mutex);
+    other->simulators = simulators;
+    return other;
+  }
+
+  /// The same input node for every candidate that asks with this name and size.
+  Node input(const std::string& name, size_t size) { return graph.input(name, size); }
+  size_t identify(const std::vector<Node>& nodes) const { return inputs->identify(nodes); }
+
+  const std::shared_ptr<ProblemInputs> inputs;
+  const Description& description = inputs->description;
+  const ProblemSetup& setup = inputs->setup;
+  const Sources& sources = inputs->sources;
   Graph graph;
   std::map<Indices, std::shared_ptr<ForwardModel>> simulators;  ///< by the sizes of their inputs
   std::set<const Datum*> groupings;                             ///< the columns that a `by` names
-
- private:
-  std::map<std::pair<std::string, size_t>, Node> inputs_;
-  std::map<std::vector<Node>, size_t> identities_;
+  EventRecord events;
 };
 
 }  // namespace retrodict::impl

@@ -31,4 +31,13 @@ Matrix posterior_draws(const CandidateResult& candidate, size_t most) {
   return chosen;
 }
 
+Matrix repeated_draws(const CandidateResult& candidate, size_t most, size_t distinct) {
+  Matrix draws = posterior_draws(candidate, most);
+  if (draws.cols() <= distinct) return draws;
+  const size_t copies = (draws.cols() + distinct - 1) / distinct;
+  Indices chosen(draws.cols());
+  for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = i - i % copies;
+  return draws.columns(chosen);
+}
+
 }  // namespace retrodict::impl

@@ -14,4 +14,8 @@ Matrix prior_draws(const Target& target, size_t count, Random random);
 /// for an optimiser, `most` copies of the optimum. No columns where the run found neither.
 Matrix posterior_draws(const CandidateResult& candidate, size_t most);
 
+/// As many columns as `posterior_draws` gives, among which at most `distinct` differ. Equal ones
+/// stand together, and so share one run of an ODE.
+Matrix repeated_draws(const CandidateResult& candidate, size_t most, size_t distinct);
+
 }  // namespace retrodict::impl

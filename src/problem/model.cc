@@ -233,6 +233,23 @@ void Model::read_derived() {
   }
 }
 
+const std::string* Model::impossible_datum() const {
+  for (const Observation& observation : observations) {
+    if (observation.impossible) return &*observation.impossible;
+  }
+  return nullptr;
+}
+
+std::vector<Node> Model::likelihood_identity() const {
+  std::vector<Node> identity = parameter_nodes();
+  identity.push_back(log_likelihood);
+  if (forward) {
+    identity.push_back(forward->inputs);
+    append(identity, forward->identity);
+  }
+  return identity;
+}
+
 size_t Model::dimension() const {
   size_t size = 0;
   for (const Parameter& parameter : parameters) size += parameter.value.size();

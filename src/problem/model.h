@@ -38,10 +38,15 @@ class Model {
   Node extra_log_density;  ///< the likelihood's `log_density`, if any
   Node log_likelihood;
   std::optional<ForwardPart> forward;
+  mutable std::optional<double> likelihood_bound;  ///< once most_log_likelihood has found it
 
   Graph& graph() const { return build->graph; }
   size_t dimension() const;
+  /// The words for a datum that lies outside a fixed support, or null.
+  const std::string* impossible_datum() const;
   std::vector<Node> parameter_nodes() const;
+  /// Equal for models that have the same parameters and likelihood.
+  std::vector<Node> likelihood_identity() const;
   std::vector<std::string> parameter_names() const;
   /// Replacements that take the parameters from consecutive elements of `all`.
   std::map<Node, Node> parameters_from(Node all) const;

@@ -20,6 +20,7 @@ class ModelCandidate : public Candidate {
     belief = spec.belief;
     each = spec.each;
     tunables = spec.tunables;
+    likelihood_id = model_->build->identify(model_->likelihood_identity());
     size_t index = 0;
     for (const Parameter& parameter : model_->parameters) {
       for (size_t i = 0; i < parameter.value.size(); ++i, ++index) {
@@ -33,25 +34,30 @@ class ModelCandidate : public Candidate {
   CandidatePtr retuned(const Vector& values) const override {
     CandidateSpec spec = model_->spec;
     for (size_t k = 0; k < values.size(); ++k) spec.tunables[k].value = values[k];
-    const std::scoped_lock lock(model_->graph().mutex);
-    return make_candidate(std::make_shared<Model>(model_->build, std::move(spec)), log_);
+    const std::shared_ptr<BuildContext> build = model_->build->with_new_graph();
+    const std::scoped_lock lock(build->graph.mutex);
+    auto model = std::make_shared<Model>(build, std::move(spec));
+    if (const std::string* fault = model->impossible_datum()) throw InputError(*fault);
+    return make_candidate(std::move(model), log_);
   }
 
-  NamedRows quantities(const Matrix& parameters) const override {
-    return report_quantities(*model_, parameters);
+  NamedRows quantities(const Matrix& parameters, Quantities which,
+                       const Budget* limit) const override {
+    return report_quantities(*model_, parameters, which, limit);
   }
 
-  Vector stored_log_likelihood(const Matrix& parameters) const override {
-    return report_log_likelihood(*model_, parameters);
+  Vector stored_log_likelihood(const Matrix& parameters, const Budget* limit) const override {
+    return report_log_likelihood(*model_, parameters, limit);
   }
 
-  std::vector<Observed> observe(const Matrix& parameters, Random& random) const override {
-    return report_observations(*model_, parameters, random);
+  std::vector<Observed> observe(const Matrix& parameters, Random& random,
+                                const Budget* limit) const override {
+    return report_observations(*model_, parameters, random, limit);
   }
 
-  Prediction predict(const Matrix& parameters, const NewInputs& inputs,
-                     Random& random) const override {
-    return report_prediction(*model_, parameters, inputs, random);
+  Prediction predict(const Matrix& parameters, const NewInputs& inputs, Random& random,
+                     const Budget* limit) const override {
+    return report_prediction(*model_, parameters, inputs, random, limit);
   }
 
   std::vector<Column> input_columns(const std::string& observed) const override {
@@ -68,6 +74,7 @@ class ModelCandidate : public Candidate {
 
   std::vector<Failure> failures() const override { return log_->failures(*model_); }
   Matrix failed_points() const override { return log_->latest_points(); }
+  UndefinedGradients undefined_gradients() const override { return log_->undefined_gradients(); }
   std::shared_ptr<const Model> model() const override { return model_; }
 
  private:

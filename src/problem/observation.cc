@@ -61,21 +61,34 @@ void refuse_gaps_in_inputs(const Observation& observation) {
   }
 }
 
-void refuse_impossible_data(const Observation& observation, const Terms& support) {
+[[noreturn]] void refuse_value(const Observation& observation, size_t i) {
+  refuse_datum(observation, observation.kept[i],
+               fmt::format("{} cannot come from a {} distribution", observation.values.values()[i],
+                           observation.formula.word));
+}
+
+std::optional<std::string> datum_outside(const Observation& observation, const Terms& support) {
+  try {
+    for (size_t i = 0; i < observation.kept.size(); ++i) {
+      for (const Node term : support) {
+        if (term.is_constant() && term.values()[i % term.size()] != 0) refuse_value(observation, i);
+      }
+    }
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return std::nullopt;
+}
+
+void refuse_unfit_data(const Observation& observation) {
   const std::string& family = observation.formula.word;
   // A lognormal density is 0 at 0, and the others there are 0 or infinite.
   const bool open = family == "lognormal" || family == "gamma" || family == "inverse_gamma" ||
                     family == "weibull" || family == "beta";
   for (size_t i = 0; i < observation.kept.size(); ++i) {
     const double value = observation.values.values()[i];
-    const auto excludes = [&](Node term) {
-      return term.is_constant() && term.values()[i % term.size()] != 0;
-    };
-    if (!std::isfinite(value) || std::ranges::any_of(support, excludes) ||
-        (open && (value == 0 || (family == "beta" && value == 1)))) {
-      refuse_datum(observation, observation.kept[i],
-                   fmt::format("{} cannot come from a {} distribution", value, family));
-    }
+    if (!std::isfinite(value) || (open && (value == 0 || (family == "beta" && value == 1))))
+      refuse_value(observation, i);
     if (observation.law.discrete && value != std::floor(value)) {
       refuse_datum(observation, observation.kept[i],
                    fmt::format("{} is not a whole number, as a count must be", value));
@@ -113,7 +126,15 @@ Observation read_observation(const ConfigNode& entry, Scope& scope, BuildContext
   observation.values =
       count < size ? gather(observation.data.node, observation.kept) : observation.data.node;
   Terms terms = support_terms(observation.law, observation.values);
-  refuse_impossible_data(observation, terms);
+  refuse_unfit_data(observation);
+  observation.impossible = datum_outside(observation, terms);
+  if (observation.impossible) {
+    const Node outside = add_terms(terms);
+    const Node density = add_terms(observation.law.log_density(observation.values));
+    observation.pointwise = spread(select(outside, outside, density), count);
+    observation.log_likelihood = scope.graph().constant(-kInfinity);
+    return observation;
+  }
   std::erase_if(terms, std::mem_fn(&Node::is_constant));
   append(terms, observation.law.log_density(observation.values));
   observation.pointwise = spread(add_terms(terms), count);

@@ -20,6 +20,8 @@ struct Observation {
   Node pointwise;
 
   Node log_likelihood;
+  /// Where a datum lies outside a fixed support: the error, unless a rival candidate allows it.
+  std::optional<std::string> impossible;
   size_t missing() const { return data.size() - kept.size(); }
 };
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/limits.h"
+#include "formula/intervals.h"
 
 namespace retrodict::impl {
 namespace {
@@ -106,11 +107,7 @@ class GroupReader {
     const bool is_time = context_.time_columns.contains(&datum);
     if (is_time && view == View::rates) return {context_.time()};
     const bool in_rows = datum.table && datum.shape.size() == 1;
-    const Datum* groups = in_rows ? context_.groups_of(*datum.table) : nullptr;
-    const bool grouped = groups != nullptr && groups->size() == datum.size();
-    Indices rows(in_rows && !grouped ? datum.size() : 0);
-    std::iota(rows.begin(), rows.end(), 0);
-    if (grouped) rows = context_.rows_of(*groups, key_.label);
+    const Indices rows = in_rows ? rows_in(datum) : Indices();
 
     const bool observed = std::ranges::any_of(
         context_.time_columns, [&](const Datum* time) { return time->table == datum.table; });
@@ -231,6 +228,7 @@ class GroupReader {
     const ConfigNode &when = event.at("at"), &where = event.at("state"),
                      &how_much = event.at("add");
     Operand at, state, add;
+    if (context_.new_inputs.empty()) context_.build.events.uses.try_emplace(&event);
     try {
       at = events_.evaluate(when);
       state = events_.evaluate(where);
@@ -253,6 +251,7 @@ class GroupReader {
       how_much.place.fail(fmt::format("the lengths differ: 'at' has {}, 'state' {} and 'add' {}",
                                       times.size(), elements.size(), amounts.size()));
     }
+    if (context_.new_inputs.empty()) record(event, at, add, elements);
     if (together) {
       for (size_t k = 0; k < elements.size(); ++k) {
         const Node amount = amounts.size() == 1 ? amounts : slice(amounts, k, 1);
@@ -264,15 +263,71 @@ class GroupReader {
   }
 
   /// A row with no amount is no event, as where doses and observations share a table.
+  static bool lacks_amount(const Operand& add, size_t rows, size_t row) {
+    return std::ranges::any_of(add.uses, [&](const Datum* datum) {
+      const Vector& numbers = datum->column.numbers;
+      return numbers.size() == rows && std::isnan(numbers[row]);
+    });
+  }
+
+  std::string state_holding(size_t element) const {
+    for (const ConfigNode& state : context_.table.at("states").table()) {
+      const size_t size = context_.states.at(state.key).size();
+      if (element < size) return state.key;
+      element -= size;
+    }
+    return "";
+  }
+
+  /// The rows of the whole table that this solve sees.
+  Indices rows_in(const Datum& datum) {
+    const Datum* groups = context_.groups_of(*datum.table);
+    if (groups != nullptr && groups->size() == datum.size())
+      return context_.rows_of(*groups, key_.label);
+    Indices rows(datum.size());
+    std::iota(rows.begin(), rows.end(), 0);
+    return rows;
+  }
+
+  void record(const ConfigNode& event, const Operand& at, const Operand& add,
+              const Indices& elements) {
+    EventRecord::Use& use = context_.build.events.uses[&event];
+    for (const Operand* operand : {&at, &add}) {
+      for (const Datum* datum : operand->uses) {
+        use.tables.insert(*datum->table);
+        if (!context_.by.empty() && context_.groups_of(*datum->table) == nullptr)
+          use.ungrouped.insert(*datum->table);
+      }
+    }
+    // The events are rows of a table of observations, if `at` is its time.
+    const Datum* time = at.uses.empty() ? nullptr : context_.build.sources.find(at.uses[0]->name);
+    const bool among_samples =
+        time != nullptr && at.node.is_constant() &&
+        std::ranges::count(context_.table.at("time").texts(), event.at("at").string) > 0;
+    const Indices rows = among_samples ? rows_in(*time) : Indices();
+    if (use.happens && rows.empty()) return;
+    const Intervals amounts = enclose({add.node})[0];
+    const size_t count = at.size();
+    std::map<double, std::set<std::string>> changed;  // by time
+    for (size_t row = 0; row < std::max(count, amounts.size()); ++row) {
+      const double moment =
+          among_samples && rows.size() == count && row < count ? at.node.values()[row] : kNaN;
+      if (!std::isnan(moment)) {
+        for (const std::string& state : changed[moment]) use.ties[state].insert({time, rows[row]});
+      }
+      if (lacks_amount(add, count, row % count) || amounts[row % amounts.size()] == Interval{0, 0})
+        continue;
+      use.happens = true;
+      if (!std::isnan(moment))
+        changed[moment].insert(state_holding(elements[row % elements.size()]));
+    }
+  }
+
   void add_events(const ConfigNode& when, Node times, Node amounts, const Operand& add,
                   const Indices& elements) {
     std::map<size_t, Indices> rows_by_element;
     for (size_t row = 0; row < times.size(); ++row) {
-      const auto has_gap = [&](const Datum* datum) {
-        const Vector& numbers = datum->column.numbers;
-        return numbers.size() == times.size() && std::isnan(numbers[row]);
-      };
-      if (std::ranges::any_of(add.uses, has_gap)) continue;
+      if (lacks_amount(add, times.size(), row)) continue;
       if (amounts.is_constant() && amounts.values()[row % amounts.size()] == 0) continue;
       if (times.is_constant() && !(times.values()[row] >= group_.start)) {
         when.place.fail(

@@ -65,6 +65,7 @@ class OdeSection : public ForwardSection {
     const bool is_column = dot != std::string::npos && context_.build.sources.find(name) != nullptr;
     if (!scope_.names().of_forward_model.contains(state) || is_column) return std::nullopt;
     if (!outputs_) prepare(place);
+    if (context_.new_inputs.empty()) context_.build.events.states_read.insert(state);
     if (dot == std::string::npos) return state_along(tracks_.front(), state);
     const auto track = std::ranges::find(tracks_, name.substr(0, dot), &Track::table);
     if (track == tracks_.end()) {

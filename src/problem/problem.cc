@@ -5,12 +5,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/grace.h"
 #include "problem/model_candidate.h"
+#include "problem/remarks.h"
 
 namespace retrodict::impl {
 namespace {
 
-using Models = std::vector<std::shared_ptr<Model>>;
+/// A load that is nearly done goes on, so that a run that is stopped at once still has a result.
+constexpr double kLoadGraceSeconds = 0.5;
 
 /// Evidences compare only if they are of the same numbers.
 void refuse_different_observations(const Models& models) {
@@ -61,13 +64,24 @@ void check_unused_formulas(const Models& models) {
   }
 }
 
-void warn_of_missing_observations(const Model& model, std::vector<Warning>& warnings) {
-  for (const Observation& observation : model.observations) {
-    if (observation.missing() == 0) continue;
-    warnings.push_back({"missing-observations",
-                        fmt::format("{} of the {} observations of '{}' {} missing and left out",
-                                    observation.missing(), observation.data.size(),
-                                    observation.name, observation.missing() == 1 ? "is" : "are")});
+/// Data that no candidate allows are a slip. So are those that leave tuning nowhere to start.
+void refuse_impossible_data(const Models& models) {
+  const bool everywhere = std::ranges::all_of(
+      models, [](const auto& model) { return model->impossible_datum() != nullptr; });
+  for (const auto& model : models) {
+    const std::string* fault = model->impossible_datum();
+    if (fault != nullptr && (everywhere || !model->spec.tunables.empty())) throw InputError(*fault);
+  }
+}
+
+void gather_remarks(const Models& models, std::vector<Warning>& warnings) {
+  append(warnings, remarks_on_likelihood(models));
+  append(warnings, remarks_on_events(*models[0]));
+  for (const auto& model : models) {
+    for (const Warning& remark : model->names.remarks) {
+      if (std::ranges::count(warnings, remark.message, &Warning::message) == 0)
+        warnings.push_back(remark);
+    }
   }
 }
 
@@ -149,15 +163,20 @@ Problem load_problem(const Description& description, const ProblemSetup& setup) 
                                "ode", "simulator"});
   Problem problem;
   if (const ConfigNode* title = description.root.find("title")) problem.title = title->text();
-  const auto build = std::make_shared<BuildContext>(description, setup, problem.warnings);
+  const auto build = std::make_shared<BuildContext>(
+      std::make_shared<ProblemInputs>(description, setup, problem.warnings));
+  const Grace grace(*setup.budget, kLoadGraceSeconds);
   const std::scoped_lock lock(build->graph.mutex);
   Models models;
   for (CandidateSpec& spec : read_candidate_specs(build->description.root)) {
+    grace.limit().require(0);
     models.push_back(std::make_shared<Model>(build, std::move(spec)));
+    build->graph.shed();
   }
+  refuse_impossible_data(models);
   check_unused_formulas(models);
   refuse_different_observations(models);
-  warn_of_missing_observations(*models[0], problem.warnings);
+  gather_remarks(models, problem.warnings);
   warn_of_unused_parameters(models, problem.warnings);
   warn_of_similar_groups(*build, problem.warnings);
   problem.model_warnings = [build] {
@@ -168,8 +187,10 @@ Problem load_problem(const Description& description, const ProblemSetup& setup) 
   problem.tables = build->sources.tables();
   problem.prediction_inputs = build->sources.read_new_inputs(description, problem.warnings);
   for (const auto& model : models) {
+    grace.limit().require(0);
     problem.candidates.push_back(make_candidate(model));
     refuse_infinite_inputs(*model, *problem.candidates.back());
+    build->graph.shed();
     if (problem.prediction_inputs.empty()) continue;
     Random unused(0);  // an empty batch finds any fault in [predict] before the run
     problem.candidates.back()->predict(Matrix(model->dimension(), 0), problem.prediction_inputs,

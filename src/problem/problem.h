@@ -32,9 +32,24 @@ struct Prediction {
   NamedRows fitted;  ///< the model's formulas and states that vary with the inputs
 };
 
+/// Which of a candidate's quantities. The brief ones are the random parameters, then the fixed and
+/// derived values that are short enough to keep in the draws. The lengthy ones are the rest.
+enum class Quantities { brief, lengthy, all_but_random };
+
+/// The points with a finite density at which the model had no finite derivative.
+struct UndefinedGradients {
+  size_t count = 0;
+  Matrix latest;  ///< some of them, as parameters
+  /// The one with the highest likelihood, and the position of a parameter that had no derivative.
+  Vector example;
+  double log_likelihood = -kInfinity;
+  size_t parameter = 0;
+};
+
 /// One prior with its model, checked and ready to run. `parameters` below is a batch of values of
 /// the random parameters. Only the target counts against the budget; the other calls never start
-/// a simulator, and give NaN where its answer is not stored.
+/// a simulator, and give NaN where its answer is not stored. Where a `limit` stops one of them, its
+/// matrices hold the first points alone, perhaps none.
 class Candidate {
  public:
   virtual ~Candidate() = default;
@@ -50,26 +65,31 @@ class Candidate {
   NamedValues each;
   std::vector<Tunable> tunables;
   Indices improper;  ///< the random parameters whose prior is flat()
+  /// That of its target's traits, known without compiling the target.
+  size_t likelihood_id = 0;
 
   virtual TargetPtr target() const = 0;
   /// The same candidate with other values for its tunables.
   virtual std::shared_ptr<const Candidate> retuned(const Vector& values) const = 0;
 
-  /// The random parameters, then the fixed ones, then the derived quantities.
-  virtual NamedRows quantities(const Matrix& parameters) const = 0;
-  virtual Vector stored_log_likelihood(const Matrix& parameters) const = 0;
-  virtual std::vector<Observed> observe(const Matrix& parameters, Random& random) const = 0;
+  virtual NamedRows quantities(const Matrix& parameters, Quantities which = Quantities::brief,
+                               const Budget* limit = nullptr) const = 0;
+  virtual Vector stored_log_likelihood(const Matrix& parameters,
+                                       const Budget* limit = nullptr) const = 0;
+  virtual std::vector<Observed> observe(const Matrix& parameters, Random& random,
+                                        const Budget* limit = nullptr) const = 0;
   /// Throws InputError where the model cannot be run at new inputs, as with a simulator, or where
   /// it needs a column that `inputs` lacks. A point's replicates share their noise between rows,
   /// so they are for summaries of one row at a time.
-  virtual Prediction predict(const Matrix& parameters, const NewInputs& inputs,
-                             Random& random) const = 0;
+  virtual Prediction predict(const Matrix& parameters, const NewInputs& inputs, Random& random,
+                             const Budget* limit = nullptr) const = 0;
   /// The data columns that an observed name's distribution depends on, an ODE's time first.
   virtual std::vector<Column> input_columns(const std::string& observed) const = 0;
 
   /// Where the model has failed so far, by cause; and the latest of those points, as parameters.
   virtual std::vector<Failure> failures() const = 0;
   virtual Matrix failed_points() const = 0;
+  virtual UndefinedGradients undefined_gradients() const = 0;
   /// Its graph, for a reduction to rewrite.
   virtual std::shared_ptr<const Model> model() const = 0;
 };
@@ -96,7 +116,8 @@ struct Problem {
   std::function<std::vector<Warning>()> model_warnings;
 };
 
-/// Checks a description and compiles it. Throws InputError.
+/// Checks a description and compiles it. Throws InputError, or Stopped if the budget ends a long
+/// load.
 Problem load_problem(const Description& description, const ProblemSetup& setup = {});
 
 }  // namespace retrodict::impl

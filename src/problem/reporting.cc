@@ -5,75 +5,36 @@
 #include <algorithm>
 
 #include "distributions/special.h"
-#include "distributions/strata.h"
-#include "formula/tape.h"
 #include "problem/language/distribution_call.h"
+#include "problem/report_batch.h"
 
 namespace retrodict::impl {
 namespace {
 
-/// Nodes to be worked out together, from the parameters and from standard normal noise.
-class Report {
- public:
-  enum class Noise {
-    independent,
-    shared  ///< by all rows, and stratified over the points: for summaries of one row at a time
-  };
-  explicit Report(const Model& model, Noise kind = Noise::independent)
-      : model_(model), kind_(kind) {}
+/// Of fixed and derived vectors together. At 2,000 draws they fill 200 MB of draws.csv.
+constexpr size_t kMaxDrawnElements = 5000;
 
-  void add(Node node) { outputs_.push_back(node); }
-  Node noise(size_t size) {
-    return spread(noises_.emplace_back(model_.graph().input(kind_ == Noise::shared ? 1 : size)),
-                  size);
+/// The fixed and derived values in those groups. The longest are lengthy, until the others have
+/// few enough elements.
+std::vector<const NamedValue*> reported_values(const Model& model, Quantities which) {
+  std::vector<const NamedValue*> values;
+  for (const auto* group : {&model.fixed, &model.derived}) {
+    for (const NamedValue& value : *group) values.push_back(&value);
   }
-  bool needs(const ForwardPart& forward) const {
-    return std::ranges::any_of(outputs_,
-                               [&](Node node) { return depends_on(node, {forward.outputs}); });
+  if (which == Quantities::all_but_random) return values;
+  std::vector<const NamedValue*> by_size = values;
+  std::ranges::stable_sort(by_size, {},
+                           [](const NamedValue* value) { return value->second.size(); });
+  size_t elements = 0;
+  for (const NamedValue* value : by_size) {
+    if (value->second.size() > 1) elements += value->second.size();
+    if ((elements <= kMaxDrawnElements) != (which == Quantities::brief)) std::erase(values, value);
   }
-
-  std::vector<Matrix> run(const Matrix& parameters, const std::optional<ForwardPart>& forward,
-                          Random* random) const {
-    const size_t count = parameters.cols();
-    const Matrix points = parameters.rows() > 0 ? parameters : Matrix(1, count);
-    const Node point = model_.build->input("[point]", points.rows());
-    std::map<Node, Node> sources = model_.parameters_from(point);
-    Matrix outputs(1, count);
-    Node answer = model_.build->input("[no outputs]", 1);
-    if (forward && needs(*forward)) {
-      answer = forward->outputs;
-      outputs = forward->model->recall(
-          Tape({point}, substitute({forward->inputs}, sources))({&points})[0]);
-    }
-    size_t size = 0;
-    for (const Node part : noises_) size += part.size();
-    const Node all_noise = model_.build->input("[noise]", size + 1);
-    const Matrix normals =
-        random != nullptr ? draw_noise(size + 1, count, *random) : Matrix(1, count);
-    for (const Node part : noises_)
-      sources[part] = slice(all_noise, size -= part.size(), part.size());
-    return Tape({point, answer, all_noise},
-                substitute(outputs_, sources))({&points, &outputs, &normals});
-  }
-
- private:
-  Matrix draw_noise(size_t rows, size_t count, Random& random) const {
-    if (kind_ == Noise::independent) return random.normals(rows, count);
-    const Vector strata = normal_strata(random.uniforms(count));
-    Matrix normals(rows, count);
-    for (size_t row = 0; row < rows; ++row) {
-      std::ranges::copy(pick(strata, random.permutation(count)), normals.row(row).begin());
-    }
-    return normals;
-  }
-
-  const Model& model_;
-  Noise kind_;
-  std::vector<Node> outputs_, noises_;
-};
+  return values;
+}
 
 /// Adds the centre of an observed name's distribution, and then a new observation.
-void add_replicate(Report& report, const Distribution& law, size_t size) {
+void add_replicate(ReportBatch& report, const Distribution& law, size_t size) {
   report.add(spread(law.centre, size));
   report.add(law.quantile(normal_tails(report.noise(size))));
 }
@@ -174,39 +135,45 @@ std::vector<NamedValue> fitted_values(const Model& model, NewRows& rows) {
 
 }  // namespace
 
-NamedRows report_quantities(const Model& model, const Matrix& parameters) {
-  NamedRows rows{model.parameter_names(), parameters};
-  if (model.fixed.empty() && model.derived.empty()) return rows;
+NamedRows report_quantities(const Model& model, const Matrix& parameters, Quantities which,
+                            const Budget* limit) {
+  NamedRows rows;
+  if (which == Quantities::brief) rows = {model.parameter_names(), parameters};
+  const std::vector<const NamedValue*> values = reported_values(model, which);
+  if (values.empty()) return rows;
   const std::scoped_lock lock(model.graph().mutex);
-  Report report(model);
-  for (const auto* values : {&model.fixed, &model.derived}) {
-    for (const auto& [name, value] : *values) {
-      report.add(value.node);
-      append(rows.names, value.element_names(name));
-    }
+  std::vector<Node> nodes;
+  for (const NamedValue* value : values) {
+    nodes.push_back(value->second.node);
+    append(rows.names, value->second.element_names(value->first));
   }
-  for (const Matrix& values : report.run(parameters, model.forward, nullptr))
-    rows.values.append_rows(values);
+  ReportBatch report(model);
+  report.add(concatenate(nodes));
+  Matrix found = std::move(report.run(parameters, model.forward, nullptr, limit)[0]);
+  if (rows.values.rows() == 0) return {std::move(rows.names), std::move(found)};
+  if (found.cols() < parameters.cols()) rows.values = parameters.columns(0, found.cols());
+  rows.values.append_rows(found);
   return rows;
 }
 
-Vector report_log_likelihood(const Model& model, const Matrix& parameters) {
+Vector report_log_likelihood(const Model& model, const Matrix& parameters, const Budget* limit) {
   const std::scoped_lock lock(model.graph().mutex);
-  Report report(model);
+  ReportBatch report(model);
   report.add(model.log_likelihood);
-  return report.run(parameters, model.forward, nullptr)[0].values();
+  return report.run(parameters, model.forward, nullptr, limit)[0].values();
 }
 
-std::vector<Observed> report_observations(Model& model, const Matrix& parameters, Random& random) {
+std::vector<Observed> report_observations(Model& model, const Matrix& parameters, Random& random,
+                                          const Budget* limit) {
   if (model.observations.empty()) return {};
   const std::scoped_lock lock(model.graph().mutex);
-  Report report(model);
+  ReportBatch report(model);
   for (const Observation& observation : model.observations) {
     const size_t size = observation.data.size();
     add_replicate(report, law_in(model.scope, model, observation, size).distribution, size);
     report.add(observation.values ? observation.pointwise : observation.data.node);
   }
-  std::vector<Matrix> values = report.run(parameters, model.forward, &random);
+  std::vector<Matrix> values = report.run(parameters, model.forward, &random, limit);
   std::vector<Observed> results;
   for (const Observation& observation : model.observations) {
     Matrix* const own = &values[3 * results.size()];
@@ -218,10 +185,10 @@ std::vector<Observed> report_observations(Model& model, const Matrix& parameters
 }
 
 Prediction report_prediction(Model& model, const Matrix& parameters, const NewInputs& inputs,
-                             Random& random) {
+                             Random& random, const Budget* limit) {
   const std::scoped_lock lock(model.graph().mutex);
   NewRows rows(model, inputs);
-  Report report(model, Report::Noise::shared);
+  ReportBatch report(model, ReportBatch::Noise::shared);
   Prediction prediction;
   for (const Observation& observation : model.observations) {
     const std::vector<const Datum*>& columns = observation.data.uses;
@@ -242,7 +209,7 @@ Prediction report_prediction(Model& model, const Matrix& parameters, const NewIn
   }
   std::optional<ForwardPart> forward;
   if (rows.section && rows.section->used()) forward = rows.section->finish();
-  std::vector<Matrix> values = report.run(parameters, forward, &random);
+  std::vector<Matrix> values = report.run(parameters, forward, &random, limit);
   auto next = values.begin();
   for (Observed& observed : prediction.observed) {
     observed.centre = std::move(*next++);

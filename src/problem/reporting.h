@@ -6,10 +6,13 @@
 
 namespace retrodict::impl {
 
-NamedRows report_quantities(const Model& model, const Matrix& parameters);
-Vector report_log_likelihood(const Model& model, const Matrix& parameters);
-std::vector<Observed> report_observations(Model& model, const Matrix& parameters, Random& random);
+NamedRows report_quantities(const Model& model, const Matrix& parameters, Quantities which,
+                            const Budget* limit);
+Vector report_log_likelihood(const Model& model, const Matrix& parameters,
+                             const Budget* limit = nullptr);
+std::vector<Observed> report_observations(Model& model, const Matrix& parameters, Random& random,
+                                          const Budget* limit);
 Prediction report_prediction(Model& model, const Matrix& parameters, const NewInputs& inputs,
-                             Random& random);
+                             Random& random, const Budget* limit);
 
 }  // namespace retrodict::impl

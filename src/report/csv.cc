@@ -103,7 +103,8 @@ void stream_draws(const Result& result, const std::function<void(std::string_vie
   ColumnPlaces places;
   std::string header(kDrawsOpening);
   for (const CandidateResult& candidate : result.candidates) {
-    for (const Quantity& quantity : candidate.posterior) {
+    const size_t drawn = std::min(candidate.draws.values.rows(), candidate.posterior.size());
+    for (const Quantity& quantity : std::span(candidate.posterior).first(drawn)) {
       if (places.emplace(quantity.name, places.size()).second) {
         header += ',' + text_cell(quantity.name);
       }

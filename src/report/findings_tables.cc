@@ -55,6 +55,12 @@ std::string belief_text(const Estimate& belief) {
   return estimate_text(belief);
 }
 
+/// Whether at least `depth` elements of the same vector stand on each side of it.
+bool is_deep_in_vector(const std::vector<Quantity>& quantities, size_t i, size_t depth) {
+  return i >= depth && quantities.size() - i > depth &&
+         stem_of(quantities[i - depth].name) == stem_of(quantities[i + depth].name);
+}
+
 }  // namespace
 
 void fold_vectors(TextTable& table) {
@@ -126,8 +132,13 @@ TextTable quantity_table(const std::vector<Quantity>& quantities, size_t most) {
     double& scale = least.try_emplace(stem_of(quantity.name), kInfinity).first->second;
     scale = std::min(scale, shown_scale(quantity));
   }
-  for (const Quantity& quantity : quantities) {
+  for (size_t i = 0; i < quantities.size(); ++i) {
+    const Quantity& quantity = quantities[i];
     Cells cells{quantity.name};
+    if (is_deep_in_vector(quantities, i, most)) {  // `abridge` drops it
+      table.rows.push_back(std::move(cells));
+      continue;
+    }
     append(cells, summary_cells(quantity, least[stem_of(quantity.name)]));
     cells.push_back(number_text(quantity.mcse, 1));
     if (!std::isnan(quantity.rhat)) {

@@ -93,6 +93,8 @@ Answer estimate_answer(const CandidateResult& only) {
   }
   if (only.parameters.empty()) {
     answer.headline = "No parameter is random, so the evidence is the likelihood.";
+  } else if (only.log_evidence.value == -kInfinity) {
+    answer.headline = "The data are impossible under this prior, so there is no posterior.";
   } else if (count == 0) {
     answer.headline = "The run ended before it had a posterior.";
   } else {

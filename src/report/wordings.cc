@@ -134,6 +134,38 @@ constexpr Wording kWordings[] = {
 
     // Checks after the run
     {"undefined-quantity", "", "'{name}' has no value at some of the draws, so it has no summary"},
+    {"long-vector", "",
+     "'{name}' is too long to keep in the draws; its summary comes from {draws:.0f} of them"},
+    {"cut-short", "derived",
+     "the run was stopped while it worked out the derived quantities, so they come from "
+     "{draws:.0f} draws, and some are left out of the draws"},
+    {"cut-short", "predictions",
+     "the run was stopped while it worked out the predictions, so they come from {draws:.0f} "
+     "draws"},
+    {"cut-short", "conflict",
+     "the run was stopped before it checked whether the data conflict with the prior"},
+    {"cut-short", "improper",
+     "the run was stopped before it checked that the posterior is proper, with flat() for {names}"},
+    {"cut-short", "failures",
+     "the model failed at {count} of the points, and the run was stopped before it checked whether "
+     "they border on the posterior",
+     "for example {example}"},
+    {"cut-short", "plots", "the run was stopped before it drew the fit, so the report lacks it"},
+    {"undefined-gradient", "",
+     "the model has no finite derivative at {count} of the points, some of which fit the data "
+     "well, so a search may have stalled",
+     "look for sqrt, log or a power of 0, or for a model that fails close by. For example, by "
+     "'{name}' at {example}"},
+    {"undefined-gradient", "optimum",
+     "the search ended where the model has no finite derivative, so that may be no optimum",
+     "give another [start], and look for sqrt, log or a power of 0. For example, by '{name}' at "
+     "{example}"},
+    {"impossible-data", "", "the data are impossible wherever any prior has mass",
+     "check the data, and the ranges of the likelihood and the priors"},
+    {"angle-may-wrap", "",
+     "the posterior of '{name}' piles up at both ends of its range. If it is an angle, that is one "
+     "peak near {centre:.3g}, and its mean and spread mislead",
+     "let its prior run from {lower:.6g} to {upper:.6g}"},
     {"failures-near-posterior", "",
      "the model failed at points that border on the posterior, which count as having no likelihood",
      "mend the model, or bound the prior to where it holds. For example {example}"},

@@ -4,22 +4,24 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 #include "core/linalg.h"
 #include "diagnostics/weights.h"
+#include "selection/quantities.h"
 #include "selection/ranking.h"
-#include "selection/summaries.h"
 
 namespace retrodict::impl {
 namespace {
 
 constexpr size_t kMostInCovariance = 200;
-constexpr size_t kMostPredictedValues = 4'000'000;
 
 /// Each candidate's quantities at its sample, kept until they are averaged.
 struct Parts {
-  explicit Parts(size_t count) : posterior(count), predictions(count), fitted(count) {}
+  Parts(size_t count, const Budget& budget)
+      : summariser(budget), posterior(count), predictions(count), fitted(count) {}
+  QuantitySummariser summariser;
   std::vector<Summarised> posterior, predictions, fitted;
 };
 
@@ -36,28 +38,7 @@ Draws make_draws(const Candidate& candidate, const Sample& sample, const Matrix&
   return draws;
 }
 
-void predict(const Candidate& candidate, const NewInputs& inputs, const Inference& inference,
-             Random random, Summarised& observed, Summarised& fitted) {
-  constexpr size_t kPoints = 10'000;
-  const size_t rows = std::max(inputs[0].numbers.size(), inputs[0].texts.size());
-  const size_t count = std::clamp<size_t>(kMostPredictedValues / rows, 200, kPoints);
-  const Sample& sample = inference.sample;
-  const Vector weights =
-      sample.weights.empty() ? Vector(sample.parameters.cols(), 1.0) : sample.weights;
-  const Sample equal{sample.parameters.columns(resample(weights, count, random))};
-  Prediction prediction = candidate.predict(equal.parameters, inputs, random);
-  NamedRows replicates;
-  for (const Observed& one : prediction.observed) {
-    for (size_t i = 0; i < one.replicate.rows(); ++i)
-      replicates.names.push_back(fmt::format("{}[{}]", one.name, i + 1));
-    replicates.values.append_rows(one.replicate);
-  }
-  const double ess = 1 / (1.0 / count + 1 / inference.ess.value_or(effective_size(weights)));
-  observed = summarise(std::move(replicates), equal, ess);
-  fitted = summarise(std::move(prediction.fitted), equal, ess);
-}
-
-CandidateResult describe(const Candidate& candidate, Inference& inference) {
+CandidateResult describe(const Candidate& candidate, Inference& inference, const Parts& parts) {
   CandidateResult result{.name = candidate.name,
                          .family = candidate.family,
                          .each = candidate.each,
@@ -78,8 +59,7 @@ CandidateResult describe(const Candidate& candidate, Inference& inference) {
     result.covariance = result.optima[0].covariance;
   if (result.audit && result.audit->corrected.parameters.cols() > 0) {
     const Sample corrected = std::exchange(result.audit->corrected, {});
-    result.audit_posterior =
-        summarise(candidate.quantities(corrected.parameters), corrected).quantities;
+    result.audit_posterior = parts.summariser.brief(candidate, corrected).quantities;
   }
   return result;
 }
@@ -89,13 +69,13 @@ Quantity normal_quantity(std::string name, double mean, double sd) {
   return {std::move(name), mean, sd, 0, mean - kScoreOf95 * sd, mean, mean + kScoreOf95 * sd};
 }
 
-void summarise_sample(const Problem& problem, size_t k, const Inference& inference,
+void summarise_sample(const Problem& problem, size_t k, Inference& inference,
                       const Context& context, CandidateResult& result, Parts& parts) {
   const Candidate& candidate = *problem.candidates[k];
   const Sample& sample = inference.sample;
   const Random random = context.random.child("summaries").child(candidate.name);
   Summarised& own = parts.posterior[k] =
-      summarise(candidate.quantities(sample.parameters), sample, inference.ess);
+      parts.summariser.all(candidate, inference, random.child("resample"));
   for (size_t i = 0; i < inference.exact_means.size(); ++i)
     own.quantities[i] =
         normal_quantity(own.quantities[i].name, inference.exact_means[i], inference.exact_sds[i]);
@@ -112,17 +92,10 @@ void summarise_sample(const Problem& problem, size_t k, const Inference& inferen
   result.draws =
       make_draws(candidate, sample, own.values, static_cast<size_t>(wanted), random.child("draws"));
   if (problem.prediction_inputs.empty()) return;
-  predict(candidate, problem.prediction_inputs, inference, random.child("predict"),
-          parts.predictions[k], parts.fitted[k]);
+  std::tie(parts.predictions[k], parts.fitted[k]) = parts.summariser.predictions(
+      candidate, problem.prediction_inputs, inference, random.child("predict"));
   result.predictions = parts.predictions[k].quantities;
   result.fitted = parts.fitted[k].quantities;
-}
-
-void add_undefined_warning(const CandidateResult& result, std::vector<Diagnostic>& warnings) {
-  const auto undefined = std::ranges::find_if(
-      result.posterior, [](const Quantity& one) { return std::isnan(one.mean); });
-  if (undefined == result.posterior.end()) return;
-  warnings.push_back(note("undefined-quantity", {{"name", undefined->name}}));
 }
 
 }  // namespace
@@ -130,17 +103,16 @@ void add_undefined_warning(const CandidateResult& result, std::vector<Diagnostic
 void assemble_result(const Problem& problem, Findings& findings, const Context& context,
                      Result& result) {
   const size_t count = problem.candidates.size();
-  Parts parts(count);
+  Parts parts(count, context.budget);
   Vector bounds;
   for (size_t k = 0; k < count; ++k) {
     Inference& inference = findings.inferences[k];
     withhold_doubtful_evidence(inference);
     bounds.push_back(problem.candidates[k]->target()->traits().structure.most_log_likelihood);
     CandidateResult& candidate =
-        result.candidates.emplace_back(describe(*problem.candidates[k], inference));
+        result.candidates.emplace_back(describe(*problem.candidates[k], inference, parts));
     if (inference.sample.parameters.cols() == 0) continue;
     summarise_sample(problem, k, inference, context, candidate, parts);
-    add_undefined_warning(candidate, inference.warnings);
     inference.sample = {};
   }
   rank_candidates(findings, bounds, result);

@@ -34,6 +34,7 @@ double error_among_groups(const Vector& weighted_deviations, size_t groups) {
 Quantity summarise_one(std::string name, std::span<const double> values, const Vector& weights,
                        const Sample& sample) {
   Quantity quantity{std::move(name)};
+  if (values.empty()) return quantity;
   if (std::ranges::all_of(values, [&](double value) { return value == values[0]; })) {
     return {quantity.name, values[0], 0, 0, values[0], values[0], values[0]};
   }
@@ -93,9 +94,13 @@ Quantity average_one(const std::vector<Holder>& holders, const std::vector<Summa
     average.mcse += share * own(holder).mcse;  // as if they erred together, which shared draws do
     slopes[holder.candidate] = share * gap;
     if (share < kNegligible) continue;
-    const std::span<const double> row = parts[holder.candidate].values.row(holder.row);
+    const Summarised& part = parts[holder.candidate];
+    const bool weighted = holder.row < part.values.rows();
+    const std::span<const double> row = weighted
+                                            ? part.values.row(holder.row)
+                                            : part.resampled.row(holder.row - part.values.rows());
     values.insert(values.end(), row.begin(), row.end());
-    append(weights, share * parts[holder.candidate].weights);
+    append(weights, weighted ? share * part.weights : Vector(row.size(), share / row.size()));
   }
   average.sd = std::sqrt(average.sd);
   average.mcse = std::hypot(average.mcse, findings.error_of(slopes));
@@ -110,7 +115,7 @@ Summarised summarise(NamedRows rows, const Sample& sample, std::optional<double>
   Summarised result{std::move(rows.values),
                     sample.weights.empty() ? Vector(count, 1.0 / count) : sample.weights};
   result.quantities.resize(rows.names.size());
-  const bool inflates = ess > 0 && sample.kind == Sample::Kind::independent;
+  const bool inflates = count > 0 && ess > 0 && sample.kind == Sample::Kind::independent;
   const double inflation =
       inflates ? std::sqrt(std::max(1.0, effective_size(result.weights) / *ess)) : 1;
   parallel_for(

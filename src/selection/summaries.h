@@ -12,6 +12,7 @@ struct Summarised {
   Matrix values;
   Vector weights;  ///< never empty, unless there are no points
   std::vector<Quantity> quantities;
+  Matrix resampled;  ///< equally weighted draws of the quantities beyond the rows of `values`
 };
 
 /// `sample` gives the weights and the kind; `ess` is the sample's worth, where that is less than

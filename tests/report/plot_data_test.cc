@@ -30,7 +30,7 @@ PlotData plot_data_of(const impl::Run& run) { return gather_plot_data(run.proble
 
 std::string conflict_in(const std::string& toml) {
   const auto run = run_of(toml);
-  const auto warning = conflict_warning(run.problem, run.result);
+  const auto warning = conflict_warning(run.problem, run.result, Budget());
   EXPECT_FALSE(warning && warning->flags);
   return warning ? worded(*warning).message : "";
 }

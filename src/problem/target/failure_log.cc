@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "formula/tape.h"
 
@@ -106,6 +107,29 @@ std::vector<Failure> FailureLog::failures(const Model& model) const {
       failures.back().example.emplace_back(names[i], cause_count.example[i]);
   }
   return failures;
+}
+
+void FailureLog::add_undefined_gradient(Vector parameters, double log_likelihood,
+                                        size_t parameter) {
+  const std::scoped_lock lock(mutex_);
+  ++gradients_.count;
+  // Ties go by the point, so that the order in which threads arrive does not matter.
+  if (std::tie(log_likelihood, parameters) >
+      std::tie(gradients_.log_likelihood, gradients_.example)) {
+    gradients_.example = parameters;
+    gradients_.log_likelihood = log_likelihood;
+    gradients_.parameter = parameter;
+  }
+  if (latest_gradients_.size() == kPointsKept) latest_gradients_.pop_front();
+  latest_gradients_.push_back(std::move(parameters));
+}
+
+UndefinedGradients FailureLog::undefined_gradients() const {
+  const std::scoped_lock lock(mutex_);
+  UndefinedGradients all = gradients_;
+  if (all.count > 0)
+    all.latest = Matrix::from_columns({latest_gradients_.begin(), latest_gradients_.end()});
+  return all;
 }
 
 Matrix FailureLog::latest_points() const {

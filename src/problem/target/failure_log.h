@@ -16,6 +16,9 @@ class FailureLog {
   std::vector<Failure> failures(const Model& model) const;
   Matrix latest_points() const;
 
+  void add_undefined_gradient(Vector parameters, double log_likelihood, size_t parameter);
+  UndefinedGradients undefined_gradients() const;
+
  private:
   struct CauseCount {
     size_t count = 0;
@@ -25,6 +28,8 @@ class FailureLog {
   mutable std::mutex mutex_;
   std::map<std::string, CauseCount> counts_;
   std::deque<Vector> latest_;
+  UndefinedGradients gradients_;  ///< but for its `latest`
+  std::deque<Vector> latest_gradients_;
 };
 
 }  // namespace retrodict::impl

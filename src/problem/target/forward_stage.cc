@@ -148,7 +148,9 @@ ForwardStage::Answer ForwardStage::run(const Matrix& points, Need need, const Ve
     Matrix inputs = std::move(inputs_({&nudged})[0]);
     const std::vector<char> usable = finite_columns(inputs);
     for (size_t c = 0; c < inputs.cols(); ++c) {
-      if (!usable[c]) inputs.set_column(c, answer.inputs.column(c / moving_.size()));
+      if (usable[c]) continue;
+      inputs.set_column(c, answer.inputs.column(c / moving_.size()));
+      steps[c] = kNaN;
     }
     batch.append_columns(inputs);
   }
@@ -163,9 +165,8 @@ ForwardStage::Answer ForwardStage::run(const Matrix& points, Need need, const Ve
   for (size_t c = 0; c < steps.size(); ++c) {
     const size_t p = c / moving_.size();
     for (size_t o = 0; o < ran.outputs.rows(); ++o) {
-      const double slope = (ran.outputs(o, count + c) - ran.outputs(o, p)) / steps[c];
       answer.differences(o, p * points.rows() + moving_[c % moving_.size()]) =
-          std::isfinite(slope) ? slope : 0;
+          (ran.outputs(o, count + c) - ran.outputs(o, p)) / steps[c];
     }
   }
   answer.outputs = steps.empty() ? std::move(ran.outputs) : ran.outputs.columns(0, count);
@@ -179,8 +180,8 @@ Matrix ForwardStage::pull_back(const Answer& answer, const Matrix& weights) cons
     Matrix result(dimension, count);
     for (size_t o = 0; o < weights.rows(); ++o) {
       for (size_t c = 0; c < count * dimension; ++c) {
-        result(c % dimension, c / dimension) +=
-            weights(o, c / dimension) * answer.differences(o, c);
+        const double weight = weights(o, c / dimension);
+        if (weight != 0) result(c % dimension, c / dimension) += weight * answer.differences(o, c);
       }
     }
     return result;
@@ -194,7 +195,8 @@ Matrix ForwardStage::pull_back(const Answer& answer, const Matrix& weights) cons
     for (size_t p = 0; p < count; ++p) {
       if (finite[p] && ran[p]) usable.push_back(p);
     }
-    if (usable.empty()) return {dimension, count};
+    if (usable.empty()) return {dimension, count, kNaN};
+    on_inputs = Matrix(inputs, count, kNaN);
     const Matrix pulled =
         part_.model->pull_back(answer.inputs.columns(usable), weights.columns(usable), budget_);
     for (size_t k = 0; k < usable.size(); ++k) on_inputs.set_column(usable[k], pulled.column(k));

@@ -16,7 +16,7 @@ class ForwardStage {
     Indices live;  ///< the points at which the model was run; the matrices hold these alone
     Matrix points, inputs, outputs;
     Matrix jacobians;
-    Matrix differences;                                    ///< laid out like `slopes`
+    Matrix differences;  ///< laid out like `slopes`; NaN where a run failed
     std::vector<std::pair<size_t, std::string>> failures;  ///< by position in the whole batch
     Vector log_prior;                                      ///< of the whole batch
   };

@@ -13,11 +13,18 @@ namespace {
 constexpr double kPartNanoseconds = 5e7;
 constexpr double kPartDoubles = 1 << 20;
 
-void append_evaluation(Evaluation& whole, const Evaluation& part) {
+/// `whole` is to have `count` points.
+void set_columns(Matrix& whole, size_t first, size_t count, const Matrix& part) {
+  if (part.empty()) return;
+  if (whole.empty()) whole = Matrix(part.rows(), count);
+  whole.set_columns(first, part);
+}
+
+void append_evaluation(Evaluation& whole, size_t count, const Evaluation& part) {
+  set_columns(whole.gradient, whole.log_prior.size(), count, part.gradient);
+  set_columns(whole.residuals, whole.log_prior.size(), count, part.residuals);
   append(whole.log_likelihood, part.log_likelihood);
   append(whole.log_prior, part.log_prior);
-  if (!part.gradient.empty()) whole.gradient.append_columns(part.gradient);
-  if (!part.residuals.empty()) whole.residuals.append_columns(part.residuals);
 }
 
 void zero_where_not_finite(Matrix& matrix) {
@@ -108,7 +115,13 @@ size_t ModelTarget::points_per_part(Need need) const {
   }
   const double by_time =
       traits().costly ? kInfinity : kPartNanoseconds / (copies * traits().nanoseconds);
-  const double least = need == Need::slopes ? 1 : 16;
+  // Enough points to share among threads, unless each takes so long that one a thread must do.
+  constexpr double kUsualLeast = 16;
+  const bool slow = !forward_ && by_time < 1;
+  const double workers = model_->build->setup.workers;
+  const double least = need == Need::slopes ? 1
+                       : slow               ? std::min(workers, kUsualLeast)
+                                            : kUsualLeast;
   return static_cast<size_t>(std::max(least, std::min(by_time, kPartDoubles / (1 + doubles))));
 }
 
@@ -125,8 +138,9 @@ Evaluation ModelTarget::evaluate(const Matrix& points, Extra extra) const {
   Evaluation result;
   for (size_t first = 0; first < count; first += part) {
     budget_.require(0);
-    append_evaluation(result, evaluate_part(points.columns(first, std::min(part, count - first)),
-                                            need, residuals, answer));
+    append_evaluation(result, count,
+                      evaluate_part(points.columns(first, std::min(part, count - first)), need,
+                                    residuals, answer));
   }
   return result;
 }
@@ -155,9 +169,27 @@ Evaluation ModelTarget::evaluate_part(const Matrix& points, Need need, bool resi
     if (gradient) result.gradient = std::move(parts[2]);
     if (residuals) result.residuals = std::move(parts.back());
   }
-  zero_where_not_finite(result.gradient);
   settle(points, answer, result);
+  settle_gradient(points, result);
   return result;
+}
+
+void ModelTarget::settle_gradient(const Matrix& points, Evaluation& result) const {
+  if (all_finite(result.gradient.values())) return;
+  const Matrix parameters = map(to_parameters_, points).points;
+  for (size_t p = 0; p < points.cols(); ++p) {
+    if (!std::isfinite(result.log_likelihood[p])) continue;
+    for (size_t i = 0; i < parameters.rows(); ++i) {
+      // On its bound a parameter may well have an infinite slope, and need not move.
+      const double value = parameters(i, p);
+      if (std::isfinite(result.gradient(i, p)) || value <= traits().lower[i] ||
+          value >= traits().upper[i])
+        continue;
+      log_->add_undefined_gradient(parameters.column(p), result.log_likelihood[p], i);
+      break;
+    }
+  }
+  zero_where_not_finite(result.gradient);
 }
 
 void ModelTarget::settle(const Matrix& points, const ForwardStage::Answer& answer,

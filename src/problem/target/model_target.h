@@ -48,6 +48,8 @@ class ModelTarget : public Target, private ForwardMap {
                            ForwardStage::Answer& answer) const;
   /// Turns what is not a number into −∞, and logs the failures.
   void settle(const Matrix& points, const ForwardStage::Answer& answer, Evaluation& result) const;
+  /// Sets to 0 the derivatives that are not finite, and logs the points that have a density.
+  void settle_gradient(const Matrix& points, Evaluation& result) const;
   void linearise_part(const Matrix& points, std::vector<Linearisation>& results) const;
   TargetPtr reparameterised(ParameterisationChoice choice) const;
 

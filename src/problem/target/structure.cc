@@ -6,6 +6,7 @@
 
 #include "core/linalg.h"
 #include "problem/target/information.h"
+#include "problem/target/likelihood_bound.h"
 
 namespace retrodict::impl {
 namespace {
@@ -183,6 +184,7 @@ Structure read_structure(const Model& model) {
   structure.unstarted = elements_where(
       model, [](const Parameter& one) { return !one.prior.proper() && one.start.empty(); });
   if (!structure.unstarted.empty()) structure.magnitudes = data_magnitudes(model);
+  structure.most_log_likelihood = most_log_likelihood(model);
   return structure;
 }
 

@@ -5,7 +5,7 @@
 
 namespace retrodict::impl {
 
-/// All but the bound on the likelihood. The caller holds the graph's mutex.
+/// The caller holds the graph's mutex.
 Structure read_structure(const Model& model);
 
 }  // namespace retrodict::impl

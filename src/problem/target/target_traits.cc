@@ -93,12 +93,7 @@ TargetTraits ModelTarget::find_traits() const {
     traits.information_rows = information_rows(model);
     traits.has_information = traits.information_rows > 0;
 
-    std::vector<Node> identity = model.parameter_nodes();
-    identity.push_back(model.log_likelihood);
-    if (model.forward) {
-      identity.push_back(model.forward->inputs);
-      append(identity, model.forward->identity);
-    }
+    std::vector<Node> identity = model.likelihood_identity();
     traits.likelihood_id = model.build->identify(identity);
     identity.push_back(parameterisation_.parameters);
     traits.parameterisation_id = model.build->identify(identity);

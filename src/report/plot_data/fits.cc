@@ -28,6 +28,7 @@ struct FitSource {
   const Candidate& candidate;
   const CandidateResult& found;
   Random random;
+  const Budget& limit;
   size_t observations = 0;
   std::vector<Observed> few;    ///< at enough draws for a median
   std::vector<Observed> many;   ///< at enough for a band; made when first needed
@@ -35,7 +36,17 @@ struct FitSource {
 
   std::vector<Observed> observe(size_t most_draws, size_t most_values) {
     const size_t draws = std::clamp<size_t>(most_values / (observations + 1), 1, most_draws);
-    return candidate.observe(posterior_draws(found, draws), random);
+    std::vector<Observed> observed = candidate.observe(some_draws(draws), random, &limit);
+    limit.require(0);
+    return observed;
+  }
+
+  /// A large ODE is solved at fewer draws, each of which then serves with several noises.
+  Matrix some_draws(size_t count) const {
+    constexpr double kNanoseconds = 2e8, kFewestSolves = 40;
+    const TargetTraits& traits = candidate.target()->traits();
+    const double solves = std::max(kFewestSolves, kNanoseconds / (1 + traits.nanoseconds));
+    return repeated_draws(found, count, traits.costly ? count : static_cast<size_t>(solves));
   }
 };
 
@@ -106,8 +117,9 @@ class FitMaker {
       if (column.name != replaced.name) inputs.push_back(rows_of(column, rows));
     }
     try {
-      Prediction prediction =
-          source_.candidate.predict(posterior_draws(source_.found, draws), inputs, source_.random);
+      Prediction prediction = source_.candidate.predict(source_.some_draws(draws), inputs,
+                                                        source_.random, &source_.limit);
+      source_.limit.require(0);
       const auto found = std::ranges::find(prediction.observed, observed_.name, &Observed::name);
       if (found == prediction.observed.end() || found->centre.rows() != rows.size()) return {};
       return std::move(*found);
@@ -287,8 +299,9 @@ class FitMaker {
 }  // namespace
 
 std::vector<FitPlot> fit_plots(const Problem& problem, const Result& result, size_t candidate,
-                               const Random& random) {
-  FitSource source{problem, *problem.candidates[candidate], result.candidates[candidate], random};
+                               const Random& random, const Budget& limit) {
+  FitSource source{problem, *problem.candidates[candidate], result.candidates[candidate], random,
+                   limit};
   if (posterior_draws(source.found, 1).cols() == 0) return {};
   source.few = source.observe(1, 1);
   for (const Observed& observed : source.few) {

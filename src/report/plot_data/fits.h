@@ -7,6 +7,6 @@ namespace retrodict::impl {
 
 /// The data beside one candidate's fit to them, for each of the first few observed names.
 std::vector<FitPlot> fit_plots(const Problem& problem, const Result& result, size_t candidate,
-                               const Random& random);
+                               const Random& random, const Budget& limit);
 
 }  // namespace retrodict::impl

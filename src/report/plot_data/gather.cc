@@ -2,16 +2,21 @@
 
 #include <algorithm>
 
+#include "core/grace.h"
 #include "problem/draws.h"
 #include "report/plot_data/fits.h"
+#include "report/warnings.h"
 
 namespace retrodict::impl {
+namespace {
 
-PlotData gather_plot_data(const Problem& problem, const Result& result) {
+/// Throws Stopped, and leaves what it has done.
+void fill_plot_data(const Problem& problem, const Result& result, const Budget& limit,
+                    PlotData& plot_data) {
   constexpr size_t kPriorDraws = 256, kMostPriorValues = 200'000;
   const Random random = Random(result.seed).child("exhibits");
-  PlotData plot_data{std::vector<Matrix>(result.candidates.size()), result.selected.value_or(0)};
-  if (result.candidates.empty()) return plot_data;
+  plot_data = {std::vector<Matrix>(result.candidates.size()), result.selected.value_or(0)};
+  if (result.candidates.empty()) return;
 
   Indices order = by_belief(result);
   order.resize(std::min(order.size(), kMostCandidatesDrawn));
@@ -20,11 +25,29 @@ PlotData gather_plot_data(const Problem& problem, const Result& result) {
     if (result.candidates[index].draws.values.empty() || values > kMostPriorValues) continue;
     const TargetPtr target = problem.candidates[index]->target();
     if (!target->traits().proper) continue;
+    limit.require(0);
     const size_t count = target->dimension() > 50 ? kPriorDraws / 2 : kPriorDraws;
     plot_data.priors[index] = prior_draws(*target, count, random.child(index));
     values += plot_data.priors[index].values().size();
   }
-  plot_data.fits = fit_plots(problem, result, plot_data.fit_candidate, random.child("fits"));
+  plot_data.fits = fit_plots(problem, result, plot_data.fit_candidate, random.child("fits"), limit);
+}
+
+}  // namespace
+
+PlotData gather_plot_data(const Problem& problem, const Result& result) {
+  PlotData plot_data;
+  fill_plot_data(problem, result, Budget(), plot_data);
+  return plot_data;
+}
+
+PlotData gather_plot_data_in_time(const Problem& problem, const Budget& budget, Result& result) {
+  PlotData plot_data;
+  try {
+    fill_plot_data(problem, result, Grace(budget, kPlotGraceSeconds).limit(), plot_data);
+  } catch (const Stopped&) {
+    result.warnings.push_back(worded(note("cut-short", {}, "plots"), {}));
+  }
   return plot_data;
 }
 

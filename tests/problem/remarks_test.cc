@@ -1,0 +1,88 @@
+// Problems that load, but may not say what their authors mean.
+
+#include <gmock/gmock.h>
+
+#include "support/problems.h"
+
+namespace retrodict::impl {
+namespace {
+
+using testing::HasSubstr;
+
+/// The message of the remark with that code; empty if there is none.
+std::string remark(const std::string& code, const std::string& toml) {
+  for (const Warning& warning : problem_from(toml).warnings) {
+    if (warning.code == code) return warning.message;
+  }
+  return "";
+}
+
+const std::string kDosing = R"toml(
+  prior.k = "uniform(0.01, 1)"
+  ode.time = "TIME"
+  ode.start = 0
+  ode.by = "ID"
+  ode.states.gut = { initial = 0, rate = "-gut" }
+  ode.states.blood = { initial = 0, rate = "gut - k * blood" }
+  likelihood.DV = "normal(blood, 1)"
+  data.ID = [1, 1, 1, 2]
+  data.TIME = [0, 0, 2, 1]
+)toml";
+const std::string kDoseFirst = "data.AMT = [100, 0, 0, 0]\ndata.DV = [nan, 4, 3, 0]\n";
+const std::string kSampleFirst = "data.AMT = [0, 100, 0, 0]\ndata.DV = [0, nan, 3, 0]\n";
+
+std::string doses_into(const std::string& state) {
+  return "ode.events = [{ at = 'TIME', state = '" + state + "', add = 'AMT' }]\n";
+}
+
+TEST(Remarks, WhereHasRemovedEveryEvent) {
+  const std::string toml = kDosing + kDoseFirst + doses_into("gut");
+  EXPECT_EQ(remark("no-events", toml), "");
+  EXPECT_THAT(remark("no-events", toml + "data.where = 'AMT == 0'"), HasSubstr("'where'"));
+}
+
+TEST(Remarks, EveryAmountIsZeroWhateverTheParameters) {
+  EXPECT_THAT(remark("no-events", kDosing + kDoseFirst + R"toml(
+    data.where = "AMT == 0"
+    ode.events = [{ at = "TIME", state = "gut", add = "k * AMT" }])toml"),
+              HasSubstr("'gut' never happen"));
+}
+
+TEST(Remarks, ASampleIsListedAfterADoseAtTheSameTime) {
+  EXPECT_THAT(remark("sample-before-event", kDosing + kDoseFirst + doses_into("blood")),
+              HasSubstr("row 2"));
+  EXPECT_EQ(remark("sample-before-event", kDosing + kSampleFirst + doses_into("blood")), "");
+  EXPECT_EQ(remark("sample-before-event", kDosing + kDoseFirst + doses_into("gut")), "");
+}
+
+TEST(Remarks, ATableOfEventsLacksTheGroupsColumn) {
+  const std::string toml = kDosing + kDoseFirst + R"toml(
+    ode.events = [{ at = "dose.TIME", state = "gut", add = "dose.AMT" }]
+    tables.dose.TIME = [0, 0]
+    tables.dose.AMT = [100, 50]
+  )toml";
+  EXPECT_THAT(remark("events-shared", toml + "tables.dose.SUBJ = [1, 2]"), HasSubstr("SUBJ"));
+  EXPECT_EQ(remark("events-shared", toml + "tables.dose.ID = [1, 2]"), "");
+}
+
+TEST(Remarks, NoObservationIsLeft) {
+  const std::string model = "likelihood.y = 'normal(a, 1)'\nprior.a = 'normal(0, 1)'\n";
+  EXPECT_THAT(remark("no-observations", model + "data.y = [nan, nan]"), HasSubstr("the prior"));
+  EXPECT_EQ(remark("no-observations", model + "data.y = [nan, 1]"), "");
+}
+
+TEST(Remarks, APenaltyThatDiffersBetweenCandidatesIsAnUnnormalisedPrior) {
+  const auto penalised = [](const std::string& penalty, const std::string& strength) {
+    return remark("unnormalised-penalty",
+                  "data.y = 1\nlikelihood.y = 'normal(x, 1)'\nprior.x = 'normal(0, s)'\n"
+                  "model.penalty = '" +
+                      penalty + "'\nlikelihood.log_density = '-penalty'\nprior.s = " + strength);
+  };
+  EXPECT_THAT(penalised("s * x^2", "{ each = [1, 100] }"), HasSubstr("differs"));
+  EXPECT_THAT(penalised("s * x^2", "{ tune = [1, 100] }"), HasSubstr("tuned"));
+  EXPECT_EQ(penalised("x^2", "{ each = [1, 100] }"), "");
+  EXPECT_EQ(penalised("s * (x - y)^2", "{ each = [1, 100] }"), "");
+}
+
+}  // namespace
+}  // namespace retrodict::impl
