@@ -3,7 +3,8 @@
 
 The development set is for working on a method. The report set has other seeds, and adds kinds that
 are held out: run it to state a figure, never to choose a change. The quick set is the start of the
-development set. Other options, such as --thrifty, go to `retrodict run`.
+development set. With --black-box a compiled simulator hides each likelihood's mean. Other options,
+such as --thrifty, go to `retrodict run`.
 """
 
 import argparse
@@ -14,10 +15,12 @@ import os
 import statistics
 import sys
 import tempfile
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from black_box import Unsuited, hide
 from generator import cases, development, held_out
 from runner import call
 from verdict import MOST_ERRORS, Verdict, judge
@@ -45,13 +48,19 @@ class Run:
     verdict: Verdict
 
 
-def run(options: argparse.Namespace, arguments: list[str], kind: str, seed: int) -> Run:
+def run(options: argparse.Namespace, arguments: list[str], kind: str, seed: int) -> Run | Unsuited:
     case = cases.load(kind, seed, options.cache)
-    file = options.keep / f"{kind}-{seed}.toml"
+    toml = case.toml
+    if options.black_box:
+        try:
+            toml = hide(cases.draw(kind, seed, case.redraws), options.cache / "simulators")
+        except Unsuited as reason:
+            return reason
+    file = options.keep / f"{kind}-{seed}{'-black-box' if options.black_box else ''}.toml"
     known = [f"# {n}: log evidence {a.log_evidence:.4f}\n" for n, a in case.answers.items()]
     # With one seed for all, the runs' errors would not be independent.
     own_seed = 1 + seed * len(cases.KINDS) + list(cases.KINDS).index(kind)
-    file.write_text(f"{''.join(known)}{case.toml}\n[run]\nseed = {own_seed}\n")
+    file.write_text(f"{''.join(known)}{toml}\n[run]\nseed = {own_seed}\n")
     threads = [] if "--threads" in arguments else ["--threads", "1"]
     with tempfile.TemporaryDirectory() as scratch:
         try:
@@ -64,11 +73,14 @@ def run(options: argparse.Namespace, arguments: list[str], kind: str, seed: int)
 
 def table_row(name: str, verdicts: list[Verdict]) -> str:
     seconds = [verdict.seconds for verdict in verdicts]
+    rounds = [verdict.rounds for verdict in verdicts if verdict.rounds is not None]
+    median_rounds = f"{statistics.median(rounds):,.0f}" if rounds else "-"
     return (
         f"{name:<26}{len(verdicts):>5}{sum(v.right for v in verdicts):>7}"
         f"{sum(v.flagged for v in verdicts):>9}{sum(v.wrong for v in verdicts):>7}"
         f"{statistics.median(seconds):>10.3f}{max(seconds):>9.2f}"
         f"{statistics.median(v.model_runs for v in verdicts):>12,.0f}"
+        f"{median_rounds:>8}{statistics.mean(v.emulated for v in verdicts):>10.0%}"
     )
 
 
@@ -89,7 +101,9 @@ def print_totals(runs: list[Run]) -> None:
 
 
 def print_group(title: str, runs: list[Run]) -> None:
-    print(f"{title:<26} runs  right  flagged  wrong  median s  worst s  model runs")
+    print(
+        f"{title:<26} runs  right  flagged  wrong  median s  worst s  model runs  rounds  emulated"
+    )
     for kind in dict.fromkeys(run.kind for run in runs):
         print(table_row(kind, [run.verdict for run in runs if run.kind == kind]))
     print_totals(runs)
@@ -108,6 +122,7 @@ def parse() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--set", choices=SETS, default="development")
     parser.add_argument("--count", type=int, help="of problems; by default 50, 600 or 2,000")
     parser.add_argument("--only", action="append", help="a pattern of kinds; repeatable")
+    parser.add_argument("--black-box", action="store_true", help="hide the means in simulators")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="each has one thread")
     parser.add_argument("--cache", type=Path, default="build/trust/answers", help="for the answers")
     parser.add_argument("--keep", type=Path, default="build/trust/problems", help="for the files")
@@ -133,7 +148,12 @@ def main() -> int:
             print(f"{len(made)} answers, {sum(case.redraws > 0 for case in made)} drawn again")
             return 0
         options.keep.mkdir(parents=True, exist_ok=True)
-        runs = list(pool.map(functools.partial(run, options, arguments), names, seeds))
+        outcomes = list(pool.map(functools.partial(run, options, arguments), names, seeds))
+    runs = [outcome for outcome in outcomes if isinstance(outcome, Run)]
+    for reason, times in Counter(str(o) for o in outcomes if isinstance(o, Unsuited)).items():
+        print(f"Left out {times} of {count}: {reason}")
+    if not runs:
+        sys.exit("No problem is left to run.")
     seen = [run for run in runs if run.kind in development.KINDS]
     unseen = [run for run in runs if run.kind in held_out.KINDS]
     for title, group in (("Development kinds", seen), ("Held-out kinds", unseen)):

@@ -21,6 +21,8 @@ class Verdict:
     codes: list[str]
     seconds: float
     model_runs: int
+    rounds: int | None = None
+    emulated: bool = False  # for any candidate
 
     @property
     def wrong(self) -> bool:
@@ -67,5 +69,7 @@ def judge(summary: dict[str, Any], answers: dict[str, Answer]) -> Verdict:
             marginal = (found["posterior"] or {}).get(parameter, {})
             faults += [f"{name}: {parameter} {text}" for text in posterior_faults(marginal, true)]
     codes = sorted({warning["code"] for warning in summary["warnings"]})
-    runs = summary["evaluations"]["model"]
-    return Verdict(not summary["reliable"], faults, scores, codes, summary["seconds"], runs)
+    runs, rounds = summary["evaluations"]["model"], summary["evaluations"].get("rounds")
+    emulated = any("emulator" in (c.get("route") or "") for c in summary["candidates"].values())
+    flagged = not summary["reliable"]
+    return Verdict(flagged, faults, scores, codes, summary["seconds"], runs, rounds, emulated)
