@@ -6,12 +6,17 @@
 #include <numbers>
 
 #include "core/linalg.h"
+#include "core/vector_math.h"
 
 namespace retrodict::impl {
 namespace {
 
-/// Normal scores of the stretches' ends: sixteenths of the prior, then its tails.
-constexpr std::array kKnots{0.0, 0.157, 0.319, 0.489, 0.674, 0.887, 1.15, 1.53, 2.0, 2.5, 3.2, 4.2};
+/// Normal scores of the stretches' ends: sixteenths of the prior, then its tails, as far as a
+/// double holds their mass.
+constexpr std::array kKnots{0.0, 0.157, 0.319, 0.489, 0.674, 0.887, 1.15, 1.53, 2.0, 2.5,
+                            3.2, 4.2,   6.0,   8.0,   11.0,  15.0,  21.0, 28.0, 36.0};
+/// A stretch beyond this score is scanned only where the likelihood rises towards it.
+constexpr double kRemoteScore = 5;
 /// Of the log-likelihood, between two peaks: above a solver's noise, and below any that matters.
 constexpr double kLeastDip = 0.1;
 /// Unresolved peaks look like noise, which has one in every three points.
@@ -21,6 +26,7 @@ constexpr double kFinestMass = 2e-7;
 
 struct Stretch {
   double from = 0, to = 0, mass = 0;
+  bool remote = false;
   Vector log_likelihood, log_density;
   bool rough = false;
 
@@ -42,9 +48,11 @@ std::vector<Stretch> stretches_of(const ScaledObjective& objective, const Vector
   std::vector<Stretch> stretches;
   for (size_t k = 0; k + 1 < scores.size(); ++k) {
     const auto [from, to] = std::minmax({knots(axis, k), knots(axis, k + 1)});
-    const double mass = 0.5 * (std::erf(scores[k + 1] / std::numbers::sqrt2) -
-                               std::erf(scores[k] / std::numbers::sqrt2));
-    if (from < to && std::isfinite(to - from)) stretches.push_back({from, to, mass});
+    const auto tail = [](double score) { return 0.5 * std::erfc(score / std::numbers::sqrt2); };
+    const double mass = scores[k] > 0 ? tail(scores[k]) - tail(scores[k + 1])
+                                      : tail(-scores[k + 1]) - tail(-scores[k]);
+    if (from < to && std::isfinite(to - from))
+      stretches.push_back({from, to, mass, std::max(-scores[k], scores[k + 1]) > kRemoteScore});
   }
   std::ranges::sort(stretches, {}, &Stretch::from);
   return stretches;
@@ -96,15 +104,31 @@ Indices mark_rough(std::vector<Stretch>& stretches) {
   return peaks;
 }
 
+/// The next stretch outwards, at each end where the likelihood is still rising.
+Indices to_extend(const std::vector<Stretch>& stretches) {
+  const auto is_scanned = [](const Stretch& stretch) { return stretch.size() > 0; };
+  const size_t first = std::ranges::find_if(stretches, is_scanned) - stretches.begin();
+  const size_t end = first + std::ranges::count_if(stretches, is_scanned);
+  const auto rises = [&](size_t outer, size_t inner) {
+    return largest(stretches[outer].log_likelihood) >
+           largest(stretches[inner].log_likelihood) + kLeastDip;
+  };
+  Indices chosen;
+  if (end < first + 2) return chosen;
+  if (first > 0 && rises(first, first + 1)) chosen.push_back(first - 1);
+  if (end < stretches.size() && rises(end - 1, end - 2)) chosen.push_back(end);
+  return chosen;
+}
+
 /// A few points can look smooth by chance, so a rough stretch takes its neighbours with it.
 Indices to_refine(const std::vector<Stretch>& stretches) {
-  Indices chosen;
+  Indices chosen = to_extend(stretches);
   for (size_t s = 0; s < stretches.size(); ++s) {
     const auto demands = [&](size_t other) {
       return other < stretches.size() && stretches[other].rough &&
              stretches[other].size() >= stretches[s].size();
     };
-    if ((demands(s) || demands(s - 1) || demands(s + 1)) &&
+    if ((demands(s) || demands(s - 1) || demands(s + 1)) && stretches[s].size() > 0 &&
         stretches[s].mass > kFinestMass * stretches[s].size())
       chosen.push_back(s);
   }
@@ -139,12 +163,19 @@ Vector Line::point(size_t index) const {
   return point;
 }
 
+bool Line::brackets(size_t index, double place) const {
+  return place >= places[index - (index > 0 ? 1 : 0)] &&
+         place <= places[std::min(index + 1, places.size() - 1)];
+}
+
 Line scan_line(ScaledObjective& objective, const Vector& anchor, size_t axis, size_t points,
                size_t most, Random random) {
   Line line{axis, anchor};
   std::vector<Stretch> stretches = stretches_of(objective, anchor, axis, random);
   Indices chosen;
-  for (size_t s = 0; s < stretches.size(); ++s) chosen.push_back(s);
+  for (size_t s = 0; s < stretches.size(); ++s) {
+    if (!stretches[s].remote) chosen.push_back(s);
+  }
   for (size_t spent = 0; !chosen.empty(); chosen = to_refine(stretches)) {
     // Where the runs do not reach to all, the stretches with the most mass between points go first.
     std::ranges::stable_sort(chosen, {},

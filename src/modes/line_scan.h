@@ -19,11 +19,13 @@ struct Line {
   double unresolved = 0;  ///< the prior's mass where peaks may lie closer than the places
 
   Vector point(size_t index) const;
+  /// Whether `place` lies between the neighbours of one of the places.
+  bool brackets(size_t index, double place) const;
 };
 
 /// The prior's range is cut into about 25 stretches, and each gets `points` evenly spaced ones.
 /// Those where peaks come too often to be resolved are halved, within `most` model runs in all.
-/// Throws Stopped.
+/// The line goes on into the prior's far tails while the likelihood rises. Throws Stopped.
 Line scan_line(ScaledObjective& objective, const Vector& anchor, size_t axis, size_t points,
                size_t most, Random random);
 

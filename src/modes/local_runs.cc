@@ -69,8 +69,9 @@ void LocalRuns::step_all() {
   std::vector<ProbeRequest> requests;
   requests.reserve(runs_.size());
   for (const LocalRun& run : runs_) {
-    requests.push_back(run.stepper ? run.stepper->ask()
-                                   : ProbeRequest{run.start, objective_.offers_information()});
+    requests.push_back(
+        run.stepper ? run.stepper->ask()
+                    : ProbeRequest{run.start, rules_.scores && objective_.offers_information()});
   }
   std::vector<Probe> probes = objective_.probe(requests);
   const double size = static_cast<double>(objective_.dimension());

@@ -12,6 +12,7 @@ struct LocalRunRules {
   SearchPolicy policy;
   bool by_density = false;   ///< modes matter by their density, and not by their mass
   bool measure = true;       ///< modes that matter get their true curvature
+  bool scores = true;        ///< runs use the Fisher information, where there is one
   double tolerance = 1e-10;  ///< the gain in log density that is not worth a step
   size_t patience = 8;       ///< steps before a run can be given up as hopeless
   size_t most_steps = 200;

@@ -40,7 +40,8 @@ class Scanner {
       const bool found = heaviest_new_share(runs_.modes(), before) > policy_.new_mode_share;
       quiet = found ? 0 : quiet + 1;
       // A generation that the allowance cut short proves nothing; one whole quiet one must do.
-      outcome.saturated = exhausted() ? quiet > 1 : quiet >= policy_.quiet_generations;
+      outcome.saturated =
+          exhausted() ? quiet > 1 : quiet >= policy_.quiet_generations || is_plain();
     }
     outcome.unresolved = unresolved_;
     return outcome;
@@ -54,6 +55,12 @@ class Scanner {
 
   bool exhausted() const { return objective_.spent() >= limit_ || runs_.exhausted(); }
 
+  /// Every run has led to one mode, and no line has had a second peak.
+  bool is_plain() const {
+    return runs_.modes().size() == 1 && runs_.modes()[0].converged && most_peaks_ == 1 &&
+           objective_.traits().structure.rugged.empty();
+  }
+
   void run_generation(Random random) {
     const bool lone = objective_.dimension() == 1;
     Matrix chains = objective_.from_normal(
@@ -64,6 +71,7 @@ class Scanner {
       for (size_t c = 0; c < chains.cols(); ++c)
         chains.set_column(c, sweep_from(chains.column(c), true, random));
       chains = runs_.run_from(chains);
+      if (is_plain()) break;
     }
     for (size_t k = 0, done = 0; !lone && k < runs_.modes().size() && done < kModesScanned; ++k) {
       const Mode& mode = runs_.modes()[k];
@@ -88,10 +96,14 @@ class Scanner {
       Line line = scan_line(objective_, point, axis, factor * policy_.scan_points, line_limit_,
                             Random(random.bits()));
       unresolved_ = std::max(unresolved_, line.unresolved);
+      most_peaks_ = std::max(most_peaks_, line.peaks.size());
       const auto top = std::ranges::max_element(line.log_densities);
       if (top == line.log_densities.end() || *top == -kInfinity) continue;
-      if (moves) point = line.point(top - line.log_densities.begin());
-      if (line.peaks.size() > 1) lines_.push_back(std::move(line));
+      const size_t highest = top - line.log_densities.begin();
+      if (moves) point = line.point(highest);
+      if (std::ranges::any_of(
+              line.peaks, [&](size_t peak) { return !line.brackets(peak, line.places[highest]); }))
+        lines_.push_back(std::move(line));
     }
     return point;
   }
@@ -115,9 +127,7 @@ class Scanner {
 
   /// Many lines pass the same peak, and one run from it is enough.
   static bool is_untried(const Line& line, size_t peak, Vector& tried) {
-    const double low = line.places[peak - (peak > 0 ? 1 : 0)];
-    const double high = line.places[std::min(peak + 1, line.places.size() - 1)];
-    if (std::ranges::any_of(tried, [&](double place) { return place >= low && place <= high; }))
+    if (std::ranges::any_of(tried, [&](double place) { return line.brackets(peak, place); }))
       return false;
     tried.push_back(line.places[peak]);
     return true;
@@ -128,9 +138,10 @@ class Scanner {
   const SearchPolicy& policy_;
   Indices axes_;
   size_t limit_, line_limit_;
-  std::vector<Line> lines_;      ///< of this generation, with several peaks
+  std::vector<Line> lines_;      ///< of this generation, with a peak away from their top
   std::vector<Vector> scanned_;  ///< the modes that lines have gone through
   double unresolved_ = 0;
+  size_t most_peaks_ = 0;  ///< of any line
 };
 
 }  // namespace
@@ -169,8 +180,10 @@ std::string sign_of_trouble(LocalRuns& runs, const Random& random) {
         scan_line(objective, best.point, axis, policy.probe_points, 0, random.child(axis));
     if (line.peaks.size() * kPointsPerPeak > line.places.size())
       return "the likelihood has many peaks along one parameter";
-    for (size_t k = 0; line.peaks.size() > 1 && k < line.peaks.size(); ++k)
-      peaks.emplace_back(line.log_densities[line.peaks[k]], line.point(line.peaks[k]));
+    for (const size_t peak : line.peaks) {
+      if (!line.brackets(peak, best.point[axis]))
+        peaks.emplace_back(line.log_densities[peak], line.point(peak));
+    }
   }
   std::erase_if(peaks, [&](const auto& peak) { return best.distance(peak.second) < 3; });
   std::ranges::sort(peaks, std::greater());

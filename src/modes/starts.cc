@@ -138,11 +138,13 @@ Matrix unexplained_points(ScaledObjective& objective, const std::vector<Mode>& m
 }
 
 Vector likelihood_optimum(ScaledObjective& objective, const Mode& from, LocalRunRules rules) {
-  constexpr double kLeastGain = 0.1;  // of a step
+  constexpr double kLeastGain = 0.01;  // of a step
   constexpr double kLeastDistance = 3;
   ScaledObjective likelihood(objective.target()->variant({.with_prior = false}), objective.scale());
   rules.tolerance = kLeastGain;
   rules.measure = false;
+  // Far from the data, the Fisher information of heavy-tailed noise is far above its curvature.
+  rules.scores = objective.traits().gaussian_noise;
   rules.most_steps = rules.policy.likelihood_steps;
   rules.most_evaluations -= std::min(rules.most_evaluations, objective.spent());
   const Vector end = LocalRuns(likelihood, rules).run_from(Matrix::repeat(from.point)).values();

@@ -44,7 +44,7 @@ Candidate::Tunable read_tunable(const ConfigNode& parameter) {
   return {parameter.key, range[0], range[1], middle};
 }
 
-CandidateSpec read_recipe(const ConfigNode& root, const ConfigNode& candidate) {
+CandidateSpec read_spec(const ConfigNode& root, const ConfigNode& candidate) {
   CandidateSpec spec{.name = candidate.key, .family = candidate.key, .place = candidate.key_place};
   if (const ConfigNode* belief = candidate.find("belief")) {
     spec.belief = belief->number();
@@ -80,7 +80,7 @@ void refuse_too_many(size_t count, const SourceLocation& place) {
   }
 }
 
-/// One recipe for each combination of the values of `each`.
+/// One spec for each combination of the values of `each`.
 std::vector<CandidateSpec> expand(const CandidateSpec& spec) {
   Entries sweeps = spec.parameters;
   std::erase_if(sweeps, [](const ConfigNode* entry) {
@@ -132,10 +132,10 @@ std::vector<CandidateSpec> read_candidate_specs(const ConfigNode& root) {
   static const ConfigNode kOnlyCandidate{.key = "prior"};
   std::vector<CandidateSpec> specs;
   for (const ConfigNode& candidate : root.section("candidates").table()) {
-    append(specs, expand(read_recipe(root, candidate)));
+    append(specs, expand(read_spec(root, candidate)));
     refuse_too_many(specs.size(), candidate.key_place);
   }
-  if (specs.empty()) specs = expand(read_recipe(root, kOnlyCandidate));
+  if (specs.empty()) specs = expand(read_spec(root, kOnlyCandidate));
 
   std::map<std::string, size_t> rank;
   std::set<std::string> defined;

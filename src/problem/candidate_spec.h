@@ -22,7 +22,7 @@ struct CandidateSpec {
   std::optional<double> setting(const std::string& parameter) const;
 };
 
-/// The recipes point into `root`.
+/// The specs point into `root`.
 std::vector<CandidateSpec> read_candidate_specs(const ConfigNode& root);
 
 }  // namespace retrodict::impl

@@ -17,6 +17,8 @@ Answer answer_of(const Result& result);
 std::string verdict_of(const Result& result);
 /// The method, the seed and the cost, on one line.
 std::string cost_of(const Result& result);
+/// How much the search for modes could have missed; empty where there was no search.
+std::string coverage_of(const Result& result);
 /// "412 points: the model gave NaN (such as k = 0.3)"
 std::string failure_text(const Failure& failure);
 

@@ -165,15 +165,17 @@ std::string cost_of(const Result& result) {
   std::string runs = counted(spent.model, "model run");
   if (spent.failed > 0) runs += fmt::format(" ({} failed)", count_text(spent.failed));
   if (spent.reused > 0) runs += fmt::format(", {} reused", count_text(spent.reused));
+  return fmt::format("Method {}, seed {}, {}, {} s.", result.method, result.seed, runs,
+                     number_text(result.seconds, 2));
+}
+
+std::string coverage_of(const Result& result) {
   double unsearched = 0;
   for (const CandidateResult& candidate : result.candidates)
     unsearched = std::fmax(unsearched, candidate.unsearched);
-  return fmt::format("Method {}, seed {}, {}, {} s.{}", result.method, result.seed, runs,
-                     number_text(result.seconds, 2),
-                     unsearched > 0
-                         ? fmt::format(" Modes that the search missed may draw on {}% of a prior.",
-                                       number_text(100 * unsearched, 1))
-                         : "");
+  if (unsearched == 0) return "";
+  return fmt::format("About {}% of a prior may lead to modes that the search has not seen.",
+                     number_text(100 * unsearched, unsearched < 0.095 ? 1 : 2));
 }
 
 std::string failure_text(const Failure& failure) {

@@ -157,7 +157,7 @@ void report_fit(Page& page, const Result& result, const PlotData& plot_data) {
 
 void report_diagnostics(Page& page, const Result& result) {
   page.section("How it was computed");
-  page.paragraph(cost_of(result));
+  page.paragraph(cost_of(result) + " " + coverage_of(result));
   if (result.candidates.empty()) return;
   const size_t index = result.selected.value_or(0);
   const CandidateResult& best = result.candidates[index];

@@ -53,6 +53,7 @@ std::string result_text(const Result& result, bool colour) {
   screen.warnings(result.warnings);
   screen.gap();
   screen.line(verdict_of(result), result.reliable() ? Ink::good : Ink::bad);
+  screen.line(coverage_of(result), Ink::faint);
   screen.line(cost_of(result), Ink::faint);
   return screen.text();
 }

@@ -33,8 +33,7 @@ constexpr Wording kWordings[] = {
      "smc"},
     {"too-many-modes", "unresolved",
      "over {share:.0f}% of a parameter's prior, the likelihood's peaks lie closer together than "
-     "the "
-     "search could afford to look",
+     "the search could afford to look",
      "narrow that prior, give a [start], or raise --max-evaluations"},
     {"mode-not-weighed", "",
      "a mode that seems to hold {expected:.0f}% of the posterior has {found:.1f}% of the draws", "",

@@ -18,12 +18,14 @@ Comparison compared(const std::string& toml, std::vector<std::string> names,
   return compare_methods(parse_description(toml, "test.toml", "."), options, std::move(names));
 }
 
-TEST(Compare, RunsEveryMethodAndNoneDiffersOnAGaussian) {
+TEST(Compare, EveryMethodAgreesOnAGaussian) {
   const Comparison comparison = compared(correlated_gaussian().toml, {});
   EXPECT_TRUE(comparison.reliable());
   ASSERT_EQ(comparison.trials.size(), methods().size() + 1);
   for (const MethodTrial& trial : comparison.trials) {
-    EXPECT_NE(trial.verdict, Verdict::differs) << trial.method << ": " << trial.reason;
+    const bool optimises = trial.method == "mle" || trial.method == "map";
+    EXPECT_EQ(trial.verdict, optimises ? Verdict::optimum : Verdict::agrees)
+        << trial.method << ": " << trial.reason;
     EXPECT_GT(trial.evaluations, 0) << trial.method;
   }
 }

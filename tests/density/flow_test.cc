@@ -36,7 +36,8 @@ Flow scrambled_flow(size_t dimension) {
   const Matrix points = CurvedCloud(dimension, 200, 0, random).points;
   const Matrix unit = Matrix::identity(dimension);
   Flow flow(QuadraticMap(points, Vector(200, 1.0 / 200), 200, false), 2,
-            Mixture({{1, Vector(dimension, 0.5), unit}, {2, Vector(dimension), 0.7 * unit}}),
+            Mixture({{1, Vector(dimension, 0.5), Covariance::from_factor(unit)},
+                     {2, Vector(dimension), Covariance::from_factor(0.7 * unit)}}),
             random);
   for (int pass = 0; pass < 2; ++pass) {
     const std::vector<Vector> gradients =

@@ -10,8 +10,9 @@
 namespace retrodict::impl {
 namespace {
 
-const std::vector<Component> kTwoHills{{3, {-4, 0}, Matrix::from_rows({{1, 0}, {0.5, 0.2}})},
-                                       {1, {5, 2}, Matrix::from_rows({{0.3, 0}, {0, 2}})}};
+const std::vector<Component> kTwoHills{
+    {3, {-4, 0}, Covariance::from_factor(Matrix::from_rows({{1, 0}, {0.5, 0.2}}))},
+    {1, {5, 2}, Covariance::from_factor(Matrix::from_rows({{0.3, 0}, {0, 2}}))}};
 
 TEST(Mixture, DrawsAndDensityBelongTogether) {
   // The mean of p/q under q is 1 only if q's draws follow its density and both are normalised.
@@ -37,7 +38,7 @@ TEST(Mixture, AFitRecoversTheDensityThatMadeItsPoints) {
 }
 
 TEST(Mixture, RefiningAnExactStartInManyDimensionsKeepsIt) {
-  const Mixture truth({{1, Vector(40, 0.0), Matrix::identity(40)}});
+  const Mixture truth({{1, Vector(40, 0.0), Covariance::identity(40)}});
   Random random(3);
   const Mixture refined = refine_mixture(truth, truth.draw(200, random), {}, 2);
   const Matrix fresh = truth.draw(2000, random);

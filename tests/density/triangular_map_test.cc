@@ -49,7 +49,7 @@ TEST(TriangularMap, DrawsFollowItsDensity) {
   }
   const TriangularMap bent = bent_fit(points, skewed);
   const Mixture narrow({{1, {0, 0}, 0.4 * Matrix::identity(2)}});
-  for (const TriangularMap& density : {bent, bent.with_tails()}) {
+  for (const TriangularMap& density : {bent, bent.with_tails(1)}) {
     // The mean of any density over the one drawn from is 1.
     const Matrix draws = density.draw(kCount, random);
     const Vector ratios = exp_each(narrow.log_density(draws) - density.log_density(draws));

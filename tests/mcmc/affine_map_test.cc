@@ -27,8 +27,8 @@ AffineMap fitted_to(const AffineMap& truth, size_t count, Metric metric, double 
   const Matrix whitened = shifted(Random(1).normals(dimension, count), Vector(dimension, 3.0));
   Matrix points = whitened;
   truth.place(whitened, points);
-  return frame_from_scores(points, truth.place_gradients(-1.0 * whitened), metric,
-                           unit_frame(dimension), inertia)
+  return map_from_scores(points, truth.place_gradients(-1.0 * whitened), metric,
+                         unit_frame(dimension), inertia)
       .value();
 }
 
@@ -72,9 +72,8 @@ TEST(AffineMap, LowRankMapsAgreeWithTheirDenseForm) {
 TEST(AffineMap, DrawsChangeItOnlyWhereTheyDifferByMoreThanChance) {
   const Matrix points = Random(1).normals(20, 400);
   const AffineMap start = unit_frame(20);
-  EXPECT_EQ(frame_from_points(points, 400, start)->factor(), start.factor());
-  EXPECT_NEAR(frame_from_points(5.0 * points, 400, start)->log_determinant() / 20, std::log(5),
-              0.1);
+  EXPECT_EQ(map_from_points(points, 400, start)->factor(), start.factor());
+  EXPECT_NEAR(map_from_points(5.0 * points, 400, start)->log_determinant() / 20, std::log(5), 0.1);
 }
 
 TEST(MixturePreconditioner, GradientAcrossOverlappingChartsMatchesDifferences) {

@@ -135,8 +135,8 @@ TEST(Pcn, IsFlaggedWhereItCannotCrossBetweenModes) {
 }
 
 TEST(ChainVerdict, FlagsAHeavyModeThatHasNoDraws) {
-  const std::vector<Component> modes{{0.8, {0}, Matrix::identity(1)},
-                                     {0.2, {50}, Matrix::identity(1)}};
+  const std::vector<Component> modes{{0.8, {0}, Covariance::identity(1)},
+                                     {0.2, {50}, Covariance::identity(1)}};
   mcmc::ChainDraws draws{.points = Random(1).normals(1, 500)};
   EXPECT_TRUE(mcmc::neglected_mode_warning(modes, draws).has_value());
   for (size_t i = 0; i < 500; i += 5) draws.points(0, i) += 50;

@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -33,6 +34,43 @@ TEST(Optimisers, MatchLeastSquaresWithUnknownNoise) {
     EXPECT_NEAR(best(result).errors[i], errors[i], 1e-9);
   }
   EXPECT_TRUE(result.warnings.empty());
+}
+
+TEST(Optimisers, FindTheSizeOfAFlatParameterWithNoStart) {
+  struct Curve {
+    std::string formula;
+    Vector x, truth;
+    double (*at)(double x, double a, double b);
+  };
+  for (const Curve& curve : std::vector<Curve>{
+           {"a * exp(-b * x)",
+            {0, 300, 900, 2000, 3500, 6000},
+            {4e4, 7e-4},
+            [](double x, double a, double b) { return a * std::exp(-b * x); }},
+           {"a * x / (b + x)",
+            {1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4},
+            {250, 2e-5},
+            [](double x, double a, double b) { return a * x / (b + x); }},
+           {"a / (1 + exp((b - x) / 12))",
+            {1950, 1965, 1980, 1995, 2010, 2025},
+            {9e6, 1987},
+            [](double x, double a, double b) { return a / (1 + std::exp((b - x) / 12)); }},
+           {"a * exp(-((x - b) / 15)^2)",
+            {480, 495, 505, 515, 525, 540},
+            {0.03, 511},
+            [](double x, double a, double b) {
+              return a * std::exp(-std::pow((x - b) / 15, 2));
+            }}}) {
+    Vector y;
+    for (const double x : curve.x) y.push_back(curve.at(x, curve.truth[0], curve.truth[1]));
+    const Result result =
+        optimised(fmt::format("data = {{ x = {}, y = {} }}\nlikelihood.y = 'normal({}, {})'\n"
+                              "prior = {{ a = 'flat()', b = 'flat()' }}",
+                              curve.x, y, curve.formula, curve.truth[0] / 100));
+    EXPECT_TRUE(result.reliable()) << curve.formula;
+    for (size_t i = 0; i < 2; ++i)
+      EXPECT_NEAR(best(result).values[i] / curve.truth[i], 1, 1e-6) << curve.formula;
+  }
 }
 
 TEST(Optimisers, MapIsInTheUsersOwnParameters) {

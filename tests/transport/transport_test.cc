@@ -30,6 +30,18 @@ TEST_P(EachTransportMethod, FlagsARunThatItsBudgetCutsShort) {
   }
 }
 
+TEST(Grid, CountsHeavyTailsBehindAValley) {
+  // The likelihood all but vanishes at 0. The evidence is by adaptive quadrature.
+  const Result result = result_from(R"toml(
+    data.y = 2
+    likelihood.y = "normal(0, sqrt(9 * a^2 + 0.05^2))"
+    prior.a = "cauchy(0, 2)"
+  )toml",
+                                    {.method = "grid"});
+  const Estimate& found = result.candidates[0].log_evidence;
+  EXPECT_NEAR(found.value, -2.93758723, 4 * found.error);
+}
+
 TEST(Transport, GivesAnHonestErrorOnTheEvidence) {
   for (const char* method : {"importance", "smc"}) {
     EXPECT_NEAR(evidence_rms_z(skewed_rate(), method, 32), 1, 4 / std::sqrt(64)) << method;

@@ -7,7 +7,7 @@
 namespace retrodict::impl::mcmc {
 namespace {
 
-constexpr double kFrameInertia = 2;    // points that the old frame counts for
+constexpr double kMapInertia = 2;      // points that the old frame counts for
 constexpr double kWeightInertia = 20;  // and the old weights
 constexpr size_t kFewestFramePoints = 20;
 constexpr double kLeastStartShare = 1e-3;
@@ -20,7 +20,7 @@ AffineMap first_frame(const Component& mode, Metric metric, Random random) {
   const Matrix normals = random.normals(mode.mean.size(), 200);
   Matrix points = normals;
   dense.place(normals, points);
-  return frame_from_scores(points, dense.place_gradients(-1.0 * normals), metric, dense, 1e-3)
+  return map_from_scores(points, dense.place_gradients(-1.0 * normals), metric, dense, 1e-3)
       .value_or(dense);
 }
 
@@ -149,9 +149,8 @@ std::vector<Chart> ChainSet::fitted_charts(Metric metric) const {
     if (members.size() < kFewestFramePoints) continue;
     const Matrix points = all.points.columns(members);
     const auto map =
-        scored
-            ? frame_from_scores(points, scores.columns(members), metric, chart.map, kFrameInertia)
-            : frame_from_points(points, ess * members.size() / all.size(), chart.map);
+        scored ? map_from_scores(points, scores.columns(members), metric, chart.map, kMapInertia)
+               : map_from_points(points, ess * members.size() / all.size(), chart.map);
     if (map) chart.map = *map;
   }
   return charts;

@@ -123,15 +123,14 @@ double trusted_share(std::span<const double> estimate, double noise) {
 
 }  // namespace
 
-std::optional<AffineMap> frame_from_scores(const Matrix& points, const Matrix& scores,
-                                           Metric metric, const AffineMap& current,
-                                           double inertia) {
+std::optional<AffineMap> map_from_scores(const Matrix& points, const Matrix& scores, Metric metric,
+                                         const AffineMap& current, double inertia) {
   return metric == Metric::dense ? dense_frame(points, scores, current, inertia)
                                  : sparse_frame(points, scores, metric, inertia);
 }
 
-std::optional<AffineMap> frame_from_points(const Matrix& points, double ess,
-                                           const AffineMap& current) {
+std::optional<AffineMap> map_from_points(const Matrix& points, double ess,
+                                         const AffineMap& current) {
   const double dimension = points.rows();
   if (!(ess > dimension)) return std::nullopt;
   const AffineMap triangular(current.centre(), current.factor());

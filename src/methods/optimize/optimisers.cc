@@ -144,7 +144,8 @@ class Optimiser {
   std::vector<Mode> find_optima() {
     context_.options.allow_only({"starts", "max_steps"});
     SearchOptions options{.policy = search_policy(context_.thrifty),
-                          .starts = context_.options.count_or("starts", 0, 1, 100'000)};
+                          .starts = context_.options.count_or("starts", 0, 1, 100'000),
+                          .most_evaluations = std::max<size_t>(context_.budget.remaining(), 1)};
     // A [start] says which optimum is meant, and `starts` how hard to look.
     const TargetTraits& traits = objective_->traits();
     if (traits.proper && !traits.start && options.starts == 0) options.scans = Scans::on_trouble;

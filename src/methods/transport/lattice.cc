@@ -76,6 +76,23 @@ class Lattice {
     return nodes;
   }
 
+  /// The tiles of its own mode and of the heaviest others. Its share of the posterior may lie
+  /// beyond a valley that it could not grow across.
+  std::vector<Tile> seeds(const std::vector<Component>& modes) {
+    constexpr size_t kMostOthers = 8;
+    std::vector<Tile> tiles{Tile{}};
+    for (size_t k = 0; k < std::min(modes.size(), kMostOthers); ++k) {
+      Vector place = mode_.covariance.whiten(modes[k].mean - mode_.mean);
+      for (double& u : place) u = std::clamp(kBend * std::asinh(u / kBend), -kReach, kReach);
+      const Vector steps = (1 / dot(axes_.row(0), axes_.row(0))) * (transpose(axes_) * place);
+      Tile tile{};
+      for (size_t i = 0; i < dimension_; ++i)
+        tile[i] = static_cast<int>(std::floor(steps[i] / side_ + 0.5));
+      if (seen_.insert(tile).second) tiles.push_back(tile);
+    }
+    return tiles;
+  }
+
   /// Adds the tile's neighbours that are new to `frontier`.
   void spread_from(const Tile& tile, std::vector<Tile>& frontier) {
     for (size_t i = 0; i < dimension_; ++i) {
@@ -105,16 +122,18 @@ class LatticeIntegral {
       : target_(target), partition_(modes, 0.1) {}
 
   void cover(size_t mode, Lattice lattice) {
-    for (std::vector<Tile> frontier{Tile{}}; !frontier.empty() && rule_.complete;) {
+    for (std::vector<Tile> frontier = lattice.seeds(partition_.components());
+         !frontier.empty() && rule_.complete;) {
       const std::vector<Tile> tiles = std::exchange(frontier, {});
       const Lattice::Nodes nodes = lattice.nodes(tiles);
-      const Vector log_weights = add_nodes(mode, nodes);
+      const auto [log_weights, unshared] = add_nodes(mode, nodes);
       for (size_t t = 0; t < tiles.size(); ++t) {
         const size_t first = t * lattice.tile_size();
         const auto tile = std::span(log_weights).subspan(first, lattice.tile_size());
         if (nodes.beyond_reach[first]) {
           log_edge_ = log_add_exp(log_edge_, log_sum_exp(tile));
-        } else if (largest(tile) > heaviest_ + kFaintestLogWeight || tiles[t] == Tile{}) {
+        } else if (tiles[t] == Tile{} || largest(std::span(unshared).subspan(first, tile.size())) >
+                                             heaviest_ + kFaintestLogWeight) {
           lattice.spread_from(tiles[t], frontier);
         }
       }
@@ -136,11 +155,13 @@ class LatticeIntegral {
   }
 
  private:
-  /// Gives every node's log weight, and keeps the nodes that have any to speak of.
-  Vector add_nodes(size_t mode, const Lattice::Nodes& nodes) {
+  /// Gives every node's log weight, and that before it is shared among the modes: a lattice's share
+  /// can rise again behind another mode. Keeps the nodes that have any weight to speak of.
+  std::pair<Vector, Vector> add_nodes(size_t mode, const Lattice::Nodes& nodes) {
     const Evaluation evaluation = target_.evaluate(nodes.points);
     evaluated_ += nodes.points.cols();
-    Vector log_weights = evaluation.log_likelihood + evaluation.log_prior + nodes.log_volume;
+    const Vector unshared = evaluation.log_likelihood + evaluation.log_prior + nodes.log_volume;
+    Vector log_weights = unshared;
     if (partition_.components().size() > 1) {
       const Matrix share = partition_.responsibilities(nodes.points).row_block(mode, 1);
       log_weights = std::move(log_weights) + log_each(share.values());
@@ -153,7 +174,7 @@ class LatticeIntegral {
       rule_.log_weights.push_back(log_weights[c]);
       parity_.push_back(nodes.parity[c]);
     }
-    return log_weights;
+    return {std::move(log_weights), unshared};
   }
 
   const Target& target_;

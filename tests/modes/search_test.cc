@@ -43,7 +43,8 @@ TEST(Search, FindsASmallNarrowModeFromEverySeed) {
     prior.x = "normal(0.6, 1)")toml");
   for (size_t seed = 0; seed < 40; ++seed) {
     Budget budget;
-    const Search search = find_modes(target, {.thrifty = seed % 2 == 1}, budget, Random(seed));
+    const Search search =
+        find_modes(target, {.policy = search_policy(seed % 2 == 1)}, budget, Random(seed));
     ASSERT_EQ(search.modes.size(), 2U) << seed;
     EXPECT_NEAR(search.modes[0].log_mass, normal_log_density(2.4, 1.0001), 1e-4);
     EXPECT_NEAR(search.modes[1].log_mass, normal_log_density(3.6, 1.0001), 1e-4);
@@ -64,7 +65,7 @@ TEST(Search, MeasuresTheTrueCurvatureWhereTheFisherInformationIsZero) {
     likelihood.y = "normal(x^2, 1)"
     prior.x = "normal(0, 1)")toml");
   ASSERT_EQ(search.modes.size(), 1U);
-  EXPECT_NEAR(search.modes[0].factor(0, 0), 1 / std::sqrt(11), 1e-4);
+  EXPECT_NEAR(search.modes[0].covariance.sds()[0], 1 / std::sqrt(11), 1e-4);
 }
 
 TEST(Search, LeavesASaddleOnBothSides) {
@@ -84,7 +85,7 @@ TEST(Search, GivesACornerItsWholeWidth) {
     prior.x = "normal(0, 3)")toml");
   ASSERT_EQ(search.modes.size(), 1U);
   EXPECT_NEAR(values_at(search, 0)[0], 1, 1e-3);
-  EXPECT_NEAR(std::log(search.modes[0].factor(0, 0) * 20 / std::numbers::sqrt2), 0, 0.7);
+  EXPECT_NEAR(std::log(search.modes[0].covariance.sds()[0] * 20 / std::numbers::sqrt2), 0, 0.7);
 }
 
 TEST(Search, ReachesTheEdgeOfTheRegionWhereTheModelWorks) {
@@ -107,6 +108,17 @@ TEST(Search, DoesNotFallDownAFunnel) {
   ASSERT_FALSE(search.modes.empty());
   EXPECT_TRUE(search.modes[0].converged);
   EXPECT_GT(values_at(search, 0)[0], 0.5);
+}
+
+TEST(Search, MergesByMassAndNotByCount) {
+  const auto mode_at = [](double x, double log_density) {
+    Mode mode{.point = {x}, .log_density = log_density};
+    mode.fit(Covariance::identity(1));
+    return mode;
+  };
+  const std::vector<Mode> before{mode_at(0, 0), mode_at(20, -1)};
+  EXPECT_NEAR(heaviest_new_share({mode_at(50, std::log(9)), before[0]}, before), 0.9, 1e-12);
+  EXPECT_EQ(heaviest_new_share({mode_at(0.01, 0), mode_at(20.01, -1)}, before), 0);
 }
 
 TEST(Search, SpendsLittleAndEndsWithWhatItHas) {

@@ -65,14 +65,26 @@ TEST(Ranking, ATieIsAGapWithinTwoErrors) {
   EXPECT_EQ(ranked({1, 1}, with_evidences({{-2, 0}, {-2, 0}})).tied_with, Indices{1});
 }
 
-TEST(Ranking, LeavesOutAnUnknownEvidenceAndRulesOutAZeroOne) {
-  const Result result = ranked({1, 1, 1}, with_evidences({{}, {-kInfinity, 0}, {-3, 0.01}}));
-  EXPECT_EQ(result.selected, 2);
-  EXPECT_TRUE(std::isnan(result.candidates[0].posterior_belief.value));
-  EXPECT_EQ(result.candidates[1].posterior_belief.value, 0);
-  EXPECT_EQ(result.candidates[2].posterior_belief.value, 1);
-  EXPECT_EQ(result.candidates[2].posterior_belief.error, 0);
-  EXPECT_FALSE(ranked({1, 1}, with_evidences({{}, {}})).selected);
+TEST(Ranking, RulesOutAZeroEvidence) {
+  const Result result = ranked({1, 1}, with_evidences({{-kInfinity, 0}, {-3, 0.01}}));
+  EXPECT_EQ(result.selected, 1);
+  EXPECT_EQ(result.favoured, 1);
+  EXPECT_EQ(result.candidates[0].posterior_belief.value, 0);
+  EXPECT_EQ(result.candidates[1].posterior_belief.value, 1);
+  EXPECT_EQ(result.candidates[1].posterior_belief.error, 0);
+}
+
+TEST(Ranking, WithholdsEveryBeliefWhereOneEvidenceIsUnknown) {
+  Findings findings = with_evidences({{}, {-3, 0.01}});
+  findings.inferences[0] = {.approximate_log_evidence = -1};
+  const Result result = ranked({1, 1}, findings);
+  EXPECT_FALSE(result.selected);
+  EXPECT_EQ(result.favoured, 0);
+  EXPECT_EQ(result.candidates[1].log_evidence.value, -3);
+  for (const CandidateResult& candidate : result.candidates) {
+    EXPECT_TRUE(std::isnan(candidate.posterior_belief.value));
+    EXPECT_TRUE(std::isnan(candidate.log_bayes_factor.value));
+  }
 }
 
 TEST(Averaging, TakesEachNameOverTheCandidatesThatHaveIt) {
