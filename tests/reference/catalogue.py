@@ -23,6 +23,7 @@ class Case:
     unsolved: bool = False
     exit: list[int] = field(default_factory=lambda: [RELIABLE])
     right_or_flagged: bool = False
+    honest_if_flagged: bool = False
     stderr: list[str] = field(default_factory=list)
     says: list[str] = field(default_factory=list)
     tolerance: float = 0.01

@@ -18,7 +18,10 @@ def faults(status=0, reliable=True, **keys):
         "reliable": reliable,
         "warnings": [{"message": "the weights are heavy"}],
         "evaluations": {"model": 10},
-        "candidates": {"a": {"log_evidence": -2, "log_evidence_se": 0.01}},
+        "candidates": {
+            "a": {"log_evidence": -2, "log_evidence_se": 0.01},
+            "b": {"log_evidence": None, "log_evidence_se": None},
+        },
         "mean": 1,
         "mcse": 0.1,
         "sd": None,
@@ -52,6 +55,13 @@ class Judge(unittest.TestCase):
         self.assertEqual(faults(3, reliable=False, **keys), 0)
         self.assertEqual(faults(3, reliable=True, **keys), 1)
         self.assertEqual(faults(0, **keys), 1)
+
+    def test_an_unfinished_evidence_may_be_rough_or_absent_but_not_wrong(self):
+        keys = {"exit": [0, 3], "honest_if_flagged": True, "tolerance": 0.005}
+        self.assertEqual(faults(3, False, evidence={"a": (-2, 0), "b": (5, 0)}, **keys), 0)
+        self.assertEqual(faults(3, False, evidence={"a": (5, 0)}, **keys), 1)
+        self.assertEqual(faults(evidence={"a": (-2, 0)}, **keys), 1)
+        self.assertRaises(UnreadableSummary, faults, evidence={"b": (5, 0)}, **keys)
 
     def test_a_missing_number_is_no_answer(self):
         for path in "sd", "median", "mean/deeper":

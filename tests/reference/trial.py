@@ -54,11 +54,14 @@ def number(summary: Any, path: str) -> float:
 
 
 def judge_numbers(case: Case, summary: Any, trial: Trial) -> None:
+    unfinished = trial.flagged and case.honest_if_flagged
     for name, (truth, truth_error) in case.evidence.items():
         path = f"candidates/{name}/log_evidence"
+        if unfinished and member(summary, path) is None:
+            continue
         error = number(summary, f"{path}_se")
         trial.score(path, number(summary, path), truth, math.hypot(error, truth_error, ROUNDING))
-        if error > TOLERANCE_SLACK * case.tolerance:
+        if error > TOLERANCE_SLACK * case.tolerance and not unfinished:
             trial.faults.append(f"{path}_se is {error:.3g}, above the tolerance")
     for path, (truth, error_path) in case.within_own_error.items():
         error = math.hypot(number(summary, error_path), ROUNDING * truth)
@@ -101,9 +104,10 @@ def judge(case: Case, status: int, stdout: str, stderr: str, trial: Trial) -> No
 def beside_its_library(case: Case, scratch: Path) -> Path:
     """A copy of the problem, next to the model.so that it names."""
     source, *flags = case.compile
-    folder = scratch / "problems"
-    folder.mkdir()
-    (scratch / "data").symlink_to(HERE / "data")
+    folder = scratch / "tests" / "reference" / "problems"  # so that relative paths still hold
+    folder.mkdir(parents=True)
+    (folder.parent / "data").symlink_to(HERE / "data")
+    (scratch / "examples").symlink_to(HERE.parents[1] / "examples")
     command = ["cc", "-O2", "-shared", "-fPIC", *flags, str(HERE / "simulators" / source), "-lm"]
     subprocess.run([*command, "-o", str(folder / "model.so")], check=True)
     return Path(shutil.copy(case.problem, folder))
