@@ -6,6 +6,8 @@ import numpy as np
 from course import Finish
 from likelihoods import PRIORS, Array, Prior, log_likelihood, over_rows
 
+PLAUSIBLE_LEVELS = [0.16, 0.5, 0.84]  # of each prior: PyVBMC's plausible range, and its start
+
 
 def from_unit_cube(priors: list[Prior]) -> Callable[[Array], Array]:
     return lambda u: np.array([prior.quantile(x) for prior, x in zip(priors, u.T, strict=True)]).T
@@ -74,4 +76,33 @@ def run_pocomc(problem: str, seed: int) -> Finish:
             sampler.run(progress=False)
             value, error = sampler.evidence()
         finish.evidence[name] = (float(value), float(error))
+    return finish
+
+
+def run_pyvbmc(problem: str, seed: int) -> Finish:
+    """Its evidence is the ELBO, with the ELBO's standard deviation as the error."""
+    from pyvbmc import VBMC
+
+    finish = Finish()
+    likelihood = log_likelihood(problem)
+    for name, priors in PRIORS[problem].items():
+        likelihood(np.array([prior.quantile(0.5) for prior in priors]))
+        frozen = [prior.frozen() for prior in priors]
+        lower, upper = np.transpose([prior.support() for prior in frozen])
+        low, median, high = np.transpose([prior.ppf(PLAUSIBLE_LEVELS) for prior in frozen])
+        with finish.timed():
+            _, results = VBMC(
+                lambda x: likelihood(np.ravel(x)),
+                median,
+                lower,
+                upper,
+                low,
+                high,
+                prior=frozen,
+                options={"display": "off", "show_tips": False},
+                seed=seed,
+            ).optimize()
+        finish.evaluations += int(results["func_count"])
+        finish.evidence[name] = (float(results["elbo"]), float(results["elbo_sd"]))
+        finish.flagged |= not results["success_flag"]
     return finish

@@ -2,6 +2,7 @@
 
 import csv
 import resource
+import sys
 import time
 import tomllib
 from collections.abc import Iterator
@@ -24,6 +25,16 @@ EVIDENCE_CONTESTANTS = [
     "pocomc",
     "nautilus",
 ]
+# For each problem, the reference case that has it as a compiled simulator.
+BLACK_BOXES = {
+    "rosenbrock": "costly-rosenbrock",
+    "bimodal": "library-bimodal",
+    "puromycin": "costly-puromycin",
+    "predator-prey": "costly-predator-prey",
+    "catchment": "costly-catchment",
+}
+COSTLY_PROBLEMS = list(BLACK_BOXES)
+COSTLY_CONTESTANTS = ["retrodict-emulator", "pyvbmc"]
 CHAIN_PROBLEMS = [
     "linear-gaussian",
     "eight-sites",
@@ -33,6 +44,11 @@ CHAIN_PROBLEMS = [
     "predator-prey",
 ]
 CHAIN_CONTESTANTS = ["retrodict-nuts", "stan", "stan-dense", "nutpie", "nutpie-low-rank"]
+EVENTS = [
+    (EVIDENCE_PROBLEMS, EVIDENCE_CONTESTANTS),
+    (COSTLY_PROBLEMS, COSTLY_CONTESTANTS),
+    (CHAIN_PROBLEMS, CHAIN_CONTESTANTS),
+]
 
 # Half of the chains that start at random end in a mode of no mass, so the peers' start near the
 # right one. retrodict is given no start.
@@ -40,7 +56,18 @@ PREDATOR_PREY_START = [0.55, 0.028, 0.8, 0.024, 34.0, 6.0, 0.25, 0.25]
 
 
 def file_of(problem: str) -> Path:
-    return REFERENCE / "problems" / f"{problem}.toml"
+    name = "costly-catchment" if problem == "catchment" else problem  # it has no formula
+    return REFERENCE / "problems" / f"{name}.toml"
+
+
+def black_box(problem: str, scratch: Path) -> Path:
+    """The problem file that has a simulator, copied beside a newly compiled model.so."""
+    sys.path.append(str(REFERENCE))
+    from catalogue import all_cases
+    from trial import beside_its_library
+
+    case = next(case for case in all_cases() if case.name == BLACK_BOXES[problem])
+    return beside_its_library(case, scratch)
 
 
 def description(problem: str) -> dict[str, Any]:
@@ -52,8 +79,7 @@ def true_evidences() -> dict[str, dict[str, list[float]]]:
     cases = {}
     for file in REFERENCE.glob("cases/*.toml"):
         cases |= tomllib.loads(file.read_text())
-    as_written = {"rosenbrock": "rosenbrock-1-1", "bimodal": "bimodal-0.5"}
-    return {name: cases[as_written.get(name, name)]["evidence"] for name in EVIDENCE_PROBLEMS}
+    return {problem: cases[case]["evidence"] for problem, case in BLACK_BOXES.items()}
 
 
 def columns(problem: str) -> dict[str, list[float]]:
@@ -71,6 +97,7 @@ class Finish:
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     evaluations: int = 0
+    rounds: int | None = None  # the waits for runs that go side by side
     evidence: dict[str, tuple[float, float]] = field(default_factory=dict)  # log, reported error
     ess: float | None = None  # the least bulk ESS over the parameters
     divergences: int | None = None

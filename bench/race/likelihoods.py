@@ -1,13 +1,16 @@
 """The evidence problems for the black-box peers: compiled likelihoods, and the candidate priors."""
 
+import ctypes
 import math
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from course import columns
+from course import black_box, columns
 from numpy.typing import NDArray
 from scipy import special, stats
 
@@ -34,10 +37,14 @@ class Prior:
                 return np.exp(self.a + self.b * special.ndtri(u))
             case "half_cauchy":
                 return self.b * np.tan(np.pi / 2 * u)
+            case "beta":
+                return special.betaincinv(self.a, self.b, u)
             case _:
                 return self.a + (self.b - self.a) * u
 
     def frozen(self) -> Any:
+        if self.family == "beta":
+            return stats.beta(self.a, self.b)
         return {
             "normal": stats.norm(self.a, self.b),
             "positive_normal": stats.truncnorm(-self.a / self.b, np.inf, self.a, self.b),
@@ -48,6 +55,7 @@ class Prior:
 
 
 NOISE = Prior("positive_normal", 0, 20)
+FLOW_NOISE = Prior("positive_normal", 0, 1)
 PRIORS = {
     "rosenbrock": {"prior": [Prior("normal", 0, 10)] * 2},
     "bimodal": {"prior": [Prior("normal", 0.5, 1), Prior("normal", 0, 1)]},
@@ -61,6 +69,32 @@ PRIORS = {
         "prior": [Prior("positive_normal", 1, 0.5), Prior("positive_normal", 0.05, 0.05)] * 2
         + [Prior("lognormal", math.log(10), 1)] * 2
         + [Prior("lognormal", -1, 1)] * 2
+    },
+    "catchment": {
+        "ranges": [
+            Prior("uniform", 1, 500),
+            Prior("uniform", 0.1, 2),
+            Prior("uniform", 0.1, 0.99),
+            Prior("uniform", 0.001, 0.1),
+            Prior("uniform", 0.1, 0.99),
+            FLOW_NOISE,
+        ],
+        "regional": [
+            Prior("lognormal", 5.5, 0.4),
+            Prior("lognormal", -0.7, 0.5),
+            Prior("beta", 6, 4),
+            Prior("beta", 2, 60),
+            Prior("beta", 8, 8),
+            FLOW_NOISE,
+        ],
+        "flashy": [
+            Prior("lognormal", 5, 0.5),
+            Prior("lognormal", 0, 0.5),
+            Prior("beta", 8, 2),
+            Prior("beta", 2, 30),
+            Prior("beta", 10, 6),
+            FLOW_NOISE,
+        ],
     },
 }
 
@@ -135,12 +169,28 @@ def pelts_with_gradient() -> Callable[[Array, Array], float]:
     return pelts
 
 
+def catchment() -> Callable[[Array], float]:
+    """Of the simulator's five inputs, then the noise's scale."""
+    with tempfile.TemporaryDirectory() as scratch:
+        library = ctypes.CDLL(str(black_box("catchment", Path(scratch)).with_name("model.so")))
+    measured = np.array(columns("catchment")["flow"])
+
+    def flows(x: Array) -> float:
+        inputs, simulated = np.array(x[:-1], dtype=np.float64), np.empty_like(measured)
+        library.retrodict_evaluate(1, inputs.ctypes, simulated.ctypes)
+        return float(stats.norm.logpdf(measured, simulated, x[-1]).sum())
+
+    return flows
+
+
 def log_likelihood(problem: str) -> Callable[[Array], float]:
     """Of one point."""
     if problem == "rosenbrock":
         return compiled(lambda x: log_normal(0, x[1] - x[0] ** 2, 0.1) + log_normal(1, x[0], 1))
     if problem == "bimodal":
         return compiled(lambda x: log_normal(4, (x[0] - x[1]) ** 2, 1))
+    if problem == "catchment":
+        return catchment()
     if problem == "predator-prey":
         pelts = pelts_with_gradient()
         return compiled(lambda x: pelts(x, np.empty(0)))

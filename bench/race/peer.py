@@ -22,9 +22,14 @@ def run(name: str, problem: str, seed: int) -> Finish:
         from pymc_peers import run_smc
 
         return run_smc(problem, seed)
-    from black_box_peers import run_dynesty, run_nautilus, run_pocomc
+    from black_box_peers import run_dynesty, run_nautilus, run_pocomc, run_pyvbmc
 
-    runners = {"dynesty": run_dynesty, "nautilus": run_nautilus, "pocomc": run_pocomc}
+    runners = {
+        "dynesty": run_dynesty,
+        "nautilus": run_nautilus,
+        "pocomc": run_pocomc,
+        "pyvbmc": run_pyvbmc,
+    }
     return runners[name](problem, seed)
 
 

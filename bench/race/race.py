@@ -15,14 +15,12 @@ from typing import Any
 
 import stan_peer
 from course import (
-    CHAIN_CONTESTANTS,
-    CHAIN_PROBLEMS,
-    EVIDENCE_CONTESTANTS,
-    EVIDENCE_PROBLEMS,
+    EVENTS,
     HERE,
     ROOT,
     WORK,
     Finish,
+    black_box,
     file_of,
 )
 
@@ -30,8 +28,10 @@ Record = dict[str, Any]
 RETRODICT_FLAGS = {
     "retrodict": [],
     "retrodict-thrifty": ["--thrifty"],
+    "retrodict-emulator": [],
     "retrodict-nuts": ["--method", "nuts"],
 }
+PROBLEM_FLAGS = {"catchment": ["--tolerance", "0.05"]}  # its kinks make 0.01 dear
 ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")}
 
 
@@ -64,6 +64,7 @@ def finish_of_retrodict(summary: Record, process: Record) -> Finish:
     candidates = summary["candidates"]
     finish = Finish(process["process_seconds"], process["process_cpu_seconds"])
     finish.evaluations = summary["evaluations"]["model"]
+    finish.rounds = summary["evaluations"].get("rounds")
     finish.flagged = not summary["reliable"]
     for name, candidate in candidates.items():
         if candidate["log_evidence"] is not None:
@@ -79,9 +80,11 @@ def run_once(name: str, problem: str, seed: int, options: argparse.Namespace) ->
     with tempfile.TemporaryDirectory() as scratch:
         answer, log = Path(scratch, "out", "summary.json"), Path(scratch, "log")
         if name in RETRODICT_FLAGS:
-            command = [str(options.bin), "run", str(file_of(problem))]
+            hidden = name == "retrodict-emulator"
+            file = black_box(problem, Path(scratch)) if hidden else file_of(problem)
+            command = [str(options.bin), "run", str(file)]
             command += ["--out", str(answer.parent), "--seed", str(seed), "--threads", "1"]
-            command += RETRODICT_FLAGS[name]
+            command += RETRODICT_FLAGS[name] + PROBLEM_FLAGS.get(problem, [])
         else:
             answer.parent.mkdir()
             command = [sys.executable, str(HERE / "peer.py"), name, problem, str(seed), str(answer)]
@@ -98,11 +101,11 @@ def run_once(name: str, problem: str, seed: int, options: argparse.Namespace) ->
 
 
 def heats(options: argparse.Namespace) -> list[tuple[str, str]]:
-    pairs = [(name, problem) for problem in EVIDENCE_PROBLEMS for name in EVIDENCE_CONTESTANTS]
-    pairs += [(name, problem) for problem in CHAIN_PROBLEMS for name in CHAIN_CONTESTANTS]
     return [
         (name, problem)
-        for name, problem in pairs
+        for problems, names in EVENTS
+        for problem in problems
+        for name in names
         if name in options.contestants
         and problem in options.problems
         and (stan_peer.PREFIX.exists() or not name.startswith("stan"))
@@ -110,8 +113,8 @@ def heats(options: argparse.Namespace) -> list[tuple[str, str]]:
 
 
 def parse_options() -> argparse.Namespace:
-    contestants = EVIDENCE_CONTESTANTS + CHAIN_CONTESTANTS
-    problems = list(dict.fromkeys(EVIDENCE_PROBLEMS + CHAIN_PROBLEMS))
+    contestants = [name for _, names in EVENTS for name in names]
+    problems = list(dict.fromkeys(problem for problems, _ in EVENTS for problem in problems))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--contestants", nargs="+", choices=contestants, default=contestants)
     parser.add_argument("--problems", nargs="+", choices=problems, default=problems)

@@ -11,6 +11,8 @@ from typing import Any
 from course import (
     CHAIN_CONTESTANTS,
     CHAIN_PROBLEMS,
+    COSTLY_CONTESTANTS,
+    COSTLY_PROBLEMS,
     EVIDENCE_CONTESTANTS,
     EVIDENCE_PROBLEMS,
     WORK,
@@ -41,8 +43,26 @@ def median_of(key: str) -> Column:
     return lambda runs: median(run[key] for run in runs)
 
 
-def true_error(runs: list[Record]) -> float:
-    return rms(error for run in runs for error in run["errors"])
+def true_errors(runs: list[Record]) -> list[float]:
+    return [abs(error) for run in runs for error in run["errors"]]
+
+
+def true_error(runs: list[Record]) -> float | None:
+    return rms(errors) if (errors := true_errors(runs)) else None
+
+
+def median_error(runs: list[Record]) -> float | None:
+    return median(errors) if (errors := true_errors(runs)) else None
+
+
+def reported_error(runs: list[Record]) -> float | None:
+    errors = [error for run in runs for _, error in run["evidence"].values()]
+    return rms(errors) if errors else None
+
+
+def median_rounds(runs: list[Record]) -> float | None:
+    rounds = [run["rounds"] for run in runs if run.get("rounds") is not None]
+    return median(rounds) if rounds else None
 
 
 def setup_seconds(runs: list[Record]) -> float:
@@ -60,7 +80,14 @@ EVIDENCE_COLUMNS: dict[str, Column] = {
     **COSTS,
     "Peak MB": median_of("peak_megabytes"),
     "True error": true_error,
-    "Reported error": lambda runs: rms(e for run in runs for _, e in run["evidence"].values()),
+    "Reported error": reported_error,
+}
+COSTLY_COLUMNS: dict[str, Column] = {
+    "Model runs": median_of("evaluations"),
+    "Rounds": median_rounds,
+    "True error": true_error,
+    "Median true error": median_error,
+    "Reported error": reported_error,
 }
 CHAIN_COLUMNS: dict[str, Column] = {
     **COSTS,
@@ -129,6 +156,7 @@ def main() -> None:
     runs = read_runs(results)
     print("Medians over seeds; errors are root mean squares over seeds and candidates.\n")
     print(table(runs, EVIDENCE_PROBLEMS, EVIDENCE_CONTESTANTS, EVIDENCE_COLUMNS), end="\n\n")
+    print(table(runs, COSTLY_PROBLEMS, COSTLY_CONTESTANTS, COSTLY_COLUMNS), end="\n\n")
     print(table(runs, CHAIN_PROBLEMS, CHAIN_CONTESTANTS, CHAIN_COLUMNS))
     plot(runs, results.with_suffix(".svg"))
 
