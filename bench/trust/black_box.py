@@ -77,6 +77,11 @@ def names_in(node: ast.expr) -> set[str]:
     return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
+def is_bare(node: ast.expr) -> bool:
+    """A name, or some of its elements."""
+    return isinstance(node.value if isinstance(node, ast.Subscript) else node, ast.Name)
+
+
 def means_of(distribution: ast.expr) -> Iterator[ast.expr]:
     match distribution:
         case ast.Call(ast.Name(family), arguments) if family in PARTS:
@@ -194,7 +199,7 @@ def hide(problem: Problem, folder: Path) -> str:
         ast.unparse(mean): mean
         for each in whole
         for mean in means_of(parse(str(each["y"])))
-        if names_in(mean) & parameters and not isinstance(mean, ast.Name | ast.Subscript)
+        if names_in(mean) & parameters and not is_bare(mean)
     }
     if not means:
         raise Unsuited("the likelihood has no formula for its mean")
