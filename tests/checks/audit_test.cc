@@ -18,7 +18,7 @@ template <int TenthsOfSd>
 Approximation shifted_gaussian(const TargetPtr& target, const Context& context) {
   const double sd = std::sqrt(0.5);
   Approximation answer{target};
-  answer.set_mixture({{1, {1 + 0.1 * TenthsOfSd * sd}, Matrix(1, 1, sd)}}, context);
+  answer.set_mixture({{1, {1 + 0.1 * TenthsOfSd * sd}, Covariance::from_sds({sd})}}, context);
   return answer;
 }
 

@@ -48,7 +48,7 @@ TEST(TriangularMap, DrawsFollowItsDensity) {
     skewed.push_back(3 * a - 3 * std::exp(a) - 0.5 * std::pow(points(0, p) - 0.3 * a * a, 2));
   }
   const TriangularMap bent = bent_fit(points, skewed);
-  const Mixture narrow({{1, {0, 0}, 0.4 * Matrix::identity(2)}});
+  const Mixture narrow({{1, {0, 0}, Covariance::from_sds({0.4, 0.4})}});
   for (const TriangularMap& density : {bent, bent.with_tails(1)}) {
     // The mean of any density over the one drawn from is 1.
     const Matrix draws = density.draw(kCount, random);

@@ -20,7 +20,7 @@ Findings with_evidences(const std::vector<Estimate>& evidences, double correlati
 Result ranked(const Vector& beliefs, const Findings& findings) {
   Result result;
   for (const double belief : beliefs) result.candidates.push_back({.prior_belief = belief});
-  rank_candidates(findings, result);
+  rank_candidates(findings, Vector(beliefs.size(), kInfinity), result);
   return result;
 }
 

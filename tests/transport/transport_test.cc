@@ -81,20 +81,22 @@ TEST(Importance, FromThePriorIsRightOrGivesUpEarly) {
 TEST(Tempering, GivesAConstantLikelihoodExactly) {
   const TargetPtr target =
       target_from("likelihood.log_density = '0 * x - 7'\nprior.x = 'gamma(2, 1)'");
-  const transport::ParticleSource prior(*target);
-  const auto path = transport::explore_path(prior, 200, Random(1));
-  EXPECT_NEAR(transport::follow_path(prior, path.stages, 50, Random(2)).log_evidence, -7, 1e-12);
+  const DensityPtr prior = prior_as_density(target);
+  const auto path = transport::explore_path(*target, *prior, 200, Random(1));
+  EXPECT_NEAR(transport::follow_path(*target, *prior, path.stages, 50, Random(2)).log_evidence, -7,
+              1e-12);
 }
 
 TEST(Tempering, AFrozenPathIsUnbiasedEvenWithFewParticles) {
   const KnownPosterior known = correlated_gaussian();
   const TargetPtr target = target_from(known.toml);
-  const transport::ParticleSource prior(*target);
-  const auto path = transport::explore_path(prior, 500, Random(1));
+  const DensityPtr prior = prior_as_density(target);
+  const auto path = transport::explore_path(*target, *prior, 500, Random(1));
   ASSERT_GE(path.stages.size(), 3);
   Matrix ratios(1, 2000);
   for (size_t r = 0; r < ratios.cols(); ++r) {
-    const auto replicate = transport::follow_path(prior, path.stages, 8, Random(2).child(r));
+    const auto replicate =
+        transport::follow_path(*target, *prior, path.stages, 8, Random(2).child(r));
     ratios(0, r) = std::exp(replicate.log_evidence - known.log_evidence);
   }
   const Moments moments = weighted_moments(ratios, {});
@@ -104,7 +106,8 @@ TEST(Tempering, AFrozenPathIsUnbiasedEvenWithFewParticles) {
 TEST(Tempering, ReachesAPosteriorFarOutInThePrior) {
   const TargetPtr target =
       target_from("data.y = 60\nlikelihood.y = 'normal(x, 1)'\nprior.x = 'normal(0, 1)'");
-  const Matrix particles = target->to_parameters(temper_particles(*target, 1000, Random(1))).points;
+  const auto path = transport::explore_path(*target, *prior_as_density(target), 1000, Random(1));
+  const Matrix particles = target->to_parameters(path.particles.points).points;
   EXPECT_NEAR(weighted_moments(particles, {}).mean[0], 30, 4 * std::sqrt(0.5 / 250));
 }
 
