@@ -22,10 +22,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, size_t size) {
   };
   const std::function<void()> readers[] = {
       [&] { check_table({}); },
-      [&] {
-        check_table(
-            {.names = {"x", "y", "t", "column3"}, .labels = {"x"}, .formulas = {{"x", "t"}}});
-      },
+      [&] { check_table({.names = {"x", "y", "t", "column3"}, .labels = {"x"}}); },
       [&] { list_tables(file, {}); }, [&] { read_matrix(file, {}); }};
   for (const auto& read : readers) {
     try {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "data/cell.h"
+#include "data/dates.h"
 
 namespace retrodict::impl {
 namespace {
@@ -70,7 +71,7 @@ void settle_clock_times(std::span<Column* const> used, const Format& format,
     const bool clock = latest <= 1;
     const bool yearless = latest < kDaysIn1970 && !format.date_format.empty() &&
                           format.date_format.find_first_of("YyFDs") == std::string::npos;
-    if (!clock && !yearless) continue;
+    if ((!clock && !yearless) || std::ranges::any_of(column->texts, is_duration)) continue;
 
     const std::vector<Step> steps = steps_of(*column, used);
     double longest_forward = 0, longest_across_midnight = 0;

@@ -221,6 +221,10 @@ class ColumnReader {
     double earliest = kInfinity;
     for (const double seconds : chosen.values) earliest = std::fmin(earliest, seconds);
     if (earliest == kInfinity) return false;
+    const auto counts_days = [&](const Sheet::Row& row) {
+      return is_duration(sheet_.cell(row, index_));
+    };
+    if (std::ranges::any_of(rows_, counts_days)) earliest = 0;
     for (double& seconds : chosen.values) seconds = (seconds - earliest) / kSecondsInDay;
     column_.numbers = std::move(chosen.values);
     column_.date_origin = earliest / kSecondsInDay;
@@ -240,6 +244,8 @@ class ColumnReader {
     if (row >= rows_.size()) return;
     if (dates_read_ > numbers_read && is_moment(cell(first_filled()))) {
       set_fault(row, "is not a date or time like those above it; correct it, or set date_format");
+    } else if (row == first_filled() && holds_clock(cell(row))) {
+      set_fault(row, "is not a date or time in a known form; set date_format");
     } else if (is_number(cell(row))) {
       set_fault(row,
                 format_.decimal
@@ -263,6 +269,12 @@ class ColumnReader {
                        ? ""
                        : fmt::format(R"(, or skip = "{}" to leave out its row)", rows_[row].line)));
     }
+  }
+
+  static bool holds_clock(std::string_view text) {
+    const size_t colon = text.find(':', 1);
+    return colon != text.npos && starts_with_digit(text.substr(colon - 1)) &&
+           starts_with_digit(text.substr(colon + 1));
   }
 
   static bool is_above(std::string_view text) {

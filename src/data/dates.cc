@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
+#include <cstring>
 #include <ctime>
 #include <utility>
 
@@ -25,7 +26,10 @@ bool consume(const char*& text, const char* format, std::tm& fields) {
 
 double consume_fraction(const char*& text) {
   double fraction = 0;
-  if ((*text != '.' && *text != ',') || text[1] < '0' || text[1] > '9') return fraction;
+  // Milliseconds may follow a colon. Two digits there would be a video's frames.
+  const bool marked =
+      *text == '.' || *text == ',' || (*text == ':' && std::strspn(text + 1, "0123456789") == 3);
+  if (!marked || text[1] < '0' || text[1] > '9') return fraction;
   double unit = 1;
   for (++text; *text >= '0' && *text <= '9'; ++text) fraction += (*text - '0') * (unit /= 10);
   return fraction;
@@ -34,7 +38,7 @@ double consume_fraction(const char*& text) {
 /// Reads what there is of "T09:30:15.25 PM", and gives the fraction of a second.
 double consume_time(const char*& text, std::tm& fields) {
   const char* clock = text + (*text == 'T' || *text == ',');
-  if (!consume(clock, " %H:%M", fields)) return consume_fraction(text);
+  if (!consume(clock, " %H:%M", fields)) return *text == ':' ? 0 : consume_fraction(text);
   text = clock;
   const double fraction = consume(text, ":%S", fields) ? consume_fraction(text) : 0;
   std::tm half_day{};
@@ -62,9 +66,9 @@ std::optional<Moment> read_calendar(std::string_view cell, const std::string& fo
   using namespace std::chrono;
   const year_month_day date{year(fields.tm_year + 1900), month(fields.tm_mon + 1),
                             day(fields.tm_mday)};
-  if (text != terminated + cell.size() || !date.ok() || date.year() < year(1000)) {
-    return std::nullopt;
-  }
+  // %Y also reads a two-digit year. An early one must be written out, as ISO 8601 has it.
+  const bool full_year = date.year() >= year(1000) || (format == "%Y-%m-%d" && cell.find('-') == 4);
+  if (text != terminated + cell.size() || !date.ok() || !full_year) return std::nullopt;
   return Moment{86400.0 * sys_days(date).time_since_epoch().count() + 3600.0 * fields.tm_hour +
                     60.0 * fields.tm_min + fields.tm_sec - fields.tm_gmtoff + fraction,
                 zoned};
@@ -81,7 +85,7 @@ std::optional<Moment> read_elapsed(std::string_view cell) {
   };
   std::optional<unsigned> hours = take_count();
   double days = 0;
-  for (const std::string_view mark : {".", " days ", " day ", " days, ", " day, "}) {
+  for (const std::string_view mark : {".", " days ", " day ", " days, ", " day, ", "d "}) {
     if (!hours || !cell.starts_with(mark) || !starts_with_digit(cell.substr(mark.size())) ||
         std::ranges::count(cell, ':') != 2) {
       continue;
@@ -114,10 +118,11 @@ std::optional<Moment> read_end_of_day(std::string_view cell, const std::string& 
 
 const std::vector<std::string>& date_formats() {
   static const std::vector<std::string> kFormats = {
-      "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d/%m/%Y", "%m/%d/%Y",
-      "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y",     "%d-%b-%Y", "%b %d, %Y",
-      "%b %d %Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d",     "%d.%m.%y", "%d-%m-%y",
-      "%m-%d-%y", "%y-%m-%d", "%d-%b-%y", "%Y-%m",        "%b %Y",    ""};
+      "%Y-%m-%d", "%Y/%m/%d",  "%Y.%m.%d", "%Y年%m月%d日",   "%d/%m/%Y",
+      "%m/%d/%Y", "%d.%m.%Y",  "%d-%m-%Y", "%m-%d-%Y",       "%d %b %Y",
+      "%d-%b-%Y", "%b %d, %Y", "%b %d %Y", "%d/%m/%y",       "%m/%d/%y",
+      "%y/%m/%d", "%d.%m.%y",  "%d-%m-%y", "%m-%d-%y",       "%y-%m-%d",
+      "%d-%b-%y", "%Y-%m",     "%b %Y",    "%a %b %d %T %Y", ""};
   return kFormats;
 }
 
@@ -134,6 +139,10 @@ bool is_moment(std::string_view cell) {
          std::ranges::any_of(date_formats(), [&](const std::string& format) {
            return read_moment(cell, format).has_value();
          });
+}
+
+bool is_duration(std::string_view cell) {
+  return cell.find('d') != cell.npos && read_elapsed(cell).has_value();
 }
 
 bool is_value(std::string_view cell) { return is_number(cell) || is_moment(cell); }

@@ -20,7 +20,9 @@ std::optional<Moment> read_moment(std::string_view cell, const std::string& form
 
 /// A date or time in one of `date_formats`.
 bool is_moment(std::string_view cell);
-/// That, or a number.
+/// A time that states its days, as "1 days 12:00:00" does. It has a zero of its own.
+bool is_duration(std::string_view cell);
+/// A date, a time or a number.
 bool is_value(std::string_view cell);
 
 }  // namespace retrodict::impl

@@ -66,7 +66,8 @@ const std::string& LabelSpellings::prefer(const std::string& label) {
 }
 
 void LabelSpellings::survey(const Column& column) {
-  if (!column.number_labels) return;
+  // A list of texts, such as "1.1" and "1.10", keeps them beside their numbers.
+  if (column.texts.empty() || !std::isnan(column.date_origin)) return;
   std::unordered_map<double, std::string_view> first_spellings;
   for (size_t row = 0; row < column.numbers.size(); ++row) {
     const double value = column.numbers[row];

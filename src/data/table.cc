@@ -31,34 +31,6 @@ WantedNames wanted_names(const ConfigNode& options, Usage::Names names) {
   return {names, renames};
 }
 
-/// Each column of dates counts from its own earliest, so a difference of two is not a duration.
-void doubt_mixed_origins(const std::vector<const Column*>& columns, const Usage& usage,
-                         std::vector<std::string>& doubts) {
-  std::vector<const Column*> dates;
-  for (const Column* column : columns) {
-    if (!std::isnan(column->date_origin)) dates.push_back(column);
-  }
-  const auto is_clock = [](const Column* column) {
-    return column->date_origin >= 0 && column->date_origin < 1;
-  };
-  for (size_t k = 0; k < usage.formulas.size() && dates.size() > 1; ++k) {
-    const WantedNames names(usage.formulas[k], {});
-    const Column* first = nullptr;
-    for (const Column* column : dates) {
-      if (names.match({column->name}).names == 0) continue;
-      if (first == nullptr) first = column;
-      if (first->date_origin == column->date_origin || is_clock(first) != is_clock(column))
-        continue;
-      const double days = column->date_origin - first->date_origin;
-      doubts.push_back(fmt::format(
-          "a formula uses both '{0}' and '{1}', which each count days from their own earliest; "
-          "the days from one to the other are {1} - {0} {2} {3:.10g}",
-          first->name, column->name, days < 0 ? '-' : '+', std::abs(days)));
-      return;
-    }
-  }
-}
-
 /// One list of texts, as the only column of a sheet.
 void read_texts(Column& list, bool used, const Format& format, std::vector<std::string>& doubts) {
   Sheet sheet;
@@ -106,9 +78,6 @@ Table read_table(const std::filesystem::path& file, const ConfigNode& options, c
   table.lines.reserve(layout.rows.size());
   for (const Sheet::Row& row : layout.rows) table.lines.push_back(row.line);
   name_columns(table, options.section("columns"));
-  std::vector<const Column*> named;
-  for (const Column& column : table.columns) named.push_back(&column);
-  doubt_mixed_origins(named, usage, table.doubts);
   return table;
 }
 
@@ -149,7 +118,6 @@ std::vector<std::string> read_lists(const std::vector<Column*>& lists, const Con
     return fmt::format("element {}: {}", row + 1, message);
   };
   settle_clock_times(used, format, at, doubts);
-  doubt_mixed_origins({lists.begin(), lists.end()}, usage, doubts);
   return doubts;
 }
 

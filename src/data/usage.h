@@ -2,7 +2,6 @@
 
 #include <set>
 #include <string>
-#include <vector>
 
 namespace retrodict::impl {
 
@@ -11,8 +10,7 @@ namespace retrodict::impl {
 struct Usage {
   using Names = std::set<std::string, std::less<>>;
   Names names;
-  Names labels;                 ///< of those, the ones that name groups
-  std::vector<Names> formulas;  ///< the names that meet in each formula
+  Names labels;  ///< of those, the ones that name groups
 };
 
 }  // namespace retrodict::impl

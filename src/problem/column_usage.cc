@@ -9,10 +9,7 @@ namespace {
 
 void add_names(const Expression& expression, Usage& usage, std::vector<std::string>& quoted) {
   using Kind = Expression::Kind;
-  if (expression.kind == Kind::name) {
-    usage.names.insert(expression.word);
-    usage.formulas.back().insert(expression.word);
-  }
+  if (expression.kind == Kind::name) usage.names.insert(expression.word);
   if (expression.kind == Kind::text) quoted.push_back(expression.word);
   const std::vector<Expression>& operands = expression.operands;
   const bool meets_text = std::ranges::count(operands, Kind::text, &Expression::kind) > 0;
@@ -23,23 +20,23 @@ void add_names(const Expression& expression, Usage& usage, std::vector<std::stri
   }
 }
 
-void add_formula(const ConfigNode* entry, Usage& usage, std::vector<std::string>& quoted) {
-  if (entry == nullptr || entry->kind != ConfigNode::Kind::text) return;
+/// What one formula uses. Its texts are added to `quoted`.
+Usage usage_of(const ConfigNode* entry, std::vector<std::string>& quoted) {
+  if (entry == nullptr || entry->kind != ConfigNode::Kind::text) return {};
   try {
-    const Expression formula = parse_formula(entry->string, {});
-    usage.formulas.emplace_back();
-    add_names(formula, usage, quoted);
+    Usage usage;
+    add_names(parse_formula(entry->string, {}), usage, quoted);
+    return usage;
   } catch (const InputError&) {
-    return;
+    return {};
   }
 }
 
 }  // namespace
 
 ColumnUsage::ColumnUsage(const ConfigNode& root) {
-  Usage of_filters;
   const auto quote_filter = [&](const ConfigNode& section) {
-    add_formula(section.find("where"), of_filters, quoted_);
+    usage_of(section.find("where"), quoted_);
   };
   for (const ConfigNode& section : root.table()) {
     const std::string& key = section.key;
@@ -60,7 +57,10 @@ void ColumnUsage::gather(const ConfigNode& entry, std::string_view parent) {
   if (key == "by" && entry.kind == ConfigNode::Kind::text) {
     groups_.insert(entry.string.substr(entry.string.rfind('.') + 1));
   }
-  add_formula(&entry, usage_, quoted_);
+  Usage formula = usage_of(&entry, quoted_);
+  if (formula.names.size() > 1) formulas_.push_back(formula.names);
+  usage_.names.merge(formula.names);
+  usage_.labels.merge(formula.labels);
   const bool defines = key == "constants" || key == "model" || key == "prior" || key == "derived" ||
                        key == "states" || parent == "candidates";
   for (const ConfigNode& child : entry.children) {
@@ -80,14 +80,9 @@ Usage ColumnUsage::of(const std::string& table, const ConfigNode& section) const
     }
     return found;
   };
-  Usage usage{own(usage_.names), own(usage_.labels), {}};
-  for (const Usage::Names& names : usage_.formulas) {
-    if (Usage::Names found = own(names); found.size() > 1)
-      usage.formulas.push_back(std::move(found));
-  }
-  Usage filter;
+  Usage usage{own(usage_.names), own(usage_.labels)};
   std::vector<std::string> quoted;
-  add_formula(section.find("where"), filter, quoted);
+  Usage filter = usage_of(section.find("where"), quoted);
   usage.names.merge(own(filter.names));
   usage.labels.merge(own(filter.labels));
   usage.names.merge(filter.names);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <vector>
 
 #include "core/config_node.h"
 #include "data/usage.h"
@@ -17,11 +17,14 @@ class ColumnUsage {
   Usage of(const std::string& table, const ConfigNode& section) const;
   /// The texts in quotes that formulas hold.
   const std::vector<std::string>& quoted() const { return quoted_; }
+  /// The names that meet in each formula.
+  const std::vector<Usage::Names>& formulas() const { return formulas_; }
 
  private:
   void gather(const ConfigNode& entry, std::string_view parent);
 
   Usage usage_;
+  std::vector<Usage::Names> formulas_;
   Usage::Names defined_;  ///< parameters, formulas, constants and states
   Usage::Names groups_;   ///< what a `by` names, which any table may have
   std::vector<std::string> quoted_;

@@ -139,6 +139,35 @@ void keep_rows(const ConfigNode& where, std::vector<Datum>& columns, const Sourc
   }
 }
 
+/// Each column of dates counts from its own earliest, so a difference of two is not a duration.
+std::optional<std::string> find_mixed_origins(const std::deque<Datum>& data,
+                                              const std::vector<Usage::Names>& formulas) {
+  std::vector<const Datum*> dates;
+  for (const Datum& datum : data) {
+    if (!std::isnan(datum.column.date_origin)) dates.push_back(&datum);
+  }
+  const auto is_clock = [](const Datum* datum) {
+    return datum->column.date_origin >= 0 && datum->column.date_origin < 1;
+  };
+  for (size_t k = 0; k < formulas.size() && dates.size() > 1; ++k) {
+    const Datum* first = nullptr;
+    for (const Datum* datum : dates) {
+      const auto names_it = [&](const std::string& name) {
+        return name == datum->name || (datum->lines && fold_case(name) == fold_case(datum->name));
+      };
+      if (std::ranges::none_of(formulas[k], names_it)) continue;
+      if (first == nullptr) first = datum;
+      const double days = datum->column.date_origin - first->column.date_origin;
+      if (days == 0 || is_clock(first) != is_clock(datum)) continue;
+      return fmt::format(
+          "a formula uses both '{0}' and '{1}', which each count days from their own earliest; "
+          "the days from one to the other are {1} - {0} {2} {3:.10g}",
+          first->name, datum->name, days < 0 ? '-' : '+', std::abs(days));
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string Datum::label(size_t row) const {
@@ -201,6 +230,8 @@ Sources::Sources(const Description& description, std::vector<Warning>& warnings)
     choose_rows(*sections[k].second, sections[k].first, tables[k], spellings_, warnings);
     for (Datum& datum : tables[k]) add(std::move(datum));
   }
+  if (const auto doubt = find_mixed_origins(data_, usage_.formulas()))
+    warnings.push_back({"doubtful-data", *doubt});
 }
 
 void Sources::add(Datum datum) {

@@ -85,12 +85,25 @@ TEST(Misreads, ClockTimesThatPassMidnight) {
 }
 
 TEST(Misreads, TimesPast24Hours) {
-  EXPECT_EQ(digest("t\n12:00\n24:00\n120:00:00\n6 days 12:00:00\n"), "t=0 0.5 4.5 6");
+  EXPECT_EQ(digest("t\n12:00\n24:00\n120:00:00\n6.12:00:00\n"), "t=0 0.5 4.5 6");
   EXPECT_EQ(digest("t\n12:00:00\n36:00:00\n", {{"date_format", text("%H:%M:%S")}}), "t=0 1");
   EXPECT_EQ(
       digest("t\n01/02/2024 12:00\n01/02/2024 24:00\n", {{"date_format", text("%d/%m/%Y %H:%M")}}),
       "t=0 0.5");
   expect_message("t,y\n2024-03-14 12:00,1\n2024-03-14 24:30,2\n", {":3:"});
+}
+
+TEST(Misreads, ADurationCountsFromZero) {
+  EXPECT_EQ(digest("t\n1 days 12:00:00\n2 days 00:00:00\n"), "t=1.5 2");
+  EXPECT_EQ(digest("t,y\n0d 18:00:00,1\n0d 06:00:00,2\n", {}, {"t"}), "t=0.75 0.25");
+  EXPECT_EQ(doubts("t,y\n0d 06:00:00,1\n0d 18:00:00,2\n0d 06:00:00,3\n", {"t", "y"}), "");
+}
+
+TEST(Misreads, TimesInRarerForms) {
+  EXPECT_EQ(digest("t\n3/14/2024 00:00:00:000\n3/14/2024 00:05:37:500\n"), "t=0 0.00390625");
+  EXPECT_EQ(digest("t,y\nThu Mar 14 06:00:00 2024,1\nFri Mar 15 18:00:00 2024,2\n", {}, {"t"}),
+            "t=0 1.5");
+  expect_message("t,y\n2024-03-14 06:00 EST,1\n", {":2:", "date_format"}, {}, {"t", "y"});
 }
 
 TEST(Misreads, AValuePastALimitIsCensored) {
@@ -141,6 +154,13 @@ TEST(Labels, NumbersThatAreWrittenApartMakeTwoGroups) {
                {":3:", "digits"});
 }
 
+TEST(Labels, AListKeepsApartTheNumbersOfAFile) {
+  const ReadProblem mixed(
+      "data.id = ['1.1', '1.10']\ntables.doses.file = '{0}'\nprior.u = {{ by = 'id' }}",
+      "id,mg\n1.10,5\n");
+  EXPECT_EQ(mixed.labels("doses.id"), "1.10;");
+}
+
 TEST(Labels, TextsThatPrintAlikeMakeOneGroup) {
   const ReadProblem alike(
       kGrouped, "id,y\nKöln,1\nKo\u0308ln,2\nA 1,3\nA\u00A01\u200B,4\n\u0410 1,5\nKoln,6\n",
@@ -163,6 +183,10 @@ TEST(Usage, TwoColumnsOfDatesInOneFormulaAreDoubted) {
   const ReadProblem crop("data.file = '{0}'\nmodel.age = 'cut - sown'",
                          "sown,cut\n2024-03-01,2024-03-11\n2024-03-02,2024-03-20\n");
   expect_parts(crop.warnings.at(0).message, {"cut - sown + 10"});
+  const ReadProblem fixed(
+      "data.file = '{0}'\nconstants.sown = ['2024-03-01']\nmodel.age = 'cut - sown'",
+      "cut\n2024-03-11\n2024-03-20\n");
+  expect_parts(fixed.warnings.at(0).message, {"cut - sown + 10"});
 }
 
 TEST(Lists, AreReadAsAFileIs) {
