@@ -42,6 +42,9 @@ std::string plain_spelling(std::string_view cell) {
     plain += replaced ? found->second : cell[0];
     cell.remove_prefix(replaced && found->second != 'e' ? found->first.size() : 1);
   }
+  // Loggers pad between a sign and its digits: "- 1.5".
+  if (plain.starts_with("+ ") || plain.starts_with("- "))
+    plain.erase(1, plain.find_first_not_of(' ', 1) - 1);
   if (plain.starts_with('+') && !plain.starts_with("+-")) plain.erase(0, 1);
   return plain;
 }

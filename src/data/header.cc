@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
+#include <span>
 #include <tuple>
 
 #include "data/cell.h"
@@ -12,9 +14,10 @@
 namespace retrodict::impl {
 namespace {
 
-/// Bounds on the work. Both are far above what an instrument writes.
+/// Bounds on the work. The first two are far above what an instrument writes.
 constexpr size_t kMostCandidates = 500;
 constexpr size_t kInspectedCells = 50;
+constexpr size_t kInspectedRows = 10;  // under a line, to tell how wide its table is
 
 bool holds_value(const Sheet& sheet, const Sheet::Row& row, size_t first_column = 0) {
   for (size_t j = first_column; j < std::min<size_t>(row.extent, kInspectedCells); ++j) {
@@ -29,6 +32,23 @@ struct HeaderLine {
   size_t below = 0;
 };
 
+/// Among spaces, what opens a line of names may look like a name: "% t y", "#Fields: t y".
+Sheet::Row without_marker(const TableSearch& search, Sheet::Row row, size_t below) {
+  const Sheet& sheet = search.sheet;
+  while (sheet.separator == ' ' && row.extent > 0) {
+    const std::string_view first = sheet.cell(row, 0);
+    const bool marker =
+        first.ends_with(':') || first.starts_with('~') || name_of_header(first).empty();
+    const auto fills_it = [&](const Sheet::Row& other) {
+      return other.extent >= row.extent && holds_value(sheet, other);
+    };
+    const auto next = std::span(search.rows).subspan(below) | std::views::take(kInspectedRows);
+    if (!(row.hashed && first == "#") && (!marker || std::ranges::any_of(next, fills_it))) break;
+    ++row.first, --row.count, --row.extent;
+  }
+  return row;
+}
+
 /// In the file's order. The rows in the midst of a run of data are not among them.
 std::vector<HeaderLine> header_lines(const TableSearch& search) {
   const Sheet& sheet = search.sheet;
@@ -40,15 +60,16 @@ std::vector<HeaderLine> header_lines(const TableSearch& search) {
     return false;
   };
   std::vector<HeaderLine> lines;
+  const auto add = [&](const Sheet::Row& whole, size_t below) {
+    const Sheet::Row row = without_marker(search, whole, below);
+    if (row.extent > 0) lines.push_back({row, below});
+  };
   auto comment = search.comments.begin();
   for (size_t i = 0; i < rows.size(); ++i) {
     for (; comment != search.comments.end() && comment->line < rows[i].line; ++comment) {
-      Sheet::Row row = *comment;
-      if (sheet.separator == ' ' && sheet.cell(row, 0) == "#")
-        ++row.first, --row.count, --row.extent;
-      if (row.extent > 0) lines.push_back({row, i});
+      add(*comment, i);
     }
-    if (i == 0 || !continues(rows[i], rows[i - 1])) lines.push_back({rows[i], i + 1});
+    if (i == 0 || !continues(rows[i], rows[i - 1])) add(rows[i], i + 1);
   }
   return lines;
 }
@@ -157,6 +178,41 @@ std::vector<Block> blocks_with_names(const TableSearch& search) {
               : "")));
 }
 
+/// One name alone may also open a row of data, or stand in a line of details.
+bool has_named_header(const TableSearch& search, const Block& block) {
+  if (block.match.names != 1) return block.match.names > 1;
+  const Sheet::Row& last = search.rows[block.end - 1];
+  const bool opens_values = block.match.columns[0] == 0 && holds_value(search.sheet, *block.header);
+  return !opens_values && (last.extent <= block.header->count ||
+                           search.sheet.cell(last, block.header->extent).empty());
+}
+
+/// Names that stand one under another head the rows of a table that runs across the page, or list
+/// the columns of a table that has no header.
+void refuse_stacked_names(const TableSearch& search) {
+  const Sheet& sheet = search.sheet;
+  for (size_t j = 0; j < kInspectedCells; ++j) {
+    if (search.wanted.wants("", j)) return;  // by its position, which needs no header
+  }
+  for (size_t j = 0; j < kInspectedCells && search.wanted.size() > 1; ++j) {
+    const Sheet::Row* first = nullptr;
+    for (const Sheet::Row& row : search.rows | std::views::take(kMostCandidates)) {
+      const std::string_view cell = sheet.cell(row, j);
+      if (search.wanted.match({cell}).names == 0) continue;
+      if (first == nullptr) first = &row;
+      const std::string_view above = sheet.cell(*first, j);
+      if (search.wanted.match({above, cell}).names == search.wanted.match({above}).names) continue;
+      throw InputError(sheet.at(
+          *first,
+          fmt::format(R"(the problem uses {} here and {} on line {}, but no header holds both; )"
+                      R"(transpose a table that runs across the page, or for one with no header )"
+                      R"(set header = false and name its columns, as in )"
+                      R"(columns = {{ t = "column1" }})",
+                      quote_cell(above), quote_cell(cell), row.line)));
+    }
+  }
+}
+
 /// With no names to go by, a header has no value in it; or else years or wavelengths follow a first
 /// cell that is a word.
 bool looks_like_header(const TableSearch& search, const HeaderLine& line) {
@@ -168,6 +224,34 @@ bool looks_like_header(const TableSearch& search, const HeaderLine& line) {
   if (!holds_value(sheet, line.row)) return line.row.extent != 2 || !first.ends_with(':');
   if (line.row.hashed || is_value(first)) return false;
   return line.row.extent > 2 || is_value(sheet.cell(search.rows[line.below], 0));
+}
+
+/// Where a table with no header starts: under any details, which open with words and end in a line
+/// of another shape, such as "Begin data".
+size_t find_first_row(const TableSearch& search) {
+  const Sheet& sheet = search.sheet;
+  const auto first = std::ranges::find_if(
+      search.rows, [&](const Sheet::Row& row) { return is_value(sheet.cell(row, 0)); });
+  if (search.wanted.size() == 0 || first == search.rows.begin() || first == search.rows.end())
+    return 0;
+  const Sheet::Row& above = first[-1];
+  if (above.count == first->count || is_missing(sheet.cell(above, 0))) return 0;
+  for (size_t j = 0; j < first->extent; ++j) {
+    if (is_value(sheet.cell(above, j)) && is_value(sheet.cell(*first, j))) return 0;
+  }
+  return first - search.rows.begin();
+}
+
+/// Such as "[1/s], [Pa]". It belongs to the header even past an empty row.
+bool holds_bracketed_units(const Sheet& sheet, const Sheet::Row& row) {
+  size_t units = 0;
+  for (size_t j = 0; j < row.extent; ++j) {
+    const std::string_view cell = sheet.cell(row, j);
+    if (cell.empty()) continue;
+    if (!cell.starts_with('[') && !cell.starts_with('(')) return false;
+    ++units;
+  }
+  return units > 1;
 }
 
 }  // namespace
@@ -189,7 +273,7 @@ TableSearch start_search(Sheet& sheet, const Format& format, const WantedNames& 
   size_t kept = 0;
   bool gap = false;
   for (Sheet::Row row : rows) {
-    gap = (gap || row.after_gap) && !double_spaced;
+    gap = (gap || row.after_gap) && !double_spaced && !holds_bracketed_units(sheet, row);
     const std::string_view first = sheet.cell(row, 0);
     const bool spreadsheet_error = row.hashed && first.size() > 3 &&
                                    first.find(' ') == first.npos &&
@@ -236,17 +320,19 @@ std::vector<Block> list_blocks(const TableSearch& search) {
 
 Block find_block(const TableSearch& search) {
   const Rows& rows = search.rows;
-  if (search.format.header == false) return measure_block(search, std::nullopt, 0);
+  if (search.format.header == false)
+    return measure_block(search, std::nullopt, find_first_row(search));
   if (search.format.header == true) return measure_block(search, rows[0], 1);
   std::vector<Block> blocks = blocks_with_names(search);
   if (blocks.size() > 1) refuse_rivals(search, blocks);
   if (blocks.empty()) blocks = list_blocks(search);
+  if (blocks.empty() && !holds_value(search.sheet, rows[0]))
+    blocks.push_back(measure_block(search, rows[0], 1));
+  const auto is_named = [&](const Block& block) { return has_named_header(search, block); };
+  if (std::ranges::none_of(blocks, is_named)) refuse_stacked_names(search);
   if (!blocks.empty()) {
     return std::ranges::max(
         blocks, {}, [](const Block& block) { return block.size() * block.value_columns.size(); });
-  }
-  if (!is_value(search.sheet.cell(rows[0], 0)) && !holds_value(search.sheet, rows[0])) {
-    return measure_block(search, rows[0], 1);
   }
   throw InputError(search.sheet.at(
       rows[0],

@@ -9,6 +9,7 @@ namespace retrodict::impl {
 struct TableLayout {
   std::vector<std::string> headers;  ///< one for each column; empty where it has none
   std::vector<bool> used;            ///< by the problem; all, if it names no column
+  size_t header_line = 0;            ///< 0 where there is no header
   Rows rows;
   std::vector<std::string> notes;   ///< on rows that were left out and might be data
   std::vector<std::string> doubts;  ///< on rows that were kept and might be misread

@@ -113,7 +113,7 @@ void apply_renames(Table& table, const ConfigNode& renames) {
 }
 
 /// Of columns that share a name one stays, to say so when it is used.
-void mark_duplicates(Table& table) {
+void mark_duplicates(Table& table, size_t header_line) {
   std::map<std::string, size_t> counts = count_names(table);
   std::vector<Column> columns;
   for (size_t j = 0; j < table.columns.size(); ++j) {
@@ -123,8 +123,8 @@ void mark_duplicates(Table& table) {
       column.numbers.clear();
       column.texts.resize(table.lines.size());
       column.fault = fmt::format(
-          R"({}: {} columns are called '{}'; choose one by its position, as in columns = {{ {} = "column{}" }})",
-          table.file, count, column.name, column.name, j + 1);
+          R"({}:{}: {} columns are called '{}'; choose one by its position, as in columns = {{ {} = "column{}" }})",
+          table.file, header_line, count, column.name, column.name, j + 1);
     }
     if (count > 0) columns.push_back(std::move(column));
   }
@@ -174,10 +174,10 @@ bool WantedNames::wants(std::string_view header, size_t column) const {
   return match({header}).names > 0 || by_folded_.contains(fmt::format("column{}", column + 1));
 }
 
-void name_columns(Table& table, const ConfigNode& renames) {
+void name_columns(Table& table, size_t header_line, const ConfigNode& renames) {
   name_from_headers(table);
   apply_renames(table, renames);
-  mark_duplicates(table);
+  mark_duplicates(table, header_line);
 }
 
 const Column* find_column(const Table& table, std::string_view name) {

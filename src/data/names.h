@@ -11,7 +11,7 @@ std::string name_of_header(std::string_view header);
 
 /// Gives each column a name that formulas can spell, from its header or from `renames`, the table
 /// `columns`. Columns that cannot be told apart get a fault.
-void name_columns(Table& table, const ConfigNode& renames);
+void name_columns(Table& table, size_t header_line, const ConfigNode& renames);
 
 /// Tells which headers would give a column one of some names, once `renames` are applied.
 class WantedNames {

@@ -43,6 +43,7 @@ class BlockMeasurer {
 
   Block measure() {
     find_span();
+    skip_labelled_details();
     survey_first_rows();
     while (block_.header && block_.first + 1 < rows_.size() &&
            block_.first < block_.below + kMostHeadingRows && describes_columns(block_.first)) {
@@ -142,9 +143,33 @@ class BlockMeasurer {
     }
   }
 
+  /// Details of each channel may stand under the header, labelled in the column of times or scans:
+  /// "Serial,1234", then "Unit,V". Unlike a row of data, the last has words where the values are.
+  void skip_labelled_details() {
+    const size_t lead = block_.left;
+    const size_t limit = std::min(rows_.size(), block_.below + kMostHeadingRows + 1);
+    std::set<std::string_view> labels;
+    size_t data = block_.below;
+    for (; data < limit && kind(rows_[data], lead) == CellKind::word; ++data) {
+      const Row& row = rows_[data];
+      const size_t names = search_.wanted.match(header_cells(sheet_, row)).names;
+      const bool recurs = !labels.insert(sheet_.cell(row, lead)).second;
+      if (row.after_gap || recurs || names >= block_.match.names) return;
+    }
+    if (data == block_.below || data == limit || !is_value(sheet_.cell(rows_[data], lead))) return;
+    size_t words = 0;
+    for (const ColumnCounts& column : columns_) {
+      if (!is_value(sheet_.cell(rows_[data], column.index))) continue;
+      const CellKind above = kind(rows_[data - 1], column.index);
+      if (above != CellKind::word && above != CellKind::blank) return;
+      words += above == CellKind::word;
+    }
+    if (words > 1) block_.first = data;
+  }
+
   /// The first unbroken run of rows with values, and on until each column in use has shown a cell.
   void survey_first_rows() {
-    for (size_t i = block_.below; i < std::min(rows_.size(), block_.below + kSurveyedRows); ++i) {
+    for (size_t i = block_.first; i < std::min(rows_.size(), block_.below + kSurveyedRows); ++i) {
       const Comparison row = compare(rows_[i]);
       const bool gap = rows_[i].after_gap && (i > block_.below || block_.match.names == 0);
       const bool unlike_header = !block_.header || rows_[i].count != block_.header->count;

@@ -77,7 +77,7 @@ Table read_table(const std::filesystem::path& file, const ConfigNode& options, c
   settle_clock_times(used, format, at, table.doubts);
   table.lines.reserve(layout.rows.size());
   for (const Sheet::Row& row : layout.rows) table.lines.push_back(row.line);
-  name_columns(table, options.section("columns"));
+  name_columns(table, layout.header_line, options.section("columns"));
   return table;
 }
 

@@ -144,6 +144,96 @@ TEST(Instruments, ReportInFixedColumns) {
       {"Time", "Signal"}, "Time=0 1 2;Signal=1.25 2.5 3.75");
 }
 
+TEST(Instruments, OscilloscopeWithSettingsBesideTheUnits) {
+  EXPECT_EQ(digest("X,CH1,Start,Increment,\nSequence,Volt,-6e-03,1e-05\n0,1.5,\n1,2.5,\n", {},
+                   {"X", "CH1"}),
+            "X=0 1;CH1=1.5 2.5");
+}
+
+TEST(Instruments, LoggerWithDetailsOfEachChannel) {
+  EXPECT_EQ(digest("Time,CH1\nSerial,123456\nUnit,V\n0,+ 1.5\n1,-  2.5\n", {}, {"Time", "CH1"}),
+            "Time=0 1;CH1=1.5 -2.5");
+  EXPECT_EQ(digest("dose,y\nblank,1\nsham,NA\n1,3\n", {}, {"y"}), "y=1 nan 3");
+}
+
+TEST(Instruments, RheometerWithAnEmptyRowAboveTheUnits) {
+  expect_export(
+      "Project:\tgel\n\nInterval data:\tPoint No.\tShear Rate\tShear Stress\n\t\t\t\n"
+      "\t\t[1/s]\t[Pa]\n\t1\t0.1\t2.5\n\t2\t0.2\t4.5\n",
+      {"Shear_Rate", "Shear_Stress"}, "Shear_Rate=0.1 0.2;Shear_Stress=2.5 4.5");
+}
+
+TEST(Instruments, SpectrometerWithNoHeader) {
+  const Options none = {{"header", ConfigNode::of_flag(false)}};
+  const Usage::Names names = {"column1", "column2"};
+  const char* content = "TITLE\tdye\nNPOINTS\t2\n\nXYDATA\n400\t0.5\n401\t0.75\nEnd of data\n";
+  EXPECT_EQ(digest(content, none, names), "column1=400 401;column2=0.5 0.75");
+  expect_parts(read(content, none, names).notes.at(0), {":4:", "'XYDATA'", "starts"});
+  expect_message("Begin\n400\t0.5\n401\t0.75\n", {"header = false"}, {}, names);
+  expect_message("lost,lost\n1,2\n3,4\n", {":1:", "'lost'"}, none, names);
+}
+
+TEST(Instruments, TestRigThatRepeatsItsTitle) {
+  EXPECT_EQ(digest("Acquisition\t\t\tTime:\t1.5\nt\tF\tu\ns\tN\tmm\n0\t5\t0.1\n\n"
+                   "Acquisition\t\t\tTime:\t2.5\nt\tF\tu\ns\tN\tmm\n1\t6\t0.2\n",
+                   {}, {"F", "u"}),
+            "F=5 6;u=0.1 0.2");
+  EXPECT_EQ(digest("TABLE NO. 1\nID t y\n1 0 5\nTABLE NO. 1\nID t y\n1 1 6\n", {}, {"t", "y"}),
+            "t=0 1;y=5 6");
+}
+
+TEST(Instruments, WeatherStationWithRemarks) {
+  const char* content = "mm   tmax   sun\n 1    7.5   ---\n 2    8.5  60.1  Provisional\n";
+  EXPECT_EQ(digest(content, {}, {"mm", "tmax"}), "mm=1 2;tmax=7.5 8.5");
+  expect_parts(doubts(content, {"mm", "tmax"}), {":3:", "'Provisional'"});
+  expect_message("y town\n1 Bonn\n2 New York\n", {":3:", "3 cells"}, {}, {"y", "town"});
+}
+
+TEST(Instruments, ThermalAnalyserWithItsNamesInComments) {
+  expect_export(
+      "#KIND:single run\n#MASS /mg:10,5\n\n##Temp./°C;Time/min;Mass/%\n"
+      " 25,00000;  0,00000;100,00\n 35,00000;  1,00000;99,50\n 45,00000;  2,00000;98,25\n",
+      {"Time_min", "Mass"}, "Time_min=0 1 2;Mass=100 99.5 98.25");
+}
+
+TEST(Instruments, ChromatographWithPeaksAboveTheTrace) {
+  EXPECT_EQ(digest("[Peaks]\n# of Peaks\t2\nPeak#\tR.Time\tArea\n1\t0.5\t120\n2\t1.5\t45\n\n"
+                   "[Trace]\nInterval(msec)\t500\nR.Time (min)\tIntensity\n0.0\t3\n0.5\t90\n\n"
+                   "[Pump]\nInterval(msec)\t1000\n",
+                   {}, {"R_Time", "Intensity"}),
+            "R_Time=0 0.5;Intensity=3 90");
+}
+
+TEST(Header, ThatRunsDownAColumnIsNamed) {
+  const Usage::Names names = {"Time", "A1"};
+  expect_message("Mode,Absorbance\n\nCycle,1,2,3\nTime [s],0,60,120\nA1,0.1,0.2,0.4\n",
+                 {":4:", "'Time [s]'", "line 5", "transpose"}, {}, names);
+  expect_message("Time,0,60,120\nB1,0.1,0.1,0.1\nA1,0.1,0.2,0.4\n", {":1:", "line 3"}, {}, names);
+
+  const char* listed =
+      "Sig1\tTime (min)\nSig2\tT (°C)\nSig3\tA1\nDate\t2024-03-14\nData\n0\t25\t0.1\n1\t26\t0.2\n";
+  expect_message(listed, {":1:", "line 3", "header = false"}, {}, names);
+  const Options by_position = {
+      {"header", ConfigNode::of_flag(false)},
+      {"columns", table_of({{"Time", text("column1")}, {"A1", text("column3")}})}};
+  EXPECT_EQ(digest(listed, by_position, names), "Time=0 1;A1=0.1 0.2");
+}
+
+TEST(Header, IsNotSoughtAmongLabelsThatTheProblemAlsoUses) {
+  EXPECT_EQ(digest("state,y\nS,9\nI,1\n", {}, {"y", "S", "I"}), "y=9 1");
+  EXPECT_EQ(digest("state,y\nS,9\nI,1\n", {}, {"state", "S", "I"}), "state=S I");
+  EXPECT_EQ(digest("state\nS\nI\n", {}, {"state", "S", "I"}), "state=S I");
+}
+
+TEST(Header, MayFollowAMarker) {
+  for (const char* marker : {"%", ";", "//", "~A", "#Fields:", "# Columns:"}) {
+    EXPECT_EQ(digest(fmt::format("{} x y z\n1 2 5\n3 4 6\n5 6 7\n", marker), {}, {"x", "y"}),
+              "x=1 3 5;y=2 4 6")
+        << marker;
+  }
+  EXPECT_EQ(digest("% x y\n5 1 2\n6 3 4\n", {}, {"x", "y"}), "x=1 3;y=2 4");
+}
+
 TEST(Header, IsTheLineThatHoldsTheNames) {
   for (const char* content : {
            "Where,What\nx,y\n1,2\n3,4\n",

@@ -80,7 +80,7 @@ TEST(Table, NamesColumns) {
   EXPECT_EQ(digest("1,2\n3,4\n", {{"header", ConfigNode::of_flag(false)}}),
             "column1=1 3;column2=2 4");
   EXPECT_EQ(digest("site,2019,2020\nA,1,2\nB,3,5\n"), "site=A B;x2019=1 3;x2020=2 5");
-  expect_message("x,x\n1,2\n", {"2 columns are called 'x'", "column1"});
+  expect_message("x,x\n1,2\n", {":1: 2 columns are called 'x'", "column1"});
   expect_message("x,y\n1,2\n", {"no column headed 'z'"},
                  {{"columns", table_of({{"a", text("z")}})}});
   expect_message("1,2\n3,4\n", {":1:", "header = false"});
