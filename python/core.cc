@@ -134,6 +134,7 @@ void bind_problem(nb::module_& module) {
       .def_rw("identity", &Simulator::identity)
       .def_rw("batch_size", &Simulator::batch_size)
       .def_rw("workers", &Simulator::workers)
+      .def_rw("precision", &Simulator::precision)
       .def("add_output", [](Simulator& simulator, std::string name,
                             size_t size) { simulator.outputs.push_back({std::move(name), size}); })
       .def("set_batch", [](Simulator& simulator, nb::callable evaluate, const Stop& stop) {
@@ -167,6 +168,13 @@ void bind_options(nb::module_& module) {
       .def("stop_on",
            [](Options& options, const Stop& stop) {
              options.interrupted = [stop] { return stop.requested->load(); };
+           })
+      .def("explain_to",
+           [](Options& options, nb::callable explain, const Stop& stop) {
+             options.on_decision =
+                 [callback = Callback(std::move(explain), stop)](const std::string& decision) {
+                   callback.attempt([&](const nb::callable& function) { function(decision); });
+                 };
            })
       .def("report_to", [](Options& options, nb::callable report, const Stop& stop) {
         options.on_progress = [callback = Callback(std::move(report), stop)](const Progress& now) {

@@ -1,5 +1,6 @@
 """Batches of points through a Python function, here or on an executor."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arrays import plain_array
 from ._core import InputError
 from ._simulator import Simulator, input_names, stored_identity
 
@@ -93,14 +95,36 @@ class _Task:
 
     def _shaped(self, value: Any, count: int, shape: tuple[int, ...], name: str) -> Array:
         """Axes of length 1 may come and go, but no array is transposed or spread."""
-        array = np.asarray(value)
+        array = np.asarray(_unmasked(value))
         if value is None or array.dtype.kind not in "biufO":
             kind = "None" if value is None else array.dtype.name
             raise InputError(f"the function gave {kind} for {name}, in place of real numbers")
+        if array.dtype.kind == "O":
+            array = plain_array(array, f"the function's {name}")
+        elif array.dtype.kind == "f" and array.itemsize < 8:
+            self._doubt_precision(array.dtype)
         wanted = (count, *shape) if self.simulator.vectorized else shape
         if array.shape != wanted and array.squeeze().shape != tuple(n for n in wanted if n != 1):
             raise InputError(f"the function gave the shape {array.shape} for {name}, not {wanted}")
         return array.reshape(count, -1)
+
+    def _doubt_precision(self, dtype: np.dtype[Any]) -> None:
+        if self.simulator.precision is None and self.simulator.jacobian is None:
+            warnings.warn(
+                f"the function gives {dtype.name}, too coarse for the usual finite differences; "
+                f"set precision={np.finfo(dtype).eps:.0e} to save many of its runs",
+                RuntimeWarning,
+                stacklevel=1,
+            )
+
+
+def _unmasked(value: Any) -> Any:
+    """With NaN for what is masked: `np.asarray` would give the number that lies under the mask."""
+    if isinstance(value, list | tuple):
+        return [x if isinstance(x, float) else _unmasked(x) for x in value]
+    if isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "biufO":
+        return np.where(np.ma.getmaskarray(value), np.nan, value.data)
+    return value
 
 
 def _answer_quietly(
@@ -135,6 +159,8 @@ class Evaluator:
         native.costly = bool(simulator.costly)
         native.identity = stored_identity(simulator)
         native.workers = self._workers
+        if simulator.precision is not None:
+            native.precision = simulator.precision
         if not simulator.vectorized:
             native.batch_size = 1
         native.set_batch(self, self._stop)

@@ -39,9 +39,11 @@ def is_distribution(item: Any) -> bool:
     return hasattr(item, "logpdf") or hasattr(item, "logpmf")
 
 
-def prior_value(prior: Any, place: str, stop: Stop) -> Value:
+def prior_value(prior: Any, place: str, stop: Stop, constant: Callable[[str, Any], str]) -> Value:
+    """`constant` gives a name to an array, which as formula text might be too long."""
     if type(prior).__name__ == "multivariate_normal_frozen":
-        return Value.text(f"multi_normal({prior.mean.tolist()}, {prior.cov.tolist()})")
+        mean, covariance = constant("mean", prior.mean), constant("covariance", prior.cov)
+        return Value.text(f"multi_normal({mean}, {covariance})")
     names = next((m for m in _METHODS if all(hasattr(prior, name) for name in m)), None)
     if names is None or _is_discrete(prior):
         raise InputError(f"{place}: a SciPy prior must be continuous and of one variable")

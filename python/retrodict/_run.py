@@ -1,12 +1,11 @@
 """The main job."""
 
 import os
+import sys
 import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
-
-import numpy as np
 
 from . import _core
 from ._core import InputError
@@ -15,7 +14,7 @@ from ._result import Result
 from ._server_config import with_config_as_text
 from ._simulator import LogLikelihood, Simulator
 from ._sources import FreshRun
-from ._values import to_value
+from ._values import Converter, toml_value
 
 Path = str | os.PathLike[str]
 
@@ -45,6 +44,7 @@ def run(
     simulator: Simulator | None = None,
     executor: Executor | None = None,
     progress: Callable[[str, float, int, float], object] | None = None,
+    verbose: bool = False,
 ) -> Result:
     """Rank the candidate priors and give the posterior.
 
@@ -59,6 +59,7 @@ def run(
         simulator: A function in place of the problem's [simulator].
         executor: Spreads the runs of a Python function.
         progress: Called with the stage, the fraction done, the model runs and the seconds so far.
+        verbose: Print each decision of the method `auto` to standard error.
 
     Raises:
         InputError: The problem, its data or an option is at fault.
@@ -73,7 +74,7 @@ def run(
             raise InputError("data= takes a file; put arrays or a data frame in the problem's dict")
         native.replace_data_file(data)
     for name, value in (set or {}).items():
-        native.replace(name, repr(np.asarray(value, dtype=np.float64).tolist()))
+        native.replace(name, toml_value(value, name))
 
     options = _core.Options()
     options.method = method
@@ -85,6 +86,8 @@ def run(
     options.stop_on(stop)
     if progress:
         options.report_to(progress, stop)
+    if verbose:
+        options.explain_to(_print_decision, stop)
 
     if simulator:
         found = _run_with_function(
@@ -97,6 +100,10 @@ def run(
     else:
         found = _run_aside(native, options, stop)
     return _deliver(Result(FreshRun(found)), out, stop)
+
+
+def _print_decision(decision: str) -> None:
+    print(_core.printable(decision), file=sys.stderr, flush=True)
 
 
 def _whole(name: str, value: Any) -> int | None:
@@ -120,8 +127,11 @@ def _read_problem(
     ]
     if len(functions) > 1:
         raise InputError("a problem may have one Python function: a Simulator or a LogLikelihood")
+    converter = Converter(stop)
     for name, table in tables.items():
-        native.set([name], to_value(table, (name,), stop))
+        native.set([name], converter.value(table, (name,)))
+    for name, constant in converter.constants.items():
+        native.set(["constants", name], constant)
     simulator = simulator or next(iter(functions), None)
     if simulator is not None and not isinstance(simulator, Simulator):
         raise InputError("simulator= takes a retrodict.Simulator, which names the outputs")

@@ -24,9 +24,12 @@ class Simulator:
             (outputs, inputs), or (n, outputs, inputs) if vectorized.
         failures: Exceptions that mean the model fails at this point, which then has zero
             likelihood. Any other ends the run.
-        costly: Spend CPU time to save its runs, and never run it merely to draw the report.
+        costly: Spend CPU time to save its runs, as `thrifty` does, and never run it merely to draw
+            the report.
         identity: Makes it costly, and keeps its runs in `out` for later runs to reuse. Change it
             whenever the model changes; only an edit to the function's own source is noticed.
+        precision: The outputs' relative error, which sets the step of finite differences. Give
+            1e-7 for float32, or the tolerance of a solver inside the function.
     """
 
     function: Callable[..., Any]
@@ -38,6 +41,7 @@ class Simulator:
     failures: type[Exception] | tuple[type[Exception], ...] = ()
     costly: bool = False
     identity: str | None = None
+    precision: float | None = None
 
 
 @dataclass(frozen=True)

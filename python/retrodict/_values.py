@@ -1,39 +1,79 @@
 """Python objects as the values of a problem."""
 
+import contextlib
+import datetime
+import json
 import numbers
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ._arrays import is_array, is_gap, is_text, plain_array, plain_column
 from ._core import InputError, Stop, Value
 from ._priors import is_distribution, prior_value
 
 _DEEPEST = 20
+_COLUMN_DEPTHS = {"data": 2, "predict": 2, "tables": 3}  # the keys that lead to a column
+_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
-def to_value(item: Any, path: tuple[str, ...], stop: Stop) -> Value:
-    """`path` is the keys that lead to `item`, for messages."""
-    if len(path) > _DEEPEST:
-        raise InputError(f"{path[0]}: its tables and lists are nested more than {_DEEPEST} deep")
-    if isinstance(item, bool | np.bool_):
-        return Value.flag(bool(item))
-    if isinstance(item, numbers.Real):
-        return Value.number(float(item))
-    if isinstance(item, str | os.PathLike):
-        return Value.text(os.fspath(item))
-    if (keys := _table_keys(item, path)) is not None:
-        return Value.table([(str(k), to_value(item[k], (*path, str(k)), stop)) for k in keys])
-    if is_distribution(item):
-        return prior_value(item, ".".join(path), stop)
-    if isinstance(item, list | tuple | range) or hasattr(item, "__array__"):
-        return _array_value(item, path, stop)
-    hint = "; a function goes under 'simulator', as a Simulator" if callable(item) else ""
-    raise InputError(f"{'.'.join(path)}: a {type(item).__name__} cannot stand here{hint}")
+@dataclass
+class Converter:
+    """Converts the tables of one problem. `constants` are those that its priors need."""
+
+    stop: Stop
+    constants: dict[str, Value] = field(default_factory=dict)
+
+    def value(self, item: Any, path: tuple[str, ...]) -> Value:
+        """`path` is the keys that lead to `item`, for messages."""
+        place = ".".join(path)
+        if len(path) > _DEEPEST:
+            raise InputError(
+                f"{path[0]}: its tables and lists are nested more than {_DEEPEST} deep"
+            )
+        if isinstance(item, bool | np.bool_):
+            return Value.flag(bool(item))
+        if isinstance(item, _TIMES) or (item is not None and is_gap(item)):
+            return _array_value(plain_array(item, place))
+        if isinstance(item, numbers.Real):
+            return Value.number(float(item))
+        if isinstance(item, str | os.PathLike):
+            return Value.text(os.fspath(item))
+        if (keys := _table_keys(item, place)) is not None:
+            return Value.table([(str(k), self.value(item[k], (*path, str(k)))) for k in keys])
+        if is_distribution(item):
+            return prior_value(item, place, self.stop, self._constant)
+        if isinstance(item, list | tuple) and any(map(_is_nested, item)):
+            return Value.sequence([self.value(x, (*path, str(i))) for i, x in enumerate(item, 1)])
+        if isinstance(item, np.ndarray) and item.ndim == 0 and item.dtype.kind in "bU":
+            return self.value(item.item(), path)
+        if is_array(item) or hasattr(item, "__array__"):
+            is_column = len(path) == _COLUMN_DEPTHS.get(path[0])
+            return _array_value((plain_column if is_column else plain_array)(item, place))
+        hint = "; a function goes under 'simulator', as a Simulator" if callable(item) else ""
+        raise InputError(f"{place}: a {type(item).__name__} cannot stand here{hint}")
+
+    def _constant(self, role: str, array: Any) -> str:
+        name = f"_{role}_{len(self.constants) + 1}"
+        self.constants[name] = _array_value(plain_array(array, name))
+        return name
 
 
-def _table_keys(item: Any, path: tuple[str, ...]) -> list[Any] | None:
+def toml_value(item: Any, name: str) -> str:
+    """For `set`, which takes what would stand in a problem file."""
+    if isinstance(item, str):
+        with contextlib.suppress(ValueError):
+            item = float(item)
+    array = plain_array(item, f"set {name}")
+    if is_text(array):
+        return json.dumps(np.atleast_1d(array).tolist(), ensure_ascii=False)
+    return repr(array.tolist())
+
+
+def _table_keys(item: Any, place: str) -> list[Any] | None:
     """The keys of a mapping, a data frame or a structured array; None for anything else."""
     if isinstance(item, Mapping):
         return list(item)
@@ -43,51 +83,17 @@ def _table_keys(item: Any, path: tuple[str, ...]) -> list[Any] | None:
         return None
     keys = list(item.columns)
     if len(set(keys)) < len(keys):
-        raise InputError(f"{'.'.join(path)}: two columns have the same name")
+        raise InputError(f"{place}: two columns have the same name")
     return keys
 
 
-def _array_value(item: Any, path: tuple[str, ...], stop: Stop) -> Value:
-    if isinstance(item, list | tuple) and any(_is_nested(element) for element in item):
-        return Value.sequence([to_value(x, (*path, str(i)), stop) for i, x in enumerate(item, 1)])
-    array = _plain_array(item)
-    if array.ndim == 0 and array.dtype.kind != "O":
-        return to_value(array.item(), path, stop)
+def _array_value(array: Any) -> Value:
     if array.ndim > 1:
-        return _array_value(list(array), path, stop)
-    if array.dtype.kind in "biuf":
-        return Value.numbers(np.ascontiguousarray(array, dtype=np.float64))
-    if array.dtype.kind in "UT":
-        return Value.sequence([Value.text(text) for text in array.tolist()])
-    raise InputError(f"{'.'.join(path)}: an array must hold real numbers, texts or dates")
+        return Value.sequence([_array_value(row) for row in array])
+    if is_text(array):
+        return Value.sequence([Value.text(text) for text in np.atleast_1d(array).tolist()])
+    return Value.numbers(np.ascontiguousarray(array)) if array.ndim else Value.number(float(array))
 
 
 def _is_nested(element: Any) -> bool:
-    return isinstance(element, list | tuple | Mapping | np.ndarray)
-
-
-def _plain_array(item: Any) -> Any:
-    """An array of numbers or of texts. A gap is NaN or empty; dates are days since the first."""
-    if getattr(getattr(item, "dtype", None), "tz", None):
-        item = item.to_numpy(dtype="datetime64[ns]")
-    elif hasattr(item, "isna") and np.asarray(item).dtype.kind == "O":
-        item = np.where(item.isna(), np.asarray(None), np.asarray(item))
-    elif np.ma.is_masked(item):
-        item = item.tolist()
-    array = np.asarray(item)
-    if array.dtype.kind == "O" and array.ndim == 1:
-        array = _from_objects(array.tolist())
-    elif array.dtype.kind == "O" and array.ndim > 1:
-        array = array.astype(np.float64)
-    if array.dtype.kind == "M" and array.size:
-        array = array - np.nanmin(array)
-    return array / np.timedelta64(1, "D") if array.dtype.kind == "m" else array
-
-
-def _from_objects(cells: list[Any]) -> Any:
-    filled = [cell for cell in cells if cell is not None]
-    if filled and all(hasattr(cell, "toordinal") for cell in filled):
-        return np.array(cells, dtype="datetime64[us]")
-    if all(hasattr(cell, "__float__") for cell in filled):
-        return np.array(cells, dtype=np.float64)
-    return np.array(["" if cell is None else str(cell) for cell in cells])
+    return isinstance(element, Mapping) or is_array(element)

@@ -8,8 +8,19 @@ import traceback
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
-from line_model import MEAN, QUICK, assert_truth, broken, line, line_elsewhere, numbers, problem
+from line_model import (
+    MEAN,
+    NO_CLOSED_FORM,
+    QUICK,
+    assert_truth,
+    broken,
+    line,
+    line_elsewhere,
+    numbers,
+    problem,
+)
 
 import retrodict
 from retrodict import LogLikelihood, Simulator
@@ -170,7 +181,8 @@ def test_ctrl_c_gives_what_is_known(kind):
         if evaluations > 2000:
             started.set()
 
-    tables = problem(None if kind == "formula" else Simulator(line, MU, vectorized=True))
+    function = Simulator(line, MU, vectorized=True)
+    tables = problem(model=NO_CLOSED_FORM) if kind == "formula" else problem(function)
     threading.Thread(target=press_ctrl_c, daemon=True).start()
     with ThreadPoolExecutor(2) as pool, pytest.raises(retrodict.Interrupted) as caught:
         executor = pool if kind == "executor" else None
@@ -178,3 +190,60 @@ def test_ctrl_c_gives_what_is_known(kind):
     result = caught.value.result
     assert not result.reliable
     assert result.summary["posterior"]["a"]["mean"] == pytest.approx(MEAN, abs=0.1)
+
+
+@pytest.mark.filterwarnings("ignore:the result is unreliable")
+@pytest.mark.parametrize(
+    "masked",
+    [
+        lambda a: np.ma.masked_where([a < 0] * 2, line(a)),
+        lambda a: [np.ma.masked] * 2 if a < 0 else line(a),
+        lambda a: [pd.NA] * 2 if a < 0 else line(a),
+    ],
+)
+def test_a_masked_output_is_nan(masked):
+    expected = retrodict.run(
+        problem(Simulator(lambda a: line(a if a >= 0 else np.nan), MU)), **QUICK
+    )
+    assert numbers(retrodict.run(problem(Simulator(masked, MU)), **QUICK)) == numbers(expected)
+
+
+@pytest.mark.parametrize("option", [{"costly": True}, {"identity": "one"}])
+def test_a_costly_function_is_run_thriftily(option):
+    def runs(**options):
+        found = retrodict.run(problem(Simulator(line, MU, **option)), **QUICK, **options)
+        return found.summary["evaluations"]["model"]
+
+    assert runs() == runs(thrifty=True) < runs(thrifty=False)
+
+
+def test_with_its_precision_float32_costs_no_more_runs():
+    x = np.linspace(0, 5, 20)
+
+    def runs(dtype, **option):
+        decay = Simulator(
+            lambda a, k: (a * np.exp(-k * x)).astype(dtype), {"mu": 20}, costly=True, **option
+        )
+        tables = problem(
+            decay,
+            data={"y": 2 * np.exp(-0.7 * x)},
+            likelihood={"y": "normal(mu, 0.02)"},
+            prior={"a": "normal(2, 1)", "k": "lognormal(0, 1)"},
+        )
+        return retrodict.run(tables).summary["evaluations"]["model"]
+
+    assert runs(np.float32, precision=1e-7) < 1.5 * runs(np.float64)
+
+
+def test_precision_suits_the_differences_to_float32():
+    def single(a):
+        return line(a).astype(np.float32)
+
+    found = retrodict.run(problem(Simulator(single, MU, precision=1e-7)), method="map")
+    best = numbers(found)["prior"]["optimum"]["a"]
+    assert (best["value"], best["se"]) == pytest.approx((MEAN, 6**-0.5), rel=2e-3)
+    with pytest.warns(RuntimeWarning) as warned:
+        retrodict.run(problem(Simulator(single, MU)), method="map")
+    assert "precision=1e-07" in str(warned[0].message)
+    with pytest.raises(retrodict.InputError, match="precision"):
+        retrodict.run(problem(Simulator(single, MU, precision=0)))

@@ -5,7 +5,7 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
-from line_model import assert_truth, numbers, problem
+from line_model import MEAN, NO_CLOSED_FORM, assert_truth, numbers, problem
 from scipy import integrate, stats
 
 import retrodict
@@ -35,10 +35,17 @@ def test_a_dict_with_a_data_frame_gives_the_numbers_of_the_file():
         np.ma.array([1, 3, 99], mask=[0, 0, 1]),
         pd.Series([1, 3, None], dtype="Int64", index=[7, 5, 6]),
         pd.Series([1, 3, pd.NA], dtype=object),
+        [1, 3, pd.NA],
+        [1, 3, np.ma.masked],
+        [datetime.timedelta(1), pd.Timedelta(hours=72), pd.NaT],
+        [np.timedelta64(24, "h"), np.timedelta64(3, "D"), None],
+        np.ma.array(np.array([1, 3, 99], dtype="timedelta64[D]"), mask=[0, 0, 1]),
     ],
 )
 def test_every_kind_of_gap_is_a_missing_observation(y):
     assert_truth(retrodict.run(problem(data={"y": y}, model={"mu": "a * [1, 2, 5]"})))
+    tables = problem(data={"y": [0, 0, 0]}, model={"mu": "a * [1, 2, 5]"})
+    assert_truth(retrodict.run(tables, set={"y": y}))
 
 
 @pytest.mark.parametrize(
@@ -104,6 +111,25 @@ def test_a_multivariate_normal_prior():
     assert_truth(retrodict.run(tables))
 
 
+def test_a_multivariate_normal_prior_may_be_large():
+    lags = np.abs(np.subtract.outer(np.arange(100), np.arange(100)))
+    prior = {"v": stats.multivariate_normal(np.zeros(100), np.exp(-lags / 7))}
+    found = retrodict.run(problem(prior=prior, model={"mu": "v[1] * [1, 2]"}), method="map")
+    best = found.summary["candidates"]["prior"]["optimum"]
+    assert best["v[8]"]["value"] == pytest.approx(MEAN / np.e, abs=1e-4)
+
+
+def test_verbose_prints_the_decisions(capsys):
+    retrodict.run(problem())
+    assert capsys.readouterr().err == ""
+    result = retrodict.run(problem(), verbose=True)
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    made = numbers(result)["prior"]["decisions"]
+    lines = ["prior: {step}: {choice} ({reason})".format(**decision) for decision in made]
+    assert lines and printed.err.splitlines() == lines
+
+
 @pytest.mark.parametrize(
     ("tables", "options", "words"),
     [
@@ -114,6 +140,7 @@ def test_a_multivariate_normal_prior():
         ({"model": {"mu": np.sin}}, {}, "model.mu.*Simulator"),
         ({"data": {"y": np.array([1j, 3])}}, {}, "data.y.*real"),
         ({"priors": {}}, {}, "priors.*'prior'"),
+        ({}, {"set": {"y": "abc"}}, "y.*abc"),
         ({}, {"seed": -1}, "seed"),
         ({}, {"method": "nut"}, "nuts"),
         ({}, {"tolerance": -1}, "tolerance"),
@@ -126,4 +153,6 @@ def test_bad_input_is_named(tables, options, words):
 
 def test_an_unreliable_result_warns():
     with pytest.warns(RuntimeWarning, match="unreliable"):
-        assert not retrodict.run(problem(), max_evaluations=1e3, ess=1e5).reliable
+        assert not retrodict.run(
+            problem(model=NO_CLOSED_FORM), max_evaluations=1e3, ess=1e5
+        ).reliable
