@@ -33,12 +33,18 @@ class Result:
 
     @property
     def selected(self) -> str | None:
-        """The candidate of highest posterior belief; None where the method does not rank."""
+        """The candidate of highest posterior belief; None where the run could not rank them."""
         name: str | None = self.summary["selected"]
         return name
 
+    @property
+    def favoured(self) -> str | None:
+        """The candidate that the best figures favour, approximate or not; `selected`, if any is."""
+        name: str | None = self.summary.get("favoured") or self.selected
+        return name
+
     def draws(self, candidate: str | None = None) -> dict[str, NDArray[np.float64]]:
-        """Equally weighted draws of each quantity, by default for the selected candidate."""
+        """Equally weighted draws of each quantity, by default for the favoured candidate."""
         return {name: row.copy() for name, row in self._draws(candidate).values.items()}
 
     def to_pandas(self, candidate: str | None = None) -> "pandas.DataFrame":
@@ -53,12 +59,14 @@ class Result:
         return pandas.concat(frames, ignore_index=True)
 
     def to_arviz(self, candidate: str | None = None) -> Any:
-        """One candidate's draws by chain and draw, by default the selected one's.
+        """One candidate's draws by chain and draw, by default the favoured one's.
 
         It has pointwise log-likelihoods, for `arviz.loo`, where the observations are independent.
-        A results folder does not keep those.
+        A results folder does not keep those. A quantity called `chain` or `draw` gets a `_` added.
         """
-        return inference_data(self._draws(candidate), self._source.pointwise(self._name(candidate)))
+        name = self._name(candidate)
+        found = self.summary["candidates"][name]
+        return inference_data(self._draws(name), self._source.pointwise(name), found)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write summary.json, draws.csv and report.html. Others' files are never replaced."""
@@ -75,7 +83,7 @@ class Result:
     def _name(self, candidate: str | None) -> str:
         names = list(self.summary["candidates"])
         if candidate is None:
-            candidate = names[0] if len(names) == 1 else self.selected
+            candidate = names[0] if len(names) == 1 else self.favoured
         if candidate is None or candidate not in names:
             raise KeyError(f"name one of the candidates: {', '.join(names)}")
         return candidate

@@ -122,7 +122,7 @@ def test_a_long_run_shows_progress_and_ctrl_c_reports_what_is_known():
     arguments = ["run", "puromycin.toml", "--ess", "2e6", "--threads", "1"]
     status, _ = on_a_terminal(arguments, interrupt_at=rb"% +\d{5,} runs")
     assert status == 3
-    assert retrodict.load("puromycin.results").selected == "informed"
+    assert retrodict.load("puromycin.results").favoured == "informed"
 
 
 def test_the_manuals_have_every_subcommand_and_option(docs):

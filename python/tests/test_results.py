@@ -1,3 +1,4 @@
+import json
 import pickle
 from pathlib import Path
 
@@ -38,6 +39,62 @@ def test_a_labelled_vector_is_one_variable_in_arviz():
     a = retrodict.run(tables).to_arviz().posterior["a"]
     assert a.dims == ("chain", "draw", "a_dim")
     assert float(a.sel(a_dim="south").mean()) == pytest.approx(-5, abs=0.1)
+
+
+def test_arviz_keeps_quantities_that_are_named_like_its_dimensions():
+    tables = problem(
+        prior={"draw": "normal(0, 1)", "chain": {"dist": "normal(0, 1)", "size": 2}},
+        model={"mu": "draw + chain"},
+        derived={"chain__dim": "2 * draw"},
+    )
+    result = retrodict.run(tables)
+    posterior = result.to_arviz().posterior
+    assert set(posterior.data_vars) == {"draw_", "chain_", "chain__dim"}
+    assert (posterior["draw_"].values.ravel() == result.draws()["draw"]).all()
+
+
+@pytest.mark.filterwarnings("ignore:the result is unreliable")
+def test_an_unfinished_result_is_shown_as_such():
+    fresh = retrodict.run("puromycin.toml", out="out", max_evaluations=60)
+    loaded = retrodict.load("out")
+    found = fresh.summary["candidates"]["informed"]
+    assert found["log_evidence"] is None and found["posterior_belief"] is None
+    for result in (fresh, loaded):
+        assert (result.selected, result.favoured) == (None, "informed")
+        assert (result.draws()["Vm"] == result.draws("informed")["Vm"]).all()
+        attributes = result.to_arviz().posterior.attrs
+        assert "log_evidence" not in attributes and attributes["approximate_posterior"]
+    for shown in (repr(loaded), fresh._repr_html_()):
+        assert "±" not in shown and "highest" not in shown
+        assert f"about {found['approximate_log_evidence']:.1f}" in shown
+        for words in (
+            "favour informed",
+            "posterior under informed",
+            "approximation",
+            "% of a prior",
+        ):
+            assert words in shown
+    assert "<li>route: importance (" in fresh._repr_html_()
+
+
+@pytest.mark.filterwarnings("ignore:the result is unreliable")
+def test_a_result_that_knows_nothing_is_shown():
+    result = retrodict.run("puromycin.toml", out="out", max_evaluations=1)
+    assert result.selected is None
+    for shown in (result._repr_html_(), repr(retrodict.load("out"))):
+        assert "UNRELIABLE" in shown and "±" not in shown
+
+
+def test_a_summary_without_the_newer_fields_is_shown():
+    summary = retrodict.run("puromycin.toml", out="out", tolerance=0.1).summary
+    del summary["favoured"]
+    for found in summary["candidates"].values():
+        for key in ("approximate_log_evidence", "approximate_posterior", "unsearched", "decisions"):
+            del found[key]
+    Path("out/summary.json").write_text(json.dumps(summary))
+    result = retrodict.load("out")
+    assert result.favoured == "informed" and "log_evidence" in result.to_arviz().posterior.attrs
+    assert "informed has the highest" in result._repr_html_()
 
 
 def test_a_saved_result_loads_as_it_was():
