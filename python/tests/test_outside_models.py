@@ -49,6 +49,24 @@ def test_a_servers_config_keeps_its_types():
     assert repr(server.config) == repr({**config, "n": 1, "x": [1.0]})
 
 
+def test_pests_files_go_in_a_dict():
+    Path("in.tpl").write_text("ptf ~\n~twice              ~ ~known~\n")
+    Path("out.ins").write_text("pif ~\nl1 !first! !second!\n")
+    simulator = {
+        "command": ["cat", "deck"],
+        "templates": [(Path("in.tpl"), "deck")],
+        "instructions": [("out.ins", "-")],
+        "files": [],
+        "parameters": {"twice": {"input": "a", "scale": 2}, "known": 7},
+        "observations": {"g": np.array(["first"])},
+        "inputs": ["a"],
+        "outputs": {"g": 1},
+    }
+    result = retrodict.run({**PROBLEM, "simulator": simulator}, method="map")
+    optimum = result.summary["candidates"]["prior"]["optimum"]["a"]
+    assert optimum["value"] == pytest.approx(2 / 5, abs=1e-3)
+
+
 def test_a_rank_stops_if_another_is_on_its_store(monkeypatch):
     monkeypatch.setenv("OMPI_COMM_WORLD_SIZE", "2")
     command = ["sh", "-c", "touch started; exec sleep 300"]

@@ -8,6 +8,9 @@
 
 #include "auto/planner.h"
 #include "commands/run.h"
+#include "forward/simulator/file_patterns.h"
+#include "forward/simulator/pest/observations.h"
+#include "forward/simulator/run_folders.h"
 #include "problem/draws.h"
 #include "report/axis.h"
 #include "report/findings.h"
@@ -145,6 +148,23 @@ TextTable structure_table(const Problem& problem, size_t k, bool thrifty) {
   return table;
 }
 
+/// What a run's folder is given, and what is read from it by instructions.
+TextTable run_files_table(SimulatorSetup setup) {
+  expand_file_patterns(setup);
+  TextTable table{{"file", "is"}, {}, {0, 1}};
+  for (const FilePair& pair : template_pairs(setup.table)) {
+    table.rows.push_back({pair.model, "filled in from " + pair.own});
+  }
+  for (const FilePair& pair : pest::instruction_pairs(setup.table)) {
+    table.rows.push_back({pair.model, "read by " + pair.own});
+  }
+  if (const ConfigNode* files = setup.table.find("files")) {
+    for (const std::string& name : files->texts()) table.rows.push_back({name, "copied"});
+  }
+  abridge(table, kCheckRows);
+  return table;
+}
+
 void show_observed(Screen& screen, const Candidate& candidate) {
   const TargetPtr target = candidate.target();
   Random random(1);
@@ -168,8 +188,10 @@ void show_observed(Screen& screen, const Candidate& candidate) {
 std::string check_problem(const Description& description, bool colour) {
   const RunOptions options = complete_options(description, {});
   Description harmless = description;
+  TextTable run_files;
   harmless.make_model = [&](const SimulatorSetup& setup) {
     if (!description.make_model) make_simulator(setup);  // checks the table, and starts nothing
+    if (setup.table.find("templates")) run_files = run_files_table(setup);
     return std::make_shared<AbsentModel>(setup);
   };
   const Problem problem = load_problem(harmless);
@@ -181,6 +203,7 @@ std::string check_problem(const Description& description, bool colour) {
               Ink::bold);
   for (const auto& [name, table] : problem.tables) show_table(screen, name, table);
   show_observed(screen, *problem.candidates.front());
+  if (!run_files.rows.empty()) screen.table("In each run's folder", run_files);
   const size_t shown = std::min(problem.candidates.size(), kCheckRows);
   for (size_t i = 0; i < shown; ++i) {
     const Candidate& candidate = *problem.candidates[i];

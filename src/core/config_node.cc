@@ -79,6 +79,7 @@ Vector ConfigNode::numbers() const {
 
 std::vector<std::string> ConfigNode::texts() const {
   if (kind == Kind::text) return {string};
+  if (kind == Kind::numbers && values.empty()) return {};  // how Python gives an empty list
   if (kind != Kind::list) refuse_kind(*this, "a list of texts in quotes");
   std::vector<std::string> result;
   result.reserve(children.size());

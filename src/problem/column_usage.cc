@@ -46,6 +46,10 @@ ColumnUsage::ColumnUsage(const ConfigNode& root) {
       std::ranges::for_each(section.table(), quote_filter);
     } else if (key == "simulator") {
       if (const ConfigNode* inputs = section.find("inputs")) gather(*inputs, key);
+      for (const ConfigNode& names : section.section("observations").children) {
+        if (names.kind != ConfigNode::Kind::text) continue;
+        groups_.insert(names.string.substr(names.string.rfind('.') + 1));
+      }
     } else if (key != "title" && key != "run") {
       gather(section, "");
     }

@@ -2,12 +2,36 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/limits.h"
 #include "problem/build_context.h"
 #include "problem/ode_section.h"
 
 namespace retrodict::impl {
 namespace {
+
+/// `observations.head = "wells.name"` stands for the names in that column, so that each row of a
+/// table meets its own output in any order.
+ConfigNode with_observation_names(ConfigNode table, const Sources& sources) {
+  const auto observations = std::ranges::find(table.children, "observations", &ConfigNode::key);
+  if (observations == table.children.end()) return table;
+  for (ConfigNode& entry : observations->children) {
+    if (entry.kind != ConfigNode::Kind::text) continue;
+    const Datum* column = sources.find(entry.string);
+    if (column == nullptr) column = sources.find_in_any_case(entry.string);
+    if (column == nullptr) {
+      entry.place.fail(fmt::format(
+          "there is no column '{}'; give a column of observations' names, or a list of them",
+          entry.string));
+    }
+    entry.kind = ConfigNode::Kind::list;
+    for (size_t row = 0; row < column->size(); ++row) {
+      entry.children.push_back(ConfigNode::of_text(column->label(row)));
+    }
+  }
+  return table;
+}
 
 class SimulatorSection : public ForwardSection {
  public:
@@ -41,7 +65,7 @@ class SimulatorSection : public ForwardSection {
     const ConfigNode& list = table_.at("inputs");
     const std::vector<std::string> names = list.texts();
     if (names.empty()) list.place.fail("a simulator needs at least one input");
-    SimulatorSetup setup{table_,
+    SimulatorSetup setup{with_observation_names(table_, build_.sources),
                          {},
                          outputs_,
                          build_.description.folder,

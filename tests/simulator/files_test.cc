@@ -2,6 +2,7 @@
 
 #include "forward/simulator/outputs.h"
 #include "forward/simulator/placeholders.h"
+#include "forward/simulator/text.h"
 #include "simulator/fixture.h"
 
 namespace retrodict::impl {
@@ -114,6 +115,50 @@ TEST_F(Templates, EditedTemplateOrScriptIsAnotherSimulator) {
   EXPECT_EQ(first_output("{{x}}\n5", "tail -1 deck"), 5);
   EXPECT_EQ(first_output("{{x}}\n6", "tail -1 deck"), 6);
   EXPECT_EQ(first_output("{{x}}\n6", "head -1 deck"), 1);
+}
+
+TEST_F(Templates, FilesTakePatternsAndANewMatchMakesAnswersStale) {
+  const std::string keys = R"("command": ["sh", "-c", "cat *.dat sub/* | wc -l"], "templates": [],
+                              "files": ["*.dat", "s?b/[ab].txt"], "read": {"g": "-"})";
+  std::filesystem::create_directory(setup.folder / "sub");
+  for (const char* name : {"a.dat", "b.dat", "sub/a.txt", "sub/c.txt"}) write(name, "line\n");
+  EXPECT_EQ(run(*model(keys), {1}).outputs(0, 0), 3);
+  write("c.dat", "line\n");
+  EXPECT_EQ(run(*model(keys), {1}).outputs(0, 0), 4);
+  EXPECT_TRUE(
+      mentions(thrown_by([&] { script("", R"("files": ["*.msh"])"); }), "no file matches '*.msh'"));
+}
+
+TEST_F(Templates, APatternLeavesOutTheResults) {
+  write("mesh", "");
+  const std::string keys = R"("command": ["sh", "-c", "ls | wc -l"], "templates": [],
+                              "files": ["*"], "read": {"g": "-"})";
+  for (const double x : {1, 2}) EXPECT_EQ(run(*model(keys), {x}).outputs(0, 0), 1);
+}
+
+TEST_F(Templates, ABinaryOutputIsNamedAtTheFirstRun) {
+  std::vector<float> heads(200);
+  for (size_t i = 0; i < heads.size(); ++i) heads[i] = 50 + std::sin(0.1 * i);
+  write("heads", std::string(reinterpret_cast<const char*>(heads.data()), 4 * heads.size()));
+  write("out.ins", "pif ~\n~HEAD~ !g!\n");
+  write("model.sh", R"sh(echo >>"$(dirname "$0")/calls"; cp heads out)sh");
+  for (const std::string reader : {R"("read": {"g": "out"})", R"("instructions": "out.ins")"}) {
+    write("calls", "");
+    const auto binary =
+        model(R"("command": ["sh", "model.sh"], "templates": [], "files": "heads", )" + reader);
+    EXPECT_TRUE(mentions(thrown_by([&] { run(*binary, {1, 2, 3}); }),
+                         "failed at its first point: out is binary"));
+    EXPECT_EQ(calls(), 1);
+  }
+}
+
+TEST(OutputFiles, TextInAnyScriptIsNotBinary) {
+  using namespace std::string_literals;
+  for (const std::string& text : {""s, "水位 = 1.5\r\n"s, "\f H\xF6he\t1.5\n\x1A"s,
+                                  "a title with a stray\0 null\n 1.5 2.5 3.5\n"s}) {
+    EXPECT_FALSE(is_binary(text)) << text;
+  }
+  EXPECT_TRUE(is_binary("1\0.\0005\0"s));
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 
 #include "forward/simulator/outputs.h"
 #include "forward/simulator/persistent_worker.h"
+#include "forward/simulator/pest/observations.h"
+#include "forward/simulator/placeholders.h"
 #include "forward/simulator/process.h"
 #include "forward/simulator/run_folders.h"
 #include "forward/simulator/text.h"
@@ -17,6 +19,11 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kCommandSubject = "the command";
+constexpr double kJsonPrecision = 1e-10;
+/// Programs that write files for people to read seldom print more than six or seven digits.
+constexpr double kReportPrecision = 1e-6;
+/// A narrower field holds a switch or a count, and is no reason to step by more than a tenth.
+constexpr double kCoarsestFieldPrecision = 1e-2;
 
 bool is_plain_file(const fs::path& path) {
   std::error_code ignored;
@@ -50,6 +57,14 @@ fs::path find_program(const std::string& name, const fs::path& folder,
 /// Where the file's name starts in a word such as "mesh.dat" or "--mesh=mesh.dat".
 size_t file_name_start(std::string_view word) { return word.find('=') + 1; }
 
+/// Null where the command answers in JSON.
+std::unique_ptr<OutputReader> make_output_reader(const SimulatorSetup& setup) {
+  const ConfigNode* read = setup.table.find("read");
+  if (!setup.table.find("instructions")) return read ? make_table_reader(setup) : nullptr;
+  if (read) read->key_place.fail("give 'read' or 'instructions', not both");
+  return pest::make_instruction_reader(setup);
+}
+
 /// The checked keys of a command.
 struct CommandSpec {
   explicit CommandSpec(const SimulatorSetup& given);
@@ -62,7 +77,8 @@ struct CommandSpec {
   std::string id_key;
   double timeout = kInfinity;
   std::optional<RunFolders> folders;
-  std::vector<OutputSource> sources;
+  std::unique_ptr<OutputReader> reader;
+  std::vector<OutputFile> output_files;
   std::vector<Pattern> arguments;
   std::string input_file;  ///< fed to standard input in place of the JSON
 
@@ -73,8 +89,13 @@ struct CommandSpec {
 
 CommandSpec::CommandSpec(const SimulatorSetup& given) : setup(given) {
   const ConfigNode& table = setup.table;
-  allow_simulator_keys(table,
-                       {"command", "persistent", "request_id", "templates", "stdin", "read"});
+  allow_simulator_keys(table, {"command", "persistent", "request_id", "templates", "stdin", "read",
+                               "parameters", "instructions", "observations"});
+  for (const auto& [key, needed] :
+       {std::pair{"parameters", "templates"}, {"observations", "instructions"}}) {
+    if (!table.find(key) || table.find(needed)) continue;
+    table.at(key).key_place.fail(fmt::format("'{}' goes with PEST's '{}'", key, needed));
+  }
   const ConfigNode& command = table.at("command");
   words = command.texts();
   if (words.empty() || words[0].empty()) command.place.fail("'command' must name a program");
@@ -83,7 +104,8 @@ CommandSpec::CommandSpec(const SimulatorSetup& given) : setup(given) {
   if (const ConfigNode* key = table.find("request_id")) read_id_key(*key);
   timeout = timeout_of(table);
   if (table.find("templates")) folders.emplace(setup);
-  sources = output_sources(setup);
+  reader = make_output_reader(setup);
+  if (reader) output_files = reader->files();
   if (const ConfigNode* file = table.find("stdin")) input_file = file->text();
   for (const std::string& word : words) {
     arguments.emplace_back(as_seen_from_run(word), command.place, setup.inputs,
@@ -97,7 +119,7 @@ std::string CommandSpec::as_seen_from_run(const std::string& word) const {
   const size_t start = file_name_start(word);
   const std::string name = word.substr(start);
   const ConfigNode* ignored = setup.table.find("ignore_files");
-  const bool is_output = std::ranges::count(sources, name, &OutputSource::file) > 0 ||
+  const bool is_output = std::ranges::count(output_files, name, &OutputFile::name) > 0 ||
                          (ignored && std::ranges::count(ignored->texts(), name) > 0);
   const bool is_on_path = &word == words.data() && word.find('/') == std::string::npos;
   if (!folders || is_output || is_on_path || folders->provides(name) ||
@@ -109,8 +131,7 @@ std::string CommandSpec::as_seen_from_run(const std::string& word) const {
 
 void CommandSpec::check_file_keys() const {
   const ConfigNode& table = setup.table;
-  if (persistent &&
-      (folders || !sources.empty() || std::ranges::any_of(arguments, &Pattern::has_fields))) {
+  if (persistent && (folders || reader || std::ranges::any_of(arguments, &Pattern::has_fields))) {
     table.at("persistent")
         .place.fail(
             "a persistent command speaks JSON only: it takes no templates, placeholders "
@@ -123,17 +144,13 @@ void CommandSpec::check_file_keys() const {
   if (!input_file.empty() && !(folders && folders->provides(input_file))) {
     table.at("stdin").place.fail("'stdin' must name a file that 'templates' or 'files' provides");
   }
-  for (const OutputSource& source : sources) {
-    if (source.file == "-" || (folders && stays_inside(source.file))) continue;
-    table.at("read")
-        .at(source.port.name)
-        .place.fail(
-            "runs would overwrite each other's output: name a file inside the run's own folder, "
-            "which "
-            "'templates' sets up (templates = [] will do)");
+  for (const OutputFile& file : output_files) {
+    if (file.name == "-" || (folders && stays_inside(file.name))) continue;
+    file.place.fail(
+        "runs would overwrite each other's output: name a file inside the run's own folder, which "
+        "'templates' sets up (templates = [] will do)");
   }
-  if (input_file.empty() &&
-      (sources.empty() || !folders || table.at("templates").texts().empty())) {
+  if (input_file.empty() && (!reader || !folders || folders->sources().empty())) {
     return;  // the program may be reading the JSON
   }
   size_t row = 0;
@@ -144,7 +161,9 @@ void CommandSpec::check_file_keys() const {
              std::ranges::any_of(arguments, [&](const Pattern& word) { return word.uses(row); });
     }
     if (!used) {
-      table.at("templates").place.fail(fmt::format("no template holds {{{{{}}}}}", port.name));
+      table.at("templates")
+          .place.fail(
+              fmt::format("no template holds {{{{{}}}}}, or a PEST space for it", port.name));
     }
   }
 }
@@ -185,7 +204,7 @@ class OneShotWorker final : public Worker {
     if (folder) {
       launch_.folder = folder->path();
       // A copied folder may hold the output of an old run, which must not pass for this one's.
-      for (const OutputSource& source : spec_.sources) fs::remove(launch_.folder / source.file);
+      for (const OutputFile& file : spec_.output_files) fs::remove(launch_.folder / file.name);
     }
     std::ranges::transform(spec_.arguments, launch_.words.begin(),
                            [&](const Pattern& word) { return word.fill(inputs); });
@@ -203,24 +222,31 @@ class OneShotWorker final : public Worker {
   }
 
   Reply collect(const Process& process) const {
+    std::string name = "-";  // of the last file that was opened
+    std::optional<std::string> file;
+    const auto contents = [&](const std::string& wanted) -> std::string_view {
+      if (wanted != name) file = wanted == "-" ? "" : file_contents(launch_.folder / wanted);
+      name = wanted;
+      if (name == "-") return process.output();
+      if (file) return *file;
+      const std::string said = ending_of(process.output());
+      throw UnreadableOutput(
+          fmt::format("the command did not write {}{}{}", name, said.empty() ? "" : ": ", said));
+    };
     try {
-      if (spec_.sources.empty()) {
-        return {read_json_answer(find_json_answer(process.output()), spec_.setup.outputs)};
-      }
-      Reply reply;
-      for (const OutputSource& source : spec_.sources) {
-        const std::optional<std::string> text =
-            source.file == "-" ? process.output() : file_contents(launch_.folder / source.file);
-        if (!text) {
-          const std::string said = ending_of(process.output());
-          throw UnreadableOutput(fmt::format("the command did not write {}{}{}", source.file,
-                                             said.empty() ? "" : ": ", said));
-        }
-        append(reply.values, source.read(*text));
-      }
-      return reply;
+      return {spec_.reader
+                  ? spec_.reader->read(contents)
+                  : read_json_answer(find_json_answer(process.output()), spec_.setup.outputs)};
     } catch (const UnreadableOutput& fault) {
-      return process.failure(fault.what());
+      if (!is_binary(name == "-" ? process.output() : file.value_or(""))) {
+        return process.failure(fault.what());
+      }
+      Reply reply = process.failure(fmt::format(
+          "{} is binary or UTF-16, and only plain text can be read; have the model write text, or "
+          "add a step to the command that converts it",
+          name == "-" ? "standard output" : name));
+      reply.is_hopeless = true;
+      return reply;
     }
   }
 
@@ -235,7 +261,8 @@ class CommandSolver final : public Solver {
   Identity identity() const override {
     const ConfigNode& table = spec_.setup.table;
     Identity identity{.folder = spec_.setup.folder};
-    for (const char* key : {"command", "templates", "stdin", "read"}) {
+    for (const char* key :
+         {"command", "templates", "stdin", "read", "parameters", "instructions", "observations"}) {
       if (const ConfigNode* entry = table.find(key)) {
         identity.facts.push_back(fmt::format("'{}': {}", key, json_text(*entry)));
       }
@@ -250,13 +277,17 @@ class CommandSolver final : public Solver {
         identity.files.push_back(name);
       }
     }
-    if (spec_.folders) append(identity.files, table.at("templates").texts());
+    if (spec_.folders) append(identity.files, spec_.folders->sources());
+    for (const FilePair& pair : pest::instruction_pairs(table)) identity.files.push_back(pair.own);
     return identity;
   }
 
   Abilities open() override {
-    // Programs that write files for people to read seldom print more than six or seven digits.
-    Abilities abilities = plain_abilities(spec_.setup, spec_.sources.empty() ? 1e-10 : 1e-6);
+    const double of_fields = std::max(spec_.folders ? spec_.folders->precision() : 0,
+                                      spec_.reader ? spec_.reader->precision() : 0);
+    Abilities abilities = plain_abilities(
+        spec_.setup, std::clamp(of_fields, spec_.reader ? kReportPrecision : kJsonPrecision,
+                                kCoarsestFieldPrecision));
     abilities.files_per_worker = Process::kMostOpenFiles;
     return abilities;
   }

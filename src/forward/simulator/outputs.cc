@@ -107,7 +107,7 @@ Vector numbers_in_line(std::string_view line, OutputColumn column) {
 }
 
 Vector read_output_table(std::string_view text, const OutputSource& source) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   if (!source.after.empty()) {
     const size_t marker = text.rfind(source.after);
     if (marker == text.npos) throw UnreadableOutput(fmt::format("lacks '{}'", source.after));
@@ -145,6 +145,32 @@ OutputSource read_output_source(const ConfigNode& entry, const Port& port) {
   }
   return source;
 }
+
+class TableReader final : public OutputReader {
+ public:
+  explicit TableReader(const SimulatorSetup& setup) {
+    const ConfigNode& read = setup.table.at("read");
+    std::vector<std::string> names(setup.outputs.size());
+    std::ranges::transform(setup.outputs, names.begin(), &Port::name);
+    read.allow_only(names);
+    for (const Port& port : setup.outputs) {
+      sources_.push_back(read_output_source(read.at(port.name), port));
+      files_.push_back({sources_.back().file, read.at(port.name).place});
+    }
+  }
+
+  std::vector<OutputFile> files() const override { return files_; }
+
+  Vector read(const Contents& contents) const override {
+    Vector values;
+    for (const OutputSource& source : sources_) append(values, source.read(contents(source.file)));
+    return values;
+  }
+
+ private:
+  std::vector<OutputSource> sources_;
+  std::vector<OutputFile> files_;
+};
 
 }  // namespace
 
@@ -212,18 +238,8 @@ Vector OutputSource::read(std::string_view text) const {
   }
 }
 
-std::vector<OutputSource> output_sources(const SimulatorSetup& setup) {
-  const ConfigNode* read = setup.table.find("read");
-  if (!read) return {};
-  std::vector<std::string> names(setup.outputs.size());
-  std::ranges::transform(setup.outputs, names.begin(), &Port::name);
-  read->allow_only(names);
-  std::vector<OutputSource> sources;
-  sources.reserve(names.size());
-  for (const Port& port : setup.outputs) {
-    sources.push_back(read_output_source(read->at(port.name), port));
-  }
-  return sources;
+std::unique_ptr<OutputReader> make_table_reader(const SimulatorSetup& setup) {
+  return std::make_unique<TableReader>(setup);
 }
 
 }  // namespace retrodict::impl

@@ -2,15 +2,9 @@
 
 // A command's request, and its answer: a line of JSON, or numbers in the files that it wrote.
 
-#include "forward/simulator/simulator.h"
+#include "forward/simulator/model_files.h"
 
 namespace retrodict::impl {
-
-/// Output that does not hold the numbers that it should. It fails the point.
-class UnreadableOutput : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 /// What stands between the braces of a request: "k": 0.3, "source": [1.0, 2.0]
 std::string json_members(const std::vector<Port>& inputs, std::span<const double> values);
@@ -30,7 +24,7 @@ struct OutputSource {
   Vector read(std::string_view text) const;
 };
 
-/// A source for each output, or none where the table has no `read`.
-std::vector<OutputSource> output_sources(const SimulatorSetup& setup);
+/// Reads the outputs as `read` says.
+std::unique_ptr<OutputReader> make_table_reader(const SimulatorSetup& setup);
 
 }  // namespace retrodict::impl

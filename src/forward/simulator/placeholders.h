@@ -1,17 +1,11 @@
 #pragma once
 
-#include "forward/simulator/simulator.h"
+#include "forward/simulator/model_files.h"
 
 namespace retrodict::impl {
 
-/// A value that its placeholder's width cannot hold, and that would push later columns along.
-class FieldOverflow : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 /// Text with placeholders for a simulator's inputs: {{k}}, {{source[2]}}, {{k:10.3E}}.
-class Pattern {
+class Pattern final : public InputTemplate {
  public:
   /// What to make of double braces that hold no input's name.
   enum class Strangers { refuse, keep };
@@ -19,10 +13,9 @@ class Pattern {
   Pattern(std::string_view text, const SourceLocation& start, const std::vector<Port>& inputs,
           Strangers strangers);
 
-  std::string fill(const Vector& inputs) const;
+  std::string fill(const Vector& inputs) const override;
   bool has_fields() const { return !fields_.empty(); }
-  /// Whether some placeholder stands for this row of the inputs.
-  bool uses(size_t row) const;
+  bool uses(size_t row) const override;
 
  private:
   struct Field {

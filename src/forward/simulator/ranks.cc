@@ -136,6 +136,7 @@ class ServingRank {
     };
     for (const Reply& reply : worker_->answer(task, requests, watch)) {
       result.put(reply.values).put(reply.failure).put(reply.log).put(Vector{reply.timed_out_after});
+      result.put(static_cast<size_t>(reply.is_hopeless));
     }
   }
 
@@ -178,6 +179,7 @@ class RemoteWorker final : public Worker {
     std::vector<Reply> replies(requests.size());
     for (Reply& reply : replies) {
       reply = {result.numbers(), result.text(), result.text(), result.numbers()[0]};
+      reply.is_hopeless = result.count() != 0;
     }
     return replies;
   }

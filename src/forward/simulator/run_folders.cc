@@ -6,40 +6,24 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "forward/simulator/pest/templates.h"
+#include "forward/simulator/placeholders.h"
 #include "forward/simulator/text.h"
 
 namespace retrodict::impl {
-namespace {
 
 namespace fs = std::filesystem;
 
-/// What a file of the problem's folder is called in a run's folder.
-fs::path name_in_run(const fs::path& file) {
-  const fs::path normal = (file / "").lexically_normal().parent_path();
-  return stays_inside(normal) ? normal : normal.filename();
-}
-
-}  // namespace
-
-bool stays_inside(const fs::path& path) {
-  const fs::path normal = path.lexically_normal();
-  return !normal.empty() && normal.is_relative() && *normal.begin() != "..";
+std::vector<FilePair> template_pairs(const ConfigNode& table) {
+  const ConfigNode* list = table.find("templates");
+  return list ? file_pairs(*list, {".tpl", ".template"}) : std::vector<FilePair>{};
 }
 
 RunFolders::RunFolders(const SimulatorSetup& setup)
     : source_(setup.folder),
       parent_(setup.results.empty() ? fs::temp_directory_path() : setup.results / "runs"),
       keeps_failures_(!setup.results.empty()) {
-  const ConfigNode& listed = setup.table.at("templates");
-  for (const std::string& file : listed.texts()) {
-    const std::optional<std::string> text = file_contents(source_ / file);
-    if (!text) listed.place.fail(fmt::format("cannot read the template '{}'", file));
-    fs::path name = name_in_run(file);
-    if (name.extension() == ".template" || name.extension() == ".tpl") name.replace_extension();
-    if (provides(name)) listed.place.fail(fmt::format("two templates make '{}'", name.string()));
-    templates_.push_back({name, Pattern(*text, SourceLocation::in_text(file, *text), setup.inputs,
-                                        Pattern::Strangers::refuse)});
-  }
+  read_templates(setup);
   if (const ConfigNode* files = setup.table.find("files")) {
     for (const std::string& file : files->texts()) {
       const fs::path whole = fs::weakly_canonical(source_ / file);
@@ -48,6 +32,29 @@ RunFolders::RunFolders(const SimulatorSetup& setup)
       }
       copies_.emplace_back(file);
     }
+  }
+}
+
+void RunFolders::read_templates(const SimulatorSetup& setup) {
+  std::vector<pest::TemplateFile> pest_files;
+  for (const auto& [file, name, place] : template_pairs(setup.table)) {
+    const std::optional<std::string> text = file_contents(source_ / file);
+    if (!text) place.fail(fmt::format("cannot read the template '{}'", file));
+    if (!stays_inside(name)) place.fail(fmt::format("'{}' is outside the run's own folder", name));
+    if (provides(name)) place.fail(fmt::format("two templates make '{}'", name));
+    sources_.push_back(file);
+    templates_.push_back({name});
+    if (pest::has_header(*text, "tf")) {
+      pest_files.emplace_back(pest::read_file(source_ / file, file, place));
+    } else {
+      templates_.back().text = std::make_unique<Pattern>(
+          *text, SourceLocation::in_text(file, *text), setup.inputs, Pattern::Strangers::refuse);
+    }
+  }
+  auto of_pest = pest::make_templates(std::move(pest_files), setup);
+  auto next = of_pest.begin();
+  for (Template& each : templates_) {
+    if (!each.text) each.text = std::move(*next++);
   }
 }
 
@@ -79,7 +86,7 @@ std::unique_ptr<RunFolders::Folder> RunFolders::prepare(const Vector& inputs) co
   }
   for (const Template& each : templates_) {
     const fs::path file = make_way(each.name);
-    if (!(std::ofstream(file, std::ios::binary) << each.pattern.fill(inputs) << std::flush)) {
+    if (!(std::ofstream(file, std::ios::binary) << each.text->fill(inputs) << std::flush)) {
       throw std::system_error(errno, std::generic_category(), "cannot write " + file.string());
     }
   }
@@ -108,7 +115,13 @@ bool RunFolders::fills(const fs::path& name) const {
 
 bool RunFolders::uses(size_t row) const {
   return std::ranges::any_of(templates_,
-                             [row](const Template& each) { return each.pattern.uses(row); });
+                             [row](const Template& each) { return each.text->uses(row); });
+}
+
+double RunFolders::precision() const {
+  double worst = 0;
+  for (const Template& each : templates_) worst = std::max(worst, each.text->precision());
+  return worst;
 }
 
 }  // namespace retrodict::impl

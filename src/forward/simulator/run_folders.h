@@ -1,11 +1,11 @@
 #pragma once
 
-#include "forward/simulator/placeholders.h"
+#include "forward/simulator/model_files.h"
 
 namespace retrodict::impl {
 
-/// Whether a relative path stays inside the folder that it starts from.
-bool stays_inside(const std::filesystem::path& path);
+/// The pairs that `templates` lists; none where there is no such key.
+std::vector<FilePair> template_pairs(const ConfigNode& table);
 
 /// A folder for each evaluation, with the filled `templates` and copies of `files`.
 class RunFolders {
@@ -34,14 +34,20 @@ class RunFolders {
   /// Whether that file is a filled template.
   bool fills(const std::filesystem::path& name) const;
   bool uses(size_t row) const;
+  double precision() const;
+  /// The templates, as the user named them.
+  const std::vector<std::string>& sources() const { return sources_; }
 
  private:
   struct Template {
     std::filesystem::path name;
-    Pattern pattern;
+    std::unique_ptr<InputTemplate> text;
   };
+  void read_templates(const SimulatorSetup& setup);
+
   std::filesystem::path source_, parent_;
   bool keeps_failures_;
+  std::vector<std::string> sources_;
   std::vector<Template> templates_;
   std::vector<std::filesystem::path> copies_;
 };

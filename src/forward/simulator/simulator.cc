@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "forward/simulator/file_patterns.h"
 #include "forward/simulator/ranks.h"
 #include "forward/simulator/stored_model.h"
 #include "forward/simulator/text.h"
@@ -93,6 +94,7 @@ std::shared_ptr<ForwardModel> make_simulator(const SimulatorSetup& setup) {
   SimulatorSetup anchored = setup;  // programs start in other folders, and ranks on other machines
   anchored.folder = std::filesystem::absolute(setup.folder.empty() ? "." : setup.folder);
   if (!setup.results.empty()) anchored.results = std::filesystem::absolute(setup.results);
+  expand_file_patterns(anchored);
   StoreRules rules = store_rules(anchored);
   return warn_of_unwired_inputs(
       make_stored_model(spread_over_ranks(make_solver(anchored), anchored), std::move(rules)),

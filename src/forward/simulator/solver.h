@@ -21,6 +21,7 @@ struct Reply {
   std::string log;      ///< the end of a failed run's standard error, or why a Jacobian is NaN
   double timed_out_after = 0;     ///< the time-out that ended the run, if one did
   bool may_be_transient = false;  ///< the failure need not be the model's, and is not stored
+  bool is_hopeless = false;       ///< the failure is of a kind that no other point would escape
 
   bool failed() const { return !failure.empty(); }
 };

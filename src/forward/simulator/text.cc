@@ -96,6 +96,23 @@ std::string_view without_margins(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
+bool is_binary(std::string_view bytes) {
+  // Text in any script has next to no control characters. Raw numbers have many if they are round,
+  // and otherwise some, among many bytes that are not ASCII.
+  constexpr double kControlShare = 0.05, kHighShare = 0.2;
+  const auto is_control = [](unsigned char byte) {
+    return byte < '\a' || (byte > '\r' && byte < ' ' && byte != '\x1A' && byte != '\x1B');
+  };
+  const double controls = std::ranges::count_if(bytes, is_control);
+  const double high = std::ranges::count_if(bytes, [](unsigned char byte) { return byte > 0x7F; });
+  return controls > kControlShare * bytes.size() ||
+         (controls > 0 && high > kHighShare * bytes.size());
+}
+
 std::vector<std::string_view> lines_of(std::string_view text) {
   std::vector<std::string_view> lines;
   while (!text.empty()) {

@@ -10,6 +10,9 @@
 namespace retrodict::impl {
 
 std::string_view without_margins(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
+/// Whether the bytes are raw numbers or the like, as against text with a stray null.
+bool is_binary(std::string_view bytes);
 std::vector<std::string_view> lines_of(std::string_view text);
 std::optional<std::string> file_contents(const std::filesystem::path& file);
 

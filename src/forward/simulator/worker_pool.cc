@@ -11,7 +11,7 @@ namespace retrodict::impl {
 namespace {
 
 // A simulator that has never answered is given up after 96 quick failures, 12 slow ones or 6
-// time-outs.
+// time-outs, and at once after a hopeless one.
 constexpr size_t kPatience = 96, kSlowFailureCost = 8, kTimeoutCost = 16;
 constexpr double kSlowFailureSeconds = 10;
 
@@ -64,8 +64,10 @@ class WorkerPool::Lease {
     while (!pool.may_start()) {
       if (pool.idle_.size() == pool.workers_.size()) {
         throw std::runtime_error(
-            fmt::format("the simulator failed at each of its first {} points: {}", pool.failures_,
-                        pool.last_cause_));
+            pool.failures_ == 1
+                ? fmt::format("the simulator failed at its first point: {}", pool.last_cause_)
+                : fmt::format("the simulator failed at each of its first {} points: {}",
+                              pool.failures_, pool.last_cause_));
       }
       pool.freed_.wait_for(lock, std::chrono::milliseconds(20));
       lock.unlock();
@@ -126,7 +128,8 @@ void WorkerPool::judge(const std::vector<Reply>& replies, double seconds) {
   for (const Reply& reply : replies) {
     proven_ = proven_ || !reply.failed();
     if (proven_) return;
-    last_cost_ = reply.timed_out_after > 0                        ? kTimeoutCost
+    last_cost_ = reply.is_hopeless                                ? kPatience
+                 : reply.timed_out_after > 0                      ? kTimeoutCost
                  : seconds > kSlowFailureSeconds * replies.size() ? kSlowFailureCost
                                                                   : 1;
     patience_used_ += last_cost_;
