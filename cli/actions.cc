@@ -77,9 +77,12 @@ int init_action(const Arguments& arguments) {
   if (arguments.header) keys.emplace_back("header", *arguments.header);
   if (arguments.totals) keys.emplace_back("totals", *arguments.totals);
   if (arguments.midnight) keys.emplace_back("midnight", *arguments.midnight);
-  const std::string written = init(arguments.file, arguments.out.value_or(""), keys).string();
+  std::vector<std::string> unsupported;
+  const std::string written = init(arguments.file, arguments.out.value_or(""), keys, &unsupported);
+  for (const std::string& part : unsupported) tell(fmt::format("Not supported: {}.", part));
   tell(fmt::format(
-      "Wrote {}. Put your own model and priors in it, then give it to 'retrodict run'.", written));
+      "Wrote {}. Make the model and priors in it your own, then give it to 'retrodict run'.",
+      written));
   return kSuccess;
 }
 

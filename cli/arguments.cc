@@ -180,8 +180,9 @@ void define_helpers(CLI::App& program, Arguments& arguments) {
   Command init(program, arguments, "init", "Write a first problem file for a data file",
                init_action,
                "  retrodict init rates.csv\n"
-               "  retrodict init rates.csv --out enzyme.toml");
-  init.positional("DATA", arguments.file, "The data file, such as a CSV");
+               "  retrodict init rates.csv --out enzyme.toml\n"
+               "  retrodict init model.pst");
+  init.positional("DATA", arguments.file, "A data file, such as a CSV, or a PEST control file");
   init.text("--out", "FILE", arguments.out, "The file to write (DATA, ending in .toml)");
   const auto data_key = [&](std::string key, const char* value, const char* text) {
     std::string name = "--" + key;

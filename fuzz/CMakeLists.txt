@@ -8,7 +8,7 @@ target_link_libraries(fuzzed PUBLIC retrodict_internals)
 target_compile_definitions(fuzzed PRIVATE RETRODICT_PLUGIN_FOLDER="")
 
 add_custom_target(fuzzers)
-foreach(name formula problem table simulator_output)
+foreach(name formula problem table simulator_output pest)
   add_executable(fuzz_${name} ${name}.cc)
   target_link_libraries(fuzz_${name} PRIVATE fuzzed)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -27,9 +27,11 @@ Comparison compare(const Problem& problem, const Options& options = {},
 std::string check(const Problem& problem, bool colour = false);
 
 /// Writes a first problem file for a data file, by default beside it, and returns its path.
-/// `keys` are those of [data] that say how to read the file.
+/// `keys` are those of [data] that say how to read the file. A name that ends in .pst is a PEST
+/// control file; `unsupported` is then given a phrase for each part that was left out.
 std::filesystem::path init(const std::filesystem::path& data,
-                           const std::filesystem::path& problem = {}, const Table& keys = {});
+                           const std::filesystem::path& problem = {}, const Table& keys = {},
+                           std::vector<std::string>* unsupported = nullptr);
 
 /// Calls `program` and returns its status. Under mpirun only rank 0 calls it; the other ranks run
 /// the outside simulators of its problems until it ends, and return 0.

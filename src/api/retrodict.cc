@@ -53,9 +53,9 @@ std::string check(const Problem& problem, bool colour) {
 }
 
 std::filesystem::path init(const std::filesystem::path& data, const std::filesystem::path& problem,
-                           const Table& keys) {
+                           const Table& keys, std::vector<std::string>* unsupported) {
   const Problem holder(Table{{"data", keys}});
-  return impl::init_problem(data, problem, holder.description().root.at("data"));
+  return impl::init_problem(data, problem, holder.description().root.at("data"), unsupported);
 }
 
 int with_mpi(const std::function<int()>& program) { return impl::run_with_ranks(program); }

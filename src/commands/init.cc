@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
+#include "commands/pest_starter.h"
+#include "commands/toml_text.h"
+#include "data/cell.h"
 #include "data/table.h"
 #include "report/staged_file.h"
 #include "report/text.h"
@@ -70,22 +72,6 @@ belief = 0.5
 belief = 0.5
 {level} = "cauchy({centre}, {wide})"
 )toml";
-
-std::string toml_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (unsigned char byte : text) {
-    if (byte == '"' || byte == '\\') quoted += '\\';
-    quoted += byte < 0x20 || byte == 0x7F ? fmt::format("\\u{:04x}", byte) : std::string(1, byte);
-  }
-  return quoted + '"';
-}
-
-std::string toml_key(const std::string& name) {
-  const auto bare = [](unsigned char byte) {
-    return byte == '_' || (byte < 0x80 && std::isalnum(byte));
-  };
-  return std::ranges::all_of(name, bare) ? name : toml_string(name);
-}
 
 struct ColumnSurvey {
   const Column* column = nullptr;
@@ -279,25 +265,63 @@ std::string starter_text(const Table& table, const std::vector<TableOutline>& ou
              arg("first", number_text(input->low, 6)), arg("last", number_text(input->high, 6)));
 }
 
+void refuse_to_replace(const std::filesystem::path& file) {
+  if (std::filesystem::exists(std::filesystem::symlink_status(file))) {
+    throw InputError(file.string() + " exists already; move it, or name another file with --out");
+  }
+  if (!std::filesystem::is_directory(std::filesystem::absolute(file).parent_path())) {
+    throw InputError(file.string() + ": its folder does not exist");
+  }
+}
+
+void save_starter(const std::filesystem::path& path, std::string_view text) {
+  StagedFile file(path);
+  file.write(text);
+  file.commit();
+}
+
+void init_from_table(const std::filesystem::path& data, const std::filesystem::path& problem,
+                     ConfigNode options) {
+  const std::vector<TableOutline> outlines = list_tables(data, options);
+  const Table table = read_for_starter(data, outlines, options);
+  refuse_to_replace(problem);
+  save_starter(problem, starter_text(table, outlines, data, problem, options));
+}
+
+/// Returns what is not supported.
+std::vector<std::string> init_from_pest(const std::filesystem::path& control,
+                                        const std::filesystem::path& problem,
+                                        const ConfigNode& options) {
+  if (!options.table().empty()) {
+    throw InputError(fmt::format("{}: '{}' is for a data file, not for a PEST control file",
+                                 control.string(), options.table().front().key));
+  }
+  const std::filesystem::path observations = pest_observations_file(problem);
+  refuse_to_replace(problem);
+  refuse_to_replace(observations);
+  const PestStarter starter = pest_starter(control, problem);
+  if (!equivalent(absolute(control).parent_path(), absolute(problem).parent_path())) {
+    throw InputError(
+        problem.string() +
+        ": it must be in the control file's folder, from which the model's paths start");
+  }
+  save_starter(observations, starter.observations);
+  save_starter(problem, starter.problem);
+  return starter.unsupported;
+}
+
 }  // namespace
 
 std::filesystem::path init_problem(const std::filesystem::path& data, std::filesystem::path problem,
-                                   const ConfigNode& options) {
-  const std::vector<TableOutline> outlines = list_tables(data, options);
-  ConfigNode keys = options;
-  const Table table = read_for_starter(data, outlines, keys);
+                                   const ConfigNode& options,
+                                   std::vector<std::string>* unsupported) {
   if (problem.empty()) problem = std::filesystem::path(data).replace_extension(".toml");
-  if (std::filesystem::exists(std::filesystem::symlink_status(problem))) {
-    throw InputError(problem.string() +
-                     " exists already; move it, or name another file with --out");
+  if (fold_case(data.extension().string()) == ".pst") {
+    std::vector<std::string> left_out = init_from_pest(data, problem, options);
+    if (unsupported) *unsupported = std::move(left_out);
+  } else {
+    init_from_table(data, problem, options);
   }
-  if (!std::filesystem::is_directory(std::filesystem::absolute(problem).parent_path())) {
-    throw InputError(problem.string() + ": its folder does not exist");
-  }
-  const std::string text = starter_text(table, outlines, data, problem, keys);
-  StagedFile file(problem);
-  file.write(text);
-  file.commit();
   return problem;
 }
 
