@@ -1,5 +1,5 @@
 # Each target first installs the Debian packages that it lacks (see scripts/need).
-.PHONY: all demo test lint sanitize calibration unseen race fuzz clean
+.PHONY: all demo test lint sanitize calibration unseen race test-pyemu fuzz clean
 
 all:
 	@scripts/need build
@@ -58,6 +58,13 @@ race: all
 	bench/race/install
 	build-race/venv/bin/python bench/race/race.py $(RACE)
 	build-race/venv/bin/python bench/race/standings.py
+
+# pyemu needs an older pandas than the other tests, and so an environment of its own.
+test-pyemu: all
+	@scripts/need package
+	python3 -m venv build-pyemu
+	build-pyemu/bin/pip install --quiet --disable-pip-version-check --no-compile pyemu==1.7.0
+	RETRODICT_BUILD=$(CURDIR)/build build-pyemu/bin/python tests/simulator/pest/pyemu_test.py
 
 clean:
 	rm -rf build build-* dist
