@@ -1,5 +1,5 @@
 # Each target first installs the Debian packages that it lacks (see scripts/need).
-.PHONY: all demo test lint sanitize calibration unseen race test-pyemu fuzz clean
+.PHONY: all demo test lint sanitize calibration unseen race modflow test-pyemu fuzz clean
 
 all:
 	@scripts/need build
@@ -58,6 +58,12 @@ race: all
 	bench/race/install
 	build-race/venv/bin/python bench/race/race.py $(RACE)
 	build-race/venv/bin/python bench/race/standings.py
+
+# Where mf6 is not on the PATH, micromamba installs it from conda-forge (docs/pest.md).
+modflow: export PATH := $(PATH):$(CURDIR)/build-modflow/bin
+modflow: all
+	command -v mf6 || micromamba create --yes --quiet -p ./build-modflow -c conda-forge modflow6
+	build/retrodict run examples/modflow/valley.toml
 
 # pyemu needs an older pandas than the other tests, and so an environment of its own.
 test-pyemu: all

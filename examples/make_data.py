@@ -1,10 +1,17 @@
 #!/usr/bin/env python3
-"""Writes the synthetic data of the examples that name this script. Build poisson/ first."""
+"""Writes the synthetic data of the examples that name this script.
+
+Build poisson/ first, and put mf6 on the PATH.
+"""
 
 import ctypes
 import math
 import random
+import re
 import runpy
+import shutil
+import subprocess
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -119,7 +126,28 @@ def pond(noise: random.Random) -> None:
     write("forcing/weir.csv", "day,outflow", flows)
 
 
+def valley(noise: random.Random) -> None:
+    truth = {"k_sand": 12, "k_clay": 0.004, "k_gravel": 40, "recharge": 180 * 2.738e-6}
+    truth |= {"kv_sand": 1.2, "kv_gravel": 4, "river_bed": 500}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(shutil.copytree(HERE / "modflow", Path(scratch, "run")))
+        for template in folder.glob("*.tpl"):
+            body = template.read_text().partition("\n")[2]
+            filled = re.sub(r"~(\w+) *~", lambda space: str(truth[space[1]]), body)
+            (folder / "model" / template.stem).write_text(filled)
+        subprocess.run(["mf6"], cwd=folder, check=True, capture_output=True)
+        periods = (folder / "heads.csv").read_text().splitlines()[1:]
+    lines = [
+        f"{well}_{period},{noise.gauss(float(head), 0.05):.2f}\n"
+        for period, row in zip(("rest", "test"), periods, strict=False)
+        for well, head in zip(
+            ("ws", "wg", "ms", "mg", "es", "eg"), row.split(",")[1:], strict=False
+        )
+    ]
+    (HERE / "modflow/readings.csv").write_text("".join(["name,measured\n", *lines]))
+
+
 if __name__ == "__main__":
     formulas = (residue, activation, transect, blurred)
-    for make in (*formulas, outbreak, courses, pond, pendulum, fin, membrane):
+    for make in (*formulas, outbreak, courses, pond, pendulum, fin, membrane, valley):
         make(random.Random(make.__name__))

@@ -20,6 +20,7 @@ TRUTHS = {
     "doses": {"half_life[1]": 6, "half_life[2]": 10, "volume": 20},
     "epidemic": {"R0": 2.4, "cut": 0.45},
     "forcing": {"catchment": 6, "residence": 4},
+    "modflow": {"k_sand": 12, "k_clay": 0.004, "k_gravel": 40, "recharge": 180},
     "persistent-command": {"length": 0.8, "damping": 0.3},
     "template-files": {"transfer": 25, "base": 90},
     "two-experiments": {"k300": 0.08, "activation": 55},
@@ -33,6 +34,7 @@ CHOICES = {
     "epidemic": "closure",
     "forcing": "prior",
     "hierarchical": "different",
+    "modflow": "regional",
     "normal-or-cauchy": "cauchy",
     "persistent-command": "heavy",
     "poisson": None,  # an optimiser selects none
@@ -48,6 +50,8 @@ CHOICES = {
 }
 # Its whole posterior takes minutes: bench/simulators/poisson.py measures that.
 OPTIONS = {"poisson": ["--method", "map", "--max-evaluations", "3000"]}
+# Examples that are run only where this program is on the PATH.
+NEEDS = {"modflow": "mf6"}
 QUICK = ["--tolerance", "0.03", "--ess", "500"]
 
 
@@ -73,6 +77,8 @@ class Examples(unittest.TestCase):
         for problem in sorted(self.examples.glob("*/*.toml")):
             name = problem.parent.name
             with self.subTest(f"{name}/{problem.name}"):
+                if name in NEEDS and not shutil.which(NEEDS[name]):
+                    self.skipTest(f"{NEEDS[name]} is not installed")
                 options = OPTIONS.get(name, QUICK)
                 summary = json.loads(self.output_of(PROGRAM, "run", problem, "--json", *options))
                 self.assertEqual(summary["selected"], CHOICES[name])
@@ -84,7 +90,7 @@ class Examples(unittest.TestCase):
     def test_each_has_a_choice_and_no_entry_is_stale(self):
         names = {problem.parent.name for problem in self.examples.glob("*/*.toml")}
         self.assertEqual(set(CHOICES), names)
-        self.assertLessEqual({*TRUTHS, *OPTIONS}, names)
+        self.assertLessEqual({*TRUTHS, *OPTIONS, *NEEDS}, names)
 
     def test_each_is_listed(self):
         index = (self.examples / "README.md").read_text()
