@@ -7,6 +7,7 @@
 #include <boost/math/special_functions/trigamma.hpp>
 #include <cmath>
 #include <numbers>
+#include <optional>
 #include <utility>
 
 #include "core/matrix.h"
@@ -27,16 +28,6 @@ constexpr double kLogSmallest = -667;
 
 bool is_positive(double x) { return x > 0 && x < kInfinity; }
 double log_beta(double a, double b) { return log_gamma(a) + log_gamma(b) - log_gamma(a + b); }
-
-/// The x and 1 − x at which the incomplete beta function is exp(log_p).
-std::pair<double, double> invert_beta(double log_p, double a, double b) {
-  if (!is_positive(a) || !is_positive(b) || !(log_p <= 0)) return {kNaN, kNaN};
-  const double leading = std::exp((log_p + std::log(a) + log_beta(a, b)) / a);
-  if (log_p < kLogSmallest || leading * (a + b) < 1e-16) return {leading, 1 - leading};
-  double rest = 0;
-  const double x = math::ibeta_inv(a, b, std::exp(log_p), &rest, Quiet());
-  return {x, rest};
-}
 
 double log_normal_below(double z) {
   if (z > -30) return std::log(0.5 * std::erfc(-z / std::numbers::sqrt2));
@@ -73,6 +64,39 @@ double beta_score(double x, double a, double b) {
   return saddle_score(
       2 * (half_deviance(a, n * x, surplus) + half_deviance(b, n * (1 - x), -surplus)),
       surplus * std::sqrt(n / (a * b)), (b - a) / (3 * std::sqrt(a * b * n)));
+}
+
+/// The t at which `score_at` is `score`, for a law that is nearly normal in t with a small `sd`.
+/// Newton's method with that normal's slope gains over a digit a step, but not in the far tails.
+template <class Score>
+std::optional<double> invert_score(double score, double sd, Score score_at) {
+  constexpr double kFarTail = 0.1, kSettled = 1e-10;
+  constexpr int kMostSteps = 12;
+  double t = score * sd;
+  if (!(std::abs(t) < kFarTail)) return std::nullopt;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const double miss = score - score_at(t);
+    t += miss * sd;
+    if (std::abs(miss) < kSettled) break;
+  }
+  return t;
+}
+
+/// The x and 1 − x at which the incomplete beta function is exp(log_p).
+std::pair<double, double> invert_beta(double log_p, double a, double b) {
+  if (!is_positive(a) || !is_positive(b) || !(log_p <= 0)) return {kNaN, kNaN};
+  if (std::min(a, b) > kLeastSaddleShape) {
+    const auto at = [&](double shift) { return 1 / (1 + b / a * std::exp(-shift)); };
+    const std::optional<double> shift =
+        invert_score(normal_left_quantile(log_p), std::sqrt(1 / a + 1 / b),
+                     [&](double t) { return beta_score(at(t), a, b); });
+    if (shift) return {at(*shift), 1 - at(*shift)};
+  }
+  const double leading = std::exp((log_p + std::log(a) + log_beta(a, b)) / a);
+  if (log_p < kLogSmallest || leading * (a + b) < 1e-16) return {leading, 1 - leading};
+  double rest = 0;
+  const double x = math::ibeta_inv(a, b, std::exp(log_p), &rest, Quiet());
+  return {x, rest};
 }
 
 double count_below(double count, double mean, double excess) {
@@ -126,6 +150,12 @@ double log_gamma_above(double x, double shape) {
 
 double log_gamma_quantile(double log_below, double log_above, double shape) {
   if (!is_positive(shape) || std::isnan(log_below + log_above)) return kNaN;
+  if (shape > kLeastSaddleShape) {
+    const std::optional<double> shift = invert_score(
+        log_below < log_above ? normal_left_quantile(log_below) : -normal_left_quantile(log_above),
+        1 / std::sqrt(shape), [&](double t) { return gamma_score(shape * std::exp(t), shape); });
+    if (shift) return std::log(shape) + *shift;
+  }
   const double leading = (log_below + log_gamma(shape + 1)) / shape;
   if (leading < -40 || log_below < kLogSmallest) return leading;
   if (log_below < log_above)

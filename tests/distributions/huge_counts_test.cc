@@ -41,6 +41,22 @@ TEST(HugeCounts, TailsKeepTheirDigits) {
   }
 }
 
+// At the normal scores −7, 0 and 3. The beta's are SciPy's. The gamma's are the Cornish–Fisher
+// series a + z√a + (z² − 1)/3 + (z³ − 7z)/(36√a) − (3z⁴ + 7z² − 16)/(810a), since SciPy's first is
+// 0.13 out.
+TEST(HugeCounts, PriorsWithHugeShapesHaveTheRightQuantiles) {
+  const auto expect_quantiles = [](const std::string& prior, const Vector& exact, double sd) {
+    const TargetPtr target = target_from("likelihood.log_density = '0 * a'\nprior.a = " + prior);
+    const Matrix found =
+        target->to_parameters(target->from_normal(Matrix(1, 3, {-7, 0, 3}))).points;
+    for (size_t i = 0; i < 3; ++i) EXPECT_NEAR(found(0, i), exact[i], 1e-6 * sd) << prior;
+  };
+  expect_quantiles("'gamma(4e6, 1)'", {3986015.9959143423, 3999999.6666666716, 4006002.6667499105},
+                   2000);
+  expect_quantiles("'beta(2e6, 6e6)'",
+                   {0.2489293496348236, 0.24999997916666583, 0.2504594458828337}, 1.5e-4);
+}
+
 TEST(HugeCounts, TheGradientIsExact) {
   const Matrix gradient = plain_target_from(with_law("1e15", "poisson(a)"))
                               ->evaluate(Matrix(1, 1, 1e15 + 2e7), Target::Extra::gradient)
