@@ -27,7 +27,8 @@ class Reduced {
   virtual ~Reduced() = default;
   virtual TargetPtr target() const = 0;
   /// Verifies an answer for that target, corrects its evidence and error, and lifts its sample to
-  /// all the parameters. Where it does not suit, the answer is of no use.
+  /// all the parameters. Where it does not suit, the answer is of no use. A run that is stopped
+  /// gets a thinner sample.
   virtual Suitability lift(Inference& inference, const Context& context) const = 0;
 };
 
@@ -43,5 +44,8 @@ class Reduction {
 
 /// In the order in which they are considered.
 const std::vector<const Reduction*>& reductions();
+
+/// Its target after the first reduction that suits it, unverified; with none, its own.
+TargetPtr reduced_target(const Candidate& candidate, const ReductionPolicy& policy);
 
 }  // namespace retrodict::impl

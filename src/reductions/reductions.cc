@@ -7,4 +7,12 @@ const std::vector<const Reduction*>& reductions() {
   return kReductions;
 }
 
+TargetPtr reduced_target(const Candidate& candidate, const ReductionPolicy& policy) {
+  for (const Reduction* reduction : reductions()) {
+    if (reduction->consider(candidate, 1, policy).suits)
+      return reduction->apply(candidate)->target();
+  }
+  return candidate.target();
+}
+
 }  // namespace retrodict::impl

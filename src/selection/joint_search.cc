@@ -38,16 +38,16 @@ CandidatePtr with_random_tunables(const Model& model, std::deque<ConfigNode>& pr
 JointSearch search_jointly(const Candidate& candidate, const Context& context) {
   constexpr size_t kMostRivals = 4;
   constexpr size_t kBudgetParts = 4;
+  // A search takes hundreds of steps, each with a derivative along every coordinate. A random
+  // covariance is factorised again for each, where the climb needs it once for each tuned value.
+  constexpr double kMostStepNanoseconds = 2e7;
   std::deque<ConfigNode> priors;
   const CandidatePtr joint = with_random_tunables(*candidate.model(), priors);
   if (!joint) return {};
   const Policy policy = auto_policy(context.thrifty);
-  TargetPtr target = joint->target();
-  for (const Reduction* reduction : reductions()) {
-    if (!reduction->consider(*joint, 1, policy.reduction).suits) continue;
-    target = reduction->apply(*joint)->target();
-    break;
-  }
+  const TargetPtr target = reduced_target(*joint, policy.reduction);
+  const TargetTraits& traits = target->traits();
+  if (!traits.costly && target->dimension() * traits.nanoseconds > kMostStepNanoseconds) return {};
   const Search search =
       find_modes(target,
                  {.policy = policy.search,

@@ -5,7 +5,8 @@
 namespace retrodict::impl {
 
 struct JointSearch {
-  bool searched = false;  ///< false where a tunable must be a constant, as a size must
+  /// False where a tunable must be a constant, as a size must, or the search would take too long.
+  bool searched = false;
   bool saturated = true;
   std::vector<Vector> rivals;  ///< the tunables' values at the heaviest modes
 };

@@ -8,8 +8,20 @@
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
 #include "importance/shared_points.h"
+#include "reductions/reduction.h"
 
 namespace retrodict::impl {
+namespace {
+
+/// −∞ where there is no closed form.
+double exact_log_evidence(const Candidate& candidate) {
+  const TargetPtr target = reduced_target(candidate, {});
+  return target->dimension() == 0 ? target->evaluate(Matrix(0, 1)).log_likelihood[0] : -kInfinity;
+}
+
+}  // namespace
+
+Reweighting::Reweighting(const Candidate& base) : exact_(exact_log_evidence(base)) {}
 
 Reweighting::Reweighting(CandidatePtr base, const Sample& sample, size_t most_points, Random random)
     : base_(std::move(base)) {
@@ -49,12 +61,17 @@ Vector Reweighting::log_changes(const Candidate& other, Way way) const {
 }
 
 Reweighting::Change Reweighting::change(const Candidate& other, Way way) const {
+  if (exact_) {
+    const double log_ratio = exact_log_evidence(other) - *exact_;
+    return std::isfinite(log_ratio) ? Change{log_ratio, 1} : Change{};
+  }
   const Vector log_weights = log_each(weights_) + log_changes(other, way);
   return {log_sum_exp(log_weights),
           effective_size(normalised_weights(log_weights)) / effective_size(weights_)};
 }
 
 Reweighting::Way Reweighting::best_way(const std::vector<CandidatePtr>& neighbours) const {
+  if (exact_) return Way::hold_draws;
   const TargetTraits& traits = base_->target()->traits();
   const auto moves_bounds = [&](const CandidatePtr& other) {
     return other->target()->traits().lower != traits.lower ||

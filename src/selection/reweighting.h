@@ -8,6 +8,8 @@ namespace retrodict::impl {
 class Reweighting {
  public:
   Reweighting(CandidatePtr base, const Sample& sample, size_t most_points, Random random);
+  /// For a candidate whose every parameter is integrated in closed form: no sample, and no noise.
+  explicit Reweighting(const Candidate& base);
 
   struct Change {
     double log_ratio = -kInfinity;
@@ -24,6 +26,7 @@ class Reweighting {
   Vector log_changes(const Candidate& other, Way way) const;
 
   CandidatePtr base_;
+  std::optional<double> exact_;  ///< the base's log evidence, in place of all the rest
   Matrix parameters_, normals_;
   Vector weights_, log_likelihood_, log_prior_;
   bool rounded_ = false;  ///< some draws lie on a bound, so their prior density is unknown

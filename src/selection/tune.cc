@@ -255,9 +255,17 @@ CandidateResult::Profile scan(const Box& box, const CandidatePtr& candidate, siz
   return profile;
 }
 
+/// Whether the evidence has a closed form that rounding leaves fit for second differences.
+bool is_smoothly_exact(const Inference& inference) {
+  constexpr double kMostRounding = 0.01 * kDifferenceStep * kDifferenceStep;
+  return !inference.exact_means.empty() && inference.log_evidence &&
+         inference.log_evidence->error < kMostRounding;
+}
+
 bool climb_until_settled(const Box& box, const Context& context, Vector& point) {
   constexpr double kLargeSample = 20'000;
   constexpr double kCheapNanoseconds = 2000;
+  constexpr size_t kMostCheapDimension = 50;  // reweighting holds some ten copies of the sample
   double ess = context.thrifty ? 600 : 2000;
   for (size_t round = 0; round < kMostSamples; ++round) {
     const CandidatePtr base = box.at(point);
@@ -265,14 +273,18 @@ bool climb_until_settled(const Box& box, const Context& context, Vector& point) 
     const Inference inference = run_auto({base}, own).inferences[0];
     context.budget.require(1);
     if (inference.sample.parameters.cols() == 0) return false;
-    const Reweighting sample(base, inference.sample,
-                             static_cast<size_t>(1.5 * std::max(ess, 2000.0)),
-                             own.random.child("thin"));
+    const auto most_points = static_cast<size_t>(1.5 * std::max(ess, 2000.0));
+    const Reweighting sample =
+        is_smoothly_exact(inference)
+            ? Reweighting(*base)
+            : Reweighting(base, inference.sample, most_points, own.random.child("thin"));
     const NewtonAscent ascent(box, sample, point);
     point = ascent.point;
     if (!ascent.settled()) continue;
     const TargetTraits& traits = base->target()->traits();
-    const bool cheap = !context.thrifty && !traits.costly && traits.nanoseconds < kCheapNanoseconds;
+    const bool cheap = !context.thrifty && !traits.costly &&
+                       traits.nanoseconds < kCheapNanoseconds &&
+                       traits.names.size() <= kMostCheapDimension;
     if (!cheap || ess == kLargeSample || ascent.noise() / ess < kNegligibleLoss / 2)
       return !inference.flagged();
     ess = kLargeSample;

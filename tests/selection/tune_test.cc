@@ -13,6 +13,9 @@ std::string four_effects(const std::string& noise, const std::string& hyperparam
          ")'\n[prior]\nx = { dist = 'normal(m, s)', size = 4 }\n" + hyperparameters;
 }
 
+/// A term too small to matter, which leaves the evidence no closed form.
+const std::string kNotLinear = "likelihood.log_density = '-1e-99 * sum(x^4)'\n";
+
 double four_effects_evidence(double mean, double variance) {
   return -2 * ((5 + std::pow(mean - 3, 2)) / variance + std::log(variance) + kLogTwoPi);
 }
@@ -31,38 +34,66 @@ void expect_tuned(const std::string& toml, double best,
   EXPECT_EQ(found.profiles.size(), found.tuned.size());
 }
 
+/// The same, both in closed form and by reweighting.
+void expect_effects_tuned(const std::string& toml, double best,
+                          const std::function<double(const NamedValues&)>& log_evidence) {
+  expect_tuned(toml, best, log_evidence);
+  expect_tuned(kNotLinear + toml, best, log_evidence);
+}
+
 TEST(Tune, FindsAScaleInAnyRangeWithWeakOrStrongData) {
   for (const std::string noise : {"2", "1", "0.01"}) {
     for (const std::string range : {"[0.01, 100]", "[1e-12, 1e12]", "[0, 1e5]"}) {
-      expect_tuned(four_effects(noise, "m = 3\ns = { tune = " + range + " }"),
-                   four_effects_evidence(3, 5), [&](const NamedValues& tuned) {
-                     return four_effects_evidence(
-                         3, std::pow(tuned[0].second, 2) + std::pow(std::stod(noise), 2));
-                   });
+      expect_effects_tuned(four_effects(noise, "m = 3\ns = { tune = " + range + " }"),
+                           four_effects_evidence(3, 5), [&](const NamedValues& tuned) {
+                             return four_effects_evidence(
+                                 3, std::pow(tuned[0].second, 2) + std::pow(std::stod(noise), 2));
+                           });
     }
   }
 }
 
+TEST(Tune, ClimbsAClosedFormWithoutNoise) {
+  const std::string toml = four_effects("1", "m = 3\ns = { tune = [0.01, 100] }");
+  const double first = result_from(toml, {.seed = 1}).candidates[0].tuned[0].second;
+  EXPECT_NEAR(first, 2, 1e-3);
+  EXPECT_EQ(result_from(toml, {.seed = 2}).candidates[0].tuned[0].second, first);
+}
+
+TEST(Tune, DoesNotSearchJointlyOverALargeRandomField) {
+  std::string places = "0";
+  for (int i = 1; i < 200; ++i) places += ", " + std::to_string(i);
+  const Result result = result_from("data.x = [" + places + R"toml(]
+    model.y = "sin(x / 3)"
+    likelihood.y = "normal(f, 0.3)"
+    prior.f = "multi_normal(0 * x, matern32(x, 1, length))"
+    prior.length = { tune = [0.5, 100] })toml",
+                                    {.max_evaluations = 200});
+  EXPECT_TRUE(result.reliable());
+  EXPECT_EQ(result.evaluations.gradient, 0);
+}
+
 TEST(Tune, FindsSeveralValuesAtOnce) {
   for (const std::string range : {"[-10, 10]", "[-7e4, 1e5]"}) {
-    expect_tuned(four_effects("1", "m = { tune = " + range + " }\ns = { tune = [0.01, 100] }"),
-                 four_effects_evidence(3, 5), [](const NamedValues& tuned) {
-                   return four_effects_evidence(tuned[0].second, std::pow(tuned[1].second, 2) + 1);
-                 });
+    expect_effects_tuned(
+        four_effects("1", "m = { tune = " + range + " }\ns = { tune = [0.01, 100] }"),
+        four_effects_evidence(3, 5), [](const NamedValues& tuned) {
+          return four_effects_evidence(tuned[0].second, std::pow(tuned[1].second, 2) + 1);
+        });
   }
 }
 
 TEST(Tune, FindsANarrowPeakInAWideRange) {
-  expect_tuned(
+  expect_effects_tuned(
       four_effects("0.01", "m = { tune = [-700, 1000] }\ns = 0.01"), four_effects_evidence(3, 2e-4),
       [](const NamedValues& tuned) { return four_effects_evidence(tuned[0].second, 2e-4); });
 }
 
 TEST(Tune, FindsAValueThatEntersTheLikelihood) {
-  expect_tuned(four_effects("noise", "m = 3\ns = 2\nnoise = { tune = [0.01, 100] }"),
-               four_effects_evidence(3, 5), [](const NamedValues& tuned) {
-                 return four_effects_evidence(3, 4 + std::pow(tuned[0].second, 2));
-               });
+  expect_effects_tuned(four_effects("noise", "m = 3\ns = 2\nnoise = { tune = [0.01, 100] }"),
+                       four_effects_evidence(3, 5), [](const NamedValues& tuned) {
+                         return four_effects_evidence(3, 4 + std::pow(tuned[0].second, 2));
+                       });
 }
 
 TEST(Tune, WithNothingRandomIsMaximumLikelihood) {
@@ -126,7 +157,7 @@ TEST(Tune, WarnsAtABoundAndOnlyThere) {
 }
 
 TEST(Tune, ABudgetThatEndsTheSearchFlagsIt) {
-  const std::string toml = four_effects("1", "m = 3\ns = { tune = [0.01, 100] }");
+  const std::string toml = kNotLinear + four_effects("1", "m = 3\ns = { tune = [0.01, 100] }");
   for (const size_t budget : {5, 2000}) {
     const Result result = result_from(toml, {.max_evaluations = budget});
     EXPECT_FALSE(result.reliable());
