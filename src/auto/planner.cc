@@ -5,6 +5,7 @@
 
 #include "auto/routes/route.h"
 #include "auto/unfinished.h"
+#include "core/grace.h"
 
 namespace retrodict::impl {
 namespace {
@@ -65,6 +66,41 @@ void solve(std::vector<Task>& tasks, const Policy& policy, Matrix& correlation) 
   }
 }
 
+/// Null where no reduction applies, or the run has been stopped.
+std::unique_ptr<Reduced> reduce(Task& task, const std::vector<CandidatePtr>& candidates,
+                                const Policy& policy, const Budget& limit) {
+  const auto [reduction, decision] = choose_reduction(candidates, task.index, policy);
+  try {
+    if (reduction != nullptr) limit.require(0);
+  } catch (const Stopped& stop) {
+    task.decide("reduction", "none", "{}", stop.what());
+    return nullptr;
+  }
+  task.decide(decision.step, decision.choice, "{}", decision.reason);
+  return reduction != nullptr ? reduction->apply(*candidates[task.index]) : nullptr;
+}
+
+/// Whether the reduced answer stands. One that there was no time to verify is only approximate.
+bool lift(Task& task, const Reduced& reduced, const Budget& limit) {
+  Inference& inference = task.inference;
+  try {
+    limit.require(0);
+  } catch (const Stopped& stop) {
+    task.decide("verification", "skipped", "{}", stop.what());
+    if (inference.log_evidence) inference.approximate_log_evidence = inference.log_evidence->value;
+    inference.log_evidence.reset();
+    inference.ess.reset();
+    inference.sample = {};
+    inference.approximate_sample = false;
+    if (!inference.flagged()) inference.warnings.push_back(stopped_flag(stop));
+    return true;
+  }
+  const Suitability verified = reduced.lift(inference, task.context);
+  task.decide("verification", verified.suits ? "passed" : "solve again unreduced", "{}",
+              verified.reason);
+  return verified.suits;
+}
+
 }  // namespace
 
 Findings run_auto(const std::vector<CandidatePtr>& candidates, const Context& context,
@@ -73,24 +109,19 @@ Findings run_auto(const std::vector<CandidatePtr>& candidates, const Context& co
   Findings findings(candidates.size());
   std::vector<Task> tasks = tasks_for(candidates, context);
 
+  const Grace grace(context.budget, kReductionGraceSeconds);
   std::vector<std::unique_ptr<Reduced>> reduced(tasks.size());
   for (Task& task : tasks) {
     if (task.target->dimension() == 0) continue;
-    const auto [reduction, decision] = choose_reduction(candidates, task.index, policy);
-    task.decide(decision.step, decision.choice, "{}", decision.reason);
-    if (reduction == nullptr) continue;
-    reduced[task.index] = reduction->apply(*candidates[task.index]);
-    task.target = reduced[task.index]->target();
+    reduced[task.index] = reduce(task, candidates, policy, grace.limit());
+    if (reduced[task.index]) task.target = reduced[task.index]->target();
   }
 
   solve(tasks, policy, findings.correlation);
 
   for (Task& task : tasks) {
-    if (!reduced[task.index]) continue;
-    const Suitability verified = reduced[task.index]->lift(task.inference, task.context);
-    task.decide("verification", verified.suits ? "passed" : "solve again unreduced", "{}",
-                verified.reason);
-    if (!verified.suits) task.start_again(candidates[task.index]->target(), findings.correlation);
+    if (reduced[task.index] && !lift(task, *reduced[task.index], grace.limit()))
+      task.start_again(candidates[task.index]->target(), findings.correlation);
   }
   solve(tasks, policy, findings.correlation);
 

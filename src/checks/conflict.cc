@@ -109,12 +109,16 @@ std::optional<Diagnostic> noise_conflict(const Candidate& candidate, const Candi
   const bool runs =
       candidate.target()->forward() != nullptr && !candidate.target()->traits().costly;
   const Matrix parameters = repeated_draws(found, kCheckDraws, runs ? kMostModelRuns : kCheckDraws);
-  std::vector<Observed> observed = candidate.observe(parameters.columns(0, 1), random, &limit);
+  const auto observe = [&](const Matrix& draws) {
+    std::vector<Observed> all = candidate.observe(draws, random, &limit);
+    if (!all.empty()) require_whole(all[0].centre.cols(), draws, limit);
+    return all;
+  };
+  std::vector<Observed> observed = observe(parameters.columns(0, 1));
   size_t rows = 0;
   for (const Observed& one : observed) rows += one.data.size();
   const bool few = rows <= kMostRowsSimulated;
-  if (few) observed = candidate.observe(parameters, random, &limit);
-  limit.require(0);
+  if (few) observed = observe(parameters);
   for (const Observed& one : observed) {
     if (few ? exceeds_simulations(one) : exceeds_twins(one)) {
       return note("prior-data-conflict", {{"name", one.name}}, "noise");

@@ -73,7 +73,7 @@ class TailProbe {
   /// The log posterior density; NaN where the model gives no answer.
   Vector heights(const Matrix& points) const {
     const Vector likelihoods = candidate_.stored_log_likelihood(points, &limit_);
-    if (likelihoods.size() < points.cols()) limit_.require(0);
+    require_whole(likelihoods.size(), points, limit_);
     return likelihoods + prior_->log_prior(points);
   }
 

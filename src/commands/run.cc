@@ -139,6 +139,17 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
   add_warnings(description, problem, findings, budget, result);
 }
 
+/// Compiles each target too, which every later stage takes to be quick. Throws Stopped.
+Problem load_and_compile(const Description& description, const ProblemSetup& setup) {
+  Problem problem = load_problem(description, setup);
+  const Grace grace(*setup.budget, kLoadGraceSeconds);
+  for (const CandidatePtr& candidate : problem.candidates) {
+    grace.limit().require(0);
+    candidate->target()->traits();
+  }
+  return problem;
+}
+
 /// All that is known of a run that was stopped while it loaded: the candidates' names and beliefs.
 void describe_unstarted(const Description& description, const Stopped& stop, Run& run) {
   for (const CandidateSpec& spec : read_candidate_specs(description.root)) {
@@ -175,7 +186,7 @@ Run run_problem(const Description& description, const RunOptions& given) {
   }
   with_threads(*options.threads, [&] {
     try {
-      run.problem = load_problem(description, setup);
+      run.problem = load_and_compile(description, setup);
     } catch (const Stopped& stop) {
       describe_unstarted(description, stop, run);
       run.result.seconds = setup.budget->seconds();

@@ -27,9 +27,13 @@ class Grace {
   Budget limit_;
 };
 
+/// A load that is nearly done goes on, so that a run that is stopped at once still has a result.
+inline constexpr double kLoadGraceSeconds = 0.4;
+
 // The stages after a run. Together they stay under a second.
-inline constexpr double kSampleGraceSeconds = 0.15;    ///< derived quantities at the whole sample
-inline constexpr double kResampleGraceSeconds = 0.25;  ///< or at some draws; and predictions
+inline constexpr double kReductionGraceSeconds = 0.15;  ///< back from a reduced problem
+inline constexpr double kSampleGraceSeconds = 0.15;     ///< derived quantities at the whole sample
+inline constexpr double kResampleGraceSeconds = 0.25;   ///< or at some draws; and predictions
 inline constexpr double kCheckGraceSeconds = 0.15;
 inline constexpr double kPlotGraceSeconds = 0.25;
 

@@ -40,4 +40,10 @@ Matrix repeated_draws(const CandidateResult& candidate, size_t most, size_t dist
   return draws.columns(chosen);
 }
 
+void require_whole(size_t done, const Matrix& parameters, const Budget& limit) {
+  if (done == parameters.cols()) return;
+  limit.require(0);
+  throw Stopped(Stopped::Reason::interrupt);
+}
+
 }  // namespace retrodict::impl

@@ -18,4 +18,8 @@ Matrix posterior_draws(const CandidateResult& candidate, size_t most);
 /// stand together, and so share one run of an ODE.
 Matrix repeated_draws(const CandidateResult& candidate, size_t most, size_t distinct);
 
+/// Throws Stopped where a call under a limit has done fewer points than it was given. The model's
+/// own function may have been interrupted, so the limit need not know why.
+void require_whole(size_t done, const Matrix& parameters, const Budget& limit);
+
 }  // namespace retrodict::impl

@@ -12,9 +12,6 @@
 namespace retrodict::impl {
 namespace {
 
-/// A load that is nearly done goes on, so that a run that is stopped at once still has a result.
-constexpr double kLoadGraceSeconds = 0.5;
-
 /// Evidences compare only if they are of the same numbers.
 void refuse_different_observations(const Models& models) {
   const auto explained = [](const Model& model) {

@@ -123,6 +123,7 @@ std::vector<Matrix> ReportBatch::run(const Matrix& parameters,
       done += outputs.cols();
     }
   } catch (const Stopped&) {
+    if (limit == nullptr) throw;
     for (Matrix& result : results) result = result.columns(0, done);
   }
   return results;

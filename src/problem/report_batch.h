@@ -19,7 +19,8 @@ class ReportBatch {
   Node noise(size_t size);
 
   /// A matrix for each node that was added. Neighbouring points that give the forward model the
-  /// same inputs share one run. If `limit` stops it, the matrices hold the points that were done.
+  /// same inputs share one run. If it is stopped and has a `limit`, the matrices hold the points
+  /// that were done; without one, it throws Stopped.
   std::vector<Matrix> run(const Matrix& parameters, const std::optional<ForwardPart>& forward,
                           Random* random, const Budget* limit) const;
 

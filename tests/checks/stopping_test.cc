@@ -6,9 +6,11 @@
 #include <chrono>
 #include <thread>
 
+#include "auto/planner.h"
 #include "checks/conflict.h"
 #include "checks/improper.h"
 #include "core/grace.h"
+#include "report/plot_data/gather.h"
 #include "report/report.h"
 #include "support/problems.h"
 
@@ -19,10 +21,12 @@ namespace {
 struct CountedModel final : ForwardModel {
   ForwardTraits traits() const override { return {.inputs = 1, .outputs = 1, .nanoseconds = 100}; }
   ForwardAnswer run(const Matrix& inputs, bool /*jacobians*/, Budget& /*budget*/) override {
+    if (interrupted) throw Stopped(Stopped::Reason::interrupt);
     runs += inputs.cols();
     return {inputs};
   }
   std::atomic<size_t> runs = 0;
+  bool interrupted = false;
 };
 
 class AfterARun : public testing::Test {
@@ -72,6 +76,15 @@ TEST_F(AfterARun, AStoppedCheckForAnImproperPosteriorFlags) {
   EXPECT_EQ(model_->runs, 0);
 }
 
+TEST_F(AfterARun, AnInterruptionInsideTheModelLeavesNoHalfDoneWork) {
+  impl::Run run = run_with("'normal(0, 1)'");
+  model_->interrupted = true;
+  EXPECT_EQ(conflict_warning(run.problem, run.result, Budget()).value().code, "cut-short");
+  EXPECT_TRUE(gather_plot_data_in_time(run.problem, Budget(), run.result).fits.empty());
+  EXPECT_EQ(run.result.warnings.at(0).code, "cut-short");
+  EXPECT_THROW(run.problem.candidates[0]->stored_log_likelihood(Matrix(1, 3)), Stopped);
+}
+
 TEST_F(AfterARun, DerivedQuantitiesKeepThePointsThatWereDone) {
   const impl::Run run = run_with("'normal(0, 1)'");
   const Budget limit({.interrupted = [&] { return model_->runs > 0; }});
@@ -81,6 +94,45 @@ TEST_F(AfterARun, DerivedQuantitiesKeepThePointsThatWereDone) {
   ASSERT_EQ(values.cols(), model_->runs);
   EXPECT_LT(values.cols(), 20);
   for (size_t p = 0; p < values.cols(); ++p) EXPECT_EQ(values(1, p), 2 * points(0, p));
+}
+
+std::string gaussian_process(size_t points, const std::string& rest) {
+  std::string places = "0";
+  for (size_t i = 1; i < points; ++i) places += ", " + std::to_string(i);
+  return "data.x = [" + places + "]\nmodel.y = 'sin(x)'\n" + rest;
+}
+
+TEST(LongSteps, TheCurvatureAtOnePointCanBeStopped) {
+  size_t polls = 0;
+  const auto budget = std::make_shared<Budget>(Budget::Limits{.interrupted = [&] {
+    return polls > 0 && ++polls > 4;  // the first two come before the point is begun
+  }});
+  const TargetPtr target = target_from(gaussian_process(150, R"toml(
+    likelihood.y = "normal(f, 0.3)"
+    prior = { f = "multi_normal(0 * x, matern32(x, 1, length))", length = "lognormal(0, 1)" })toml"),
+                                       {.budget = budget});
+  const Matrix point = Matrix::repeat(target->traits().centre);
+  polls = 1;
+  EXPECT_THROW(target->linearise(point), Stopped);
+}
+
+TEST(LongSteps, AStoppedRunDrawsFewerLinearParametersBack) {
+  bool solved = false;
+  size_t polls = 0;
+  const Problem problem = problem_from(gaussian_process(600, R"toml(
+    likelihood.y = "multi_normal(mu, rbf(x, 1, 2) + diag(0.1 + 0 * x))"
+    prior.mu = "normal(0, 1)")toml"));
+  Budget budget({.interrupted = [&] { return solved && ++polls > 1; },
+                 .on_decision =
+                     [&](const std::string& line) {
+                       solved = solved || line.find("route: exact") != line.npos;
+                     }});
+  const Inference found =
+      run_auto(problem.candidates, {.budget = budget, .random = Random(1)}).inferences[0];
+  EXPECT_EQ(found.warnings.at(0).code, "interrupted");
+  EXPECT_TRUE(found.log_evidence);
+  EXPECT_THAT(found.sample.parameters.cols(), testing::AllOf(testing::Gt(0), testing::Lt(10'000)));
+  EXPECT_EQ(found.sample.log_likelihood.size(), found.sample.parameters.cols());
 }
 
 TEST(Grace, PassesOnWhyTheRunStoppedOnceItsTimeIsUp) {

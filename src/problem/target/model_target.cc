@@ -27,6 +27,34 @@ void append_evaluation(Evaluation& whole, size_t count, const Evaluation& part) 
   append(whole.log_prior, part.log_prior);
 }
 
+/// Enough points to share among threads, unless each is so slow that one a thread must do.
+size_t least_part(bool slow, size_t workers) {
+  constexpr size_t kUsualLeast = 16;
+  return slow ? std::min(workers, kUsualLeast) : kUsualLeast;
+}
+
+/// Runs a tape of two or four inputs in parts, between which the budget may stop it.
+std::vector<Matrix> run_in_parts(const Tape& tape, const std::vector<Matrix>& inputs,
+                                 size_t workers, const Budget& budget) {
+  const auto run = [&](const std::vector<Matrix>& x) {
+    return x.size() == 2 ? tape({x.data(), &x[1]}) : tape({x.data(), &x[1], &x[2], &x[3]});
+  };
+  const double by_time = kPartNanoseconds / (1 + tape.nanoseconds());
+  const size_t most = std::max(least_part(by_time < 1, workers), static_cast<size_t>(by_time));
+  const size_t count = inputs[0].cols();
+  if (count <= most) return run(inputs);
+  std::vector<Matrix> outputs, part(inputs.size());
+  for (size_t first = 0; first < count; first += most) {
+    budget.require(0);
+    for (size_t k = 0; k < part.size(); ++k)
+      part[k] = inputs[k].columns(first, std::min(most, count - first));
+    const std::vector<Matrix> found = run(part);
+    outputs.resize(found.size());
+    for (size_t k = 0; k < found.size(); ++k) set_columns(outputs[k], first, count, found[k]);
+  }
+  return outputs;
+}
+
 void zero_where_not_finite(Matrix& matrix) {
   for (double& entry : matrix.values()) entry = std::isfinite(entry) ? entry : 0;
 }
@@ -115,13 +143,8 @@ size_t ModelTarget::points_per_part(Need need) const {
   }
   const double by_time =
       traits().costly ? kInfinity : kPartNanoseconds / (copies * traits().nanoseconds);
-  // Enough points to share among threads, unless each takes so long that one a thread must do.
-  constexpr double kUsualLeast = 16;
-  const bool slow = !forward_ && by_time < 1;
-  const double workers = model_->build->setup.workers;
-  const double least = need == Need::slopes ? 1
-                       : slow               ? std::min(workers, kUsualLeast)
-                                            : kUsualLeast;
+  const double least =
+      need == Need::slopes ? 1 : least_part(!forward_ && by_time < 1, model_->build->setup.workers);
   return static_cast<size_t>(std::max(least, std::min(by_time, kPartDoubles / (1 + doubles))));
 }
 
@@ -252,17 +275,17 @@ void ModelTarget::linearise_part(const Matrix& points, std::vector<Linearisation
   }
   const size_t count = forward_ ? answer.live.size() : points.cols();
   if (count * size == 0) return;
-  const Matrix at = repeat_columns(forward_ ? answer.points : points, size);
-  const Matrix directions = unit_directions(size, count);
-  std::vector<Matrix> slopes;
+  std::vector<Matrix> inputs;
+  inputs.push_back(repeat_columns(forward_ ? answer.points : points, size));
+  inputs.push_back(unit_directions(size, count));
   if (forward_) {
-    const Matrix outputs = repeat_columns(answer.outputs, size);
-    const Matrix moves =
-        informed ? forward_->slopes(answer) : Matrix(outputs.rows(), outputs.cols());
-    slopes = slopes_({&at, &directions, &outputs, &moves});
-  } else {
-    slopes = slopes_({&at, &directions});
+    inputs.push_back(repeat_columns(answer.outputs, size));
+    inputs.push_back(informed ? forward_->slopes(answer)
+                              : Matrix(answer.outputs.rows(), count * size));
   }
+  // Each direction costs at least a model run, so even one point may take long.
+  std::vector<Matrix> slopes =
+      run_in_parts(slopes_.get(), inputs, model_->build->setup.workers, budget_);
   for (Matrix& matrix : slopes) zero_where_not_finite(matrix);
   for (size_t k = 0; k < count; ++k) {
     Linearisation& result = results[first + (forward_ ? answer.live[k] : k)];

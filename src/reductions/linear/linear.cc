@@ -24,6 +24,20 @@ constexpr double kMostRoundingSpread = 1e-3;
 /// Beyond this many parameters, a full sample costs more than all the rest of the run.
 constexpr size_t kMostSmallDimension = 200;
 constexpr double kLeastSmallSample = 10'000, kLeastLargeSample = 1000;
+/// Draws go back in parts, between which the run may be stopped.
+constexpr double kPartNanoseconds = 5e7;
+constexpr size_t kLeastPart = 16;
+
+Vector weights_of(const Sample& sample) {
+  const size_t count = sample.parameters.cols();
+  return sample.weights.empty() ? Vector(count, 1.0 / count) : sample.weights;
+}
+
+void thin_sample(Inference& inference, size_t count, Random random) {
+  const Vector weights = weights_of(inference.sample);
+  inference.ess = 1 / (1.0 / count + 1 / inference.ess.value_or(effective_size(weights)));
+  inference.sample = {inference.sample.parameters.columns(resample(weights, count, random))};
+}
 
 /// The same model without some parameters, and with another likelihood. Its observations stay, for
 /// the structure to be read from, but no longer describe it.
@@ -91,11 +105,15 @@ class LinearReduced final : public Reduced {
       return {stopped, "the reduced problem gave no draws"};
     }
     const Matrix normals = normals_for(inference, context);
-    const Matrix rest =
-        sample.parameters.rows() > 0 ? sample.parameters : Matrix(1, normals.cols());
-    std::vector<Matrix> found = (*draw_back_)({&rest, &normals});
-    const Vector weights =
-        sample.weights.empty() ? Vector(normals.cols(), 1.0 / normals.cols()) : sample.weights;
+    std::vector<Matrix> found;
+    try {
+      found = draw_back(sample.parameters, normals, context.budget);
+    } catch (const Stopped& stop) {
+      thin_sample(inference, points_per_part(), context.random.child("thin"));
+      if (!inference.flagged()) inference.warnings.push_back(stopped_flag(stop));
+      found = draw_back(sample.parameters, normals, context.budget);
+    }
+    const Vector weights = weights_of(sample);
     Vector& log_ratios = found[2].values();
     for (size_t p = 0; p < weights.size(); ++p) log_ratios[p] = weights[p] > 0 ? log_ratios[p] : 0;
     const Moments rounding = weighted_moments(found[2], weights);
@@ -117,6 +135,26 @@ class LinearReduced final : public Reduced {
   }
 
  private:
+  size_t points_per_part() const {
+    return kLeastPart + static_cast<size_t>(kPartNanoseconds / (1 + draw_back_->nanoseconds()));
+  }
+
+  /// The tape's outputs. Throws Stopped, but not before the first part.
+  std::vector<Matrix> draw_back(const Matrix& rest, const Matrix& normals,
+                                const Budget& budget) const {
+    const size_t count = rest.cols(), most = points_per_part();
+    std::vector<Matrix> all{Matrix(linear_.size(), count), Matrix(1, count), Matrix(1, count)};
+    for (size_t first = 0; first < count; first += most) {
+      if (first > 0) budget.require(0);
+      const size_t size = std::min(most, count - first);
+      const Matrix points = rest.rows() > 0 ? rest.columns(first, size) : Matrix(1, size);
+      const Matrix noise = normals.columns(first, size);
+      const std::vector<Matrix> part = (*draw_back_)({&points, &noise});
+      for (size_t k = 0; k < all.size(); ++k) all[k].set_columns(first, part[k]);
+    }
+    return all;
+  }
+
   /// One for each of the sample's points. With nothing else random, the sample is made here.
   Matrix normals_for(Inference& inference, const Context& context) const {
     Random random = context.random.child("lift");

@@ -36,7 +36,9 @@ struct FitSource {
 
   std::vector<Observed> observe(size_t most_draws, size_t most_values) {
     const size_t draws = std::clamp<size_t>(most_values / (observations + 1), 1, most_draws);
-    std::vector<Observed> observed = candidate.observe(some_draws(draws), random, &limit);
+    const Matrix parameters = some_draws(draws);
+    std::vector<Observed> observed = candidate.observe(parameters, random, &limit);
+    if (!observed.empty()) require_whole(observed[0].centre.cols(), parameters, limit);
     limit.require(0);
     return observed;
   }
@@ -117,11 +119,13 @@ class FitMaker {
       if (column.name != replaced.name) inputs.push_back(rows_of(column, rows));
     }
     try {
-      Prediction prediction = source_.candidate.predict(source_.some_draws(draws), inputs,
-                                                        source_.random, &source_.limit);
+      const Matrix parameters = source_.some_draws(draws);
+      Prediction prediction =
+          source_.candidate.predict(parameters, inputs, source_.random, &source_.limit);
       source_.limit.require(0);
       const auto found = std::ranges::find(prediction.observed, observed_.name, &Observed::name);
       if (found == prediction.observed.end() || found->centre.rows() != rows.size()) return {};
+      require_whole(found->centre.cols(), parameters, source_.limit);
       return std::move(*found);
     } catch (const InputError&) {
       return {};
