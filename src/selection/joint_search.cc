@@ -56,12 +56,9 @@ JointSearch search_jointly(const Candidate& candidate, const Context& context) {
                  context.budget, context.random.child("joint search"));
   if (search.stopped) throw *search.stopped;
 
-  JointSearch found{true, search.saturated};
+  JointSearch found{true, search.saturated, search.modes.size() == 1 && search.scanned_for.empty()};
   const std::vector<std::string>& names = target->traits().names;
-  // With one smooth mode, the climb from the first scans has found the same peak.
-  for (size_t k = 0; (search.modes.size() > 1 || !search.scanned_for.empty()) &&
-                     k < std::min(search.modes.size(), kMostRivals);
-       ++k) {
+  for (size_t k = 0; k < std::min(search.modes.size(), kMostRivals); ++k) {
     if (search.modes[k].log_mass < search.modes[0].log_mass - policy.search.weighty) break;
     const Matrix values =
         search.target->to_parameters(Matrix::repeat(search.modes[k].point)).points;

@@ -8,6 +8,7 @@ struct JointSearch {
   /// False where a tunable must be a constant, as a size must, or the search would take too long.
   bool searched = false;
   bool saturated = true;
+  bool is_smooth = false;      ///< with one mode, which any climb that settles has found too
   std::vector<Vector> rivals;  ///< the tunables' values at the heaviest modes
 };
 

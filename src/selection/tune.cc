@@ -322,7 +322,7 @@ void find_best(const Box& box, const CandidatePtr& candidate, const Context& con
                Tuning& tuning) {
   bool settled = climb_until_settled(box, context, point);
   const JointSearch joint = search_jointly(*box.at(point), context);
-  if (move_to_higher_peak(box, joint.rivals, context, point))
+  if (!(settled && joint.is_smooth) && move_to_higher_peak(box, joint.rivals, context, point))
     settled = climb_until_settled(box, context, point);
   for (size_t i = 0; i < point.size(); ++i) {
     if (joint.searched ? !joint.saturated
