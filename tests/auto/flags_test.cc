@@ -52,10 +52,10 @@ TEST(Flags, ADoubtedCandidateCoversNoOther) {
 TEST(Flags, AModeThatTheDrawsDoNotBearOutIsNotWeighed) {
   // The second mode ends at a cliff, of which its curvature shows nothing.
   const std::string toml = R"toml(
-    model.u = "sum((x - 3)^2)"
-    likelihood.log_density = "log(exp(-sum((x + 3)^2)) + exp(-u - (10 * u)^8))"
-    prior.x = { dist = "normal(0, 3)", size = 5 }
-    start.x = [3, 3, 3, 3, 3]
+    model.u = "sum(x^2)"
+    likelihood.log_density = "log(exp(-sum((x + 5)^2)) + exp(-u - (10 * u)^8))"
+    prior.x = { dist = "normal(0, 10)", size = 5 }
+    start.x = [0, 0, 0, 0, 0]
   )toml";
   EXPECT_TRUE(has_warning(planned(toml, without_tempering())[0], "mode-not-weighed"));
 }

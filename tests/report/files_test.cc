@@ -32,7 +32,8 @@ Result predicting_result() {
 TEST(Summary, HasTheFixedFieldsAndNullForWhatIsUnknown) {
   const std::string json = compact_summary(ranked_result());
   EXPECT_TRUE(json.starts_with(R"({"format":1,)"));
-  EXPECT_TRUE(holds(json, R"("selected":"narrow","tied_with":[],"candidates":{"wide":{)"));
+  EXPECT_TRUE(holds(json, R"("selected":"narrow","favoured":"narrow","tied_with":[],)"));
+  EXPECT_TRUE(holds(json, R"("candidates":{"wide":{)"));
   EXPECT_TRUE(holds(json, R"("log_evidence":-10.0,"log_evidence_se":0.01,)"));
   EXPECT_TRUE(holds(json, R"("prior_odds_to_win":null,"tuned":{},"ess":null)"));
   EXPECT_TRUE(holds(json, R"("covariance":{"b":{"b":1.0,"a":0.0},"a":{"b":0.0,"a":1.0}})"));

@@ -54,7 +54,7 @@ inline Result ranked_result() {
   Result result{.method = "auto"};
   result.candidates = {candidate_with("wide", 0.1, -2.1972245773, {"a"}),
                        candidate_with("narrow", 0.9, 0, {"b", "a"})};
-  result.selected = 1;
+  result.favoured = result.selected = 1;
   result.posterior = result.candidates[1].posterior;
   return result;
 }
