@@ -151,7 +151,7 @@ void Exploration::repair() {
       state_.inefficiency > policy_.search_again_inefficiency &&
       state_.dimension() <= policy_.search.most_scanned_axes)
     search_again();
-  for (size_t b = 0; b < builders_.size(); ++b) {
+  for (size_t b = 0; b < builders_.size() && !task_.search->unresolved; ++b) {
     if (b == 0) doubt_starved_modes();
     const std::string reason = builders_[b]->wanted(state_);
     if (reason.empty()) continue;
@@ -163,7 +163,7 @@ void Exploration::repair() {
 }
 
 void Exploration::adapt() {
-  run_rounds(policy_.most_rounds);
+  run_rounds(task_.search->unresolved ? policy_.unresolved_rounds : policy_.most_rounds);
   repair();
 }
 
@@ -182,6 +182,11 @@ void Exploration::adapt_again(const Vector& parameters) {
 }
 
 bool Exploration::succeeded() {
+  if (task_.search->unresolved) {
+    task_.decide("proposal", "give up", "no route can see peaks that the scans could not");
+    task_.finished = true;
+    return false;
+  }
   const bool succeeded = state_.will_do();
   task_.decide("proposal", succeeded ? "accept" : "give up",
                "after {} draws its inefficiency is {:.3g}", adaptation_.all().size(),

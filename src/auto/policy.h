@@ -26,7 +26,8 @@ struct Policy {
   size_t first_round = 400;  ///< draws, and 20 more for each coordinate and each mode
   double round_growth = 1.5;
   size_t most_rounds = 7;
-  size_t draws_per_mode = 400;          ///< each mode's tails need draws of their own
+  size_t unresolved_rounds = 2;  ///< where peaks are too close to scan: the result is only a guess
+  size_t draws_per_mode = 400;   ///< each mode's tails need draws of their own
   double laplace_inefficiency = 1.3;    ///< below it the Laplace fits do as they are
   double adequate_inefficiency = 1.35;  ///< the defensive parts allow little better
   double least_saving = 4;  ///< in rounds: another is drawn only if it could save as many draws

@@ -17,7 +17,7 @@ class ParticleBuilder final : public ProposalBuilder {
 
   std::string wanted(const ProposalState& state) const override {
     const Policy& policy = state.policy;
-    if (!state.can_temper() || is_beyond_settling(state)) return "";
+    if (!state.can_temper()) return "";
     const std::vector<Diagnostic>& doubts = state.task.doubts;
     if (!doubts.empty() && (policy.tempers_on_doubt || doubts[0].code == "mode-not-weighed"))
       return "a mode may have been lost";
@@ -65,15 +65,10 @@ class ParticleBuilder final : public ProposalBuilder {
         std::ranges::count_if(log_weights, [&](double value) { return value > most; });
     if (neglected > state.policy.most_neglected_particles * particles_.size())
       state.inefficiency = kInfinity;
-    if (state.will_do() && !is_beyond_settling(state)) state.task.doubts.clear();
+    if (state.will_do()) state.task.doubts.clear();
   }
 
  private:
-  /// Particles are as blind as scans to peaks that are narrower still.
-  static bool is_beyond_settling(const ProposalState& state) {
-    return state.task.search->unresolved;
-  }
-
   WeightedSample particles_;
   DensityPtr widened_;
 };
