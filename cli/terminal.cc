@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <ctime>
 #include <system_error>
 
 #include "retrodict/retrodict.h"
@@ -17,10 +18,25 @@ namespace {
 
 std::atomic<bool> interrupted = false;
 
+/// A second signal ends the program, unless it is the first one again: `timeout` and batch systems
+/// signal both a process and its group.
+void on_signal(int number) {
+  constexpr double kEchoSeconds = 0.25;
+  static std::atomic<double> first = 0;
+  timespec clock{};
+  clock_gettime(CLOCK_MONOTONIC, &clock);
+  const double now = static_cast<double>(clock.tv_sec) + 1e-9 * static_cast<double>(clock.tv_nsec);
+  double earlier = 0;
+  interrupted = true;
+  if (first.compare_exchange_strong(earlier, now) || now - earlier < kEchoSeconds) return;
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
 void catch_interrupts() {
   struct sigaction action{};
-  action.sa_handler = [](int) { interrupted = true; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
 }
