@@ -90,6 +90,10 @@ class MultiStart {
     }
     if (traits.start)
       runs_.add_start(objective_.from_target(Matrix::repeat(*traits.start)).values(), true);
+    const size_t gaps = start_gaps(traits).size();
+    if (traits.proper && options_.scans != Scans::never && gaps > 0 &&
+        gaps <= policy_.most_scanned_axes)
+      runs_.add_start(completed_start(objective_, random.child("gaps")), true);
     search_.starts = traits.start ? 1 : 0;
     given = objective_.from_target(std::move(given));
     for (size_t c = 0; c < given.cols(); ++c) runs_.add_start(given.column(c));

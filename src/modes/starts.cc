@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/linalg.h"
+#include "modes/line_scan.h"
 
 namespace retrodict::impl {
 namespace {
@@ -190,6 +191,26 @@ std::vector<Mode> optima_over_magnitudes(const TargetPtr& target, const LocalRun
   }
   std::ranges::stable_sort(ends, std::greater(), &Mode::log_density);
   return ends;
+}
+
+Indices start_gaps(const TargetTraits& traits) {
+  constexpr double kRounding = 1e-9;
+  Indices gaps;
+  for (size_t j = 0; traits.start && j < traits.names.size(); ++j) {
+    if (std::abs((*traits.start)[j] - traits.centre[j]) < kRounding * traits.scale[j])
+      gaps.push_back(j);
+  }
+  return gaps.size() < traits.names.size() ? gaps : Indices();
+}
+
+Vector completed_start(ScaledObjective& objective, const Random& random) {
+  Vector point = objective.from_target(Matrix::repeat(objective.traits().start.value())).values();
+  for (const size_t axis : start_gaps(objective.traits())) {
+    const Line line = scan_line(objective, point, axis, 1, 0, random.child(axis));
+    const auto top = std::ranges::max_element(line.log_densities);
+    if (top != line.log_densities.end()) point = line.point(top - line.log_densities.begin());
+  }
+  return point;
 }
 
 }  // namespace retrodict::impl

@@ -32,4 +32,11 @@ std::vector<Mode> optima_over_magnitudes(const TargetPtr& target, const LocalRun
 /// A scale for each coordinate near such a point.
 Vector scale_near(const TargetTraits& traits, const Vector& point);
 
+/// The coordinates that a [start] leaves out. While they are at their centres, the given ones may
+/// have no effect, and a local run would wander from them.
+Indices start_gaps(const TargetTraits& traits);
+
+/// The [start], with each gap in turn at the best place of a coarse line. Throws Stopped.
+Vector completed_start(ScaledObjective& objective, const Random& random);
+
 }  // namespace retrodict::impl
