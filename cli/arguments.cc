@@ -114,6 +114,7 @@ class Command {
     whole("--max-evaluations", options.max_evaluations,
           "Stop after this many model runs (2e7; 1e5 with a simulator)");
     positive("--max-seconds", "S", options.max_seconds, "Stop after this long");
+    whole("--round-size", options.round_size, "Model runs that can go at once (32)");
     flag("thrifty", options.thrifty, "Spend CPU time to save model runs (on with a simulator)");
     whole("--seed", options.seed, "Seed of the random numbers (1)");
     whole("--threads", options.threads, "Threads, and simulator workers (all cores)");

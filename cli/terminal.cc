@@ -8,7 +8,6 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
-#include <ctime>
 #include <system_error>
 
 #include "retrodict/retrodict.h"
@@ -18,25 +17,10 @@ namespace {
 
 std::atomic<bool> interrupted = false;
 
-/// A second signal ends the program, unless it is the first one again: `timeout` and batch systems
-/// signal both a process and its group.
-void on_signal(int number) {
-  constexpr double kEchoSeconds = 0.25;
-  static std::atomic<double> first = 0;
-  timespec clock{};
-  clock_gettime(CLOCK_MONOTONIC, &clock);
-  const double now = static_cast<double>(clock.tv_sec) + 1e-9 * static_cast<double>(clock.tv_nsec);
-  double earlier = 0;
-  interrupted = true;
-  if (first.compare_exchange_strong(earlier, now) || now - earlier < kEchoSeconds) return;
-  std::signal(number, SIG_DFL);
-  std::raise(number);
-}
-
 void catch_interrupts() {
   struct sigaction action{};
-  action.sa_handler = on_signal;
-  action.sa_flags = SA_RESTART;
+  action.sa_handler = [](int) { interrupted = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
 }
@@ -57,9 +41,10 @@ std::string duration_text(double seconds) {
 std::string progress_line(const Progress& progress, double seconds) {
   constexpr size_t kBarWidth = 20;
   const double fraction = progress.fraction > 0 ? std::min(progress.fraction, 1.0) : 0;
-  std::string line = fmt::format(
-      "[{:<{}}] {:3.0f}%  {} runs  {}", std::string(static_cast<size_t>(fraction * kBarWidth), '#'),
-      kBarWidth, 100 * fraction, progress.evaluations, duration_text(seconds));
+  std::string line =
+      fmt::format("[{:<{}}] {:3.0f}%  {} runs  {} rounds  {}",
+                  std::string(static_cast<size_t>(fraction * kBarWidth), '#'), kBarWidth,
+                  100 * fraction, progress.evaluations, progress.rounds, duration_text(seconds));
   if (fraction >= 0.05 && seconds >= 3) {
     line +=
         fmt::format(", about {} left", duration_text(progress.seconds * (1 - fraction) / fraction));

@@ -13,6 +13,7 @@ struct Progress {
   double fraction = 0;  ///< of the whole run, as well as it can be foreseen
   std::size_t evaluations = 0;
   double seconds = 0;
+  std::size_t rounds = 0;
 };
 
 /// The command's options. One that is unset comes from the problem's [run], or has its default.
@@ -34,6 +35,7 @@ struct Options {
   std::function<void(const Progress&)> on_progress;
   /// Told each choice of `auto`, with its reason, as it is made. summary.json lists them too.
   std::function<void(const std::string&)> on_decision;
+  std::optional<std::size_t> round_size;  ///< the model runs that can go at once
 };
 
 }  // namespace retrodict

@@ -74,7 +74,8 @@ struct Simulator {
   /// returns, and how many calls are made at once (0: one for each thread).
   std::size_t batch_size = 64;
   std::size_t workers = 0;
-  /// The outputs' relative error, which sets the step of finite differences: 1e-7 for floats.
+  /// The outputs' relative error, which sets the step of finite differences: 1e-7 for floats. For a
+  /// costly model it is measured, unless it is changed here.
   double precision = 1e-15;
 };
 

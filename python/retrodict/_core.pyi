@@ -60,6 +60,7 @@ class Options:
     ess: float | None
     max_evaluations: int | None
     max_seconds: float | None
+    round_size: int | None
     thrifty: bool | None
     seed: int | None
     threads: int | None

@@ -109,7 +109,8 @@ class _Task:
         return array.reshape(count, -1)
 
     def _doubt_precision(self, dtype: np.dtype[Any]) -> None:
-        if self.simulator.precision is None and self.simulator.jacobian is None:
+        given = self.simulator
+        if given.precision is None and not (given.jacobian or given.costly or given.identity):
             warnings.warn(
                 f"the function gives {dtype.name}, too coarse for the usual finite differences; "
                 f"set precision={np.finfo(dtype).eps:.0e} to save many of its runs",

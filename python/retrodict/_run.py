@@ -35,6 +35,7 @@ def run(
     ess: float | None = None,
     max_evaluations: int | None = None,
     max_seconds: float | None = None,
+    round_size: int | None = None,
     thrifty: bool | None = None,
     seed: int | None = None,
     threads: int | None = None,
@@ -80,6 +81,7 @@ def run(
     options.method = method
     options.tolerance, options.ess, options.max_seconds = tolerance, ess, max_seconds
     options.max_evaluations = _whole("max_evaluations", max_evaluations)
+    options.round_size = _whole("round_size", round_size)
     options.seed, options.threads = _whole("seed", seed), _whole("threads", threads)
     options.thrifty = None if thrifty is None else bool(thrifty)
     options.store = out or ""

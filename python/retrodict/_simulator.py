@@ -29,7 +29,8 @@ class Simulator:
         identity: Makes it costly, and keeps its runs in `out` for later runs to reuse. Change it
             whenever the model changes; only an edit to the function's own source is noticed.
         precision: The outputs' relative error, which sets the step of finite differences. Give
-            1e-7 for float32, or the tolerance of a solver inside the function.
+            1e-7 for float32, or the tolerance of a solver inside the function. For a costly model
+            it is measured, unless it is given.
     """
 
     function: Callable[..., Any]

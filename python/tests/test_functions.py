@@ -217,7 +217,7 @@ def test_a_costly_function_is_run_thriftily(option):
     assert runs() == runs(thrifty=True) < runs(thrifty=False)
 
 
-def test_with_its_precision_float32_costs_no_more_runs():
+def test_float32_costs_no_more_runs():
     x = np.linspace(0, 5, 20)
 
     def runs(dtype, **option):
@@ -230,9 +230,10 @@ def test_with_its_precision_float32_costs_no_more_runs():
             likelihood={"y": "normal(mu, 0.02)"},
             prior={"a": "normal(2, 1)", "k": "lognormal(0, 1)"},
         )
+        tables["run"] = {"auto": {"emulator": False}}
         return retrodict.run(tables).summary["evaluations"]["model"]
 
-    assert runs(np.float32, precision=1e-7) < 1.5 * runs(np.float64)
+    assert max(runs(np.float32), runs(np.float32, precision=1e-7)) < 1.5 * runs(np.float64)
 
 
 def test_precision_suits_the_differences_to_float32():

@@ -36,6 +36,7 @@ class FunctionModel : public ForwardModel {
     traits_.has_jacobian =
         simulator_.batch ? simulator_.batch_has_jacobians : bool(simulator_.jacobian);
     traits_.precision = simulator_.precision;
+    traits_.precision_is_guess = traits_.costly && simulator_.precision == Simulator().precision;
     traits_.nanoseconds = traits_.costly ? kCostlyNanoseconds : kCheapNanoseconds;
   }
 

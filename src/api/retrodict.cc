@@ -23,10 +23,11 @@ impl::RunOptions impl::run_options(const Options& options) {
                        .thrifty = options.thrifty,
                        .results = options.store,
                        .interrupted = options.interrupted,
-                       .on_decision = options.on_decision};
+                       .on_decision = options.on_decision,
+                       .round_size = options.round_size};
   if (options.on_progress) {
     converted.on_progress = [report = options.on_progress](const Progress& now) {
-      report({now.stage, now.fraction, now.evaluations, now.seconds});
+      report({now.stage, now.fraction, now.evaluations, now.seconds, now.rounds});
     };
   }
   return converted;

@@ -26,7 +26,11 @@ TargetPtr searched_target(Task& task, const Policy& policy, size_t budget_parts)
       std::max<size_t>(task.context.budget.remaining() / (budget_parts + 1), 1);
   task.search = search_before_sampling(
       task.target,
-      {.policy = policy.search, .scans = Scans::on_trouble, .most_evaluations = allowance},
+      {.policy = policy.search,
+       .scans = Scans::on_trouble,
+       .also_from =
+           task.starts.empty() ? Matrix() : task.target->from_parameters(task.starts).points,
+       .most_evaluations = allowance},
       task.context);
   task.pilot = {};
   log_search(task, "search");

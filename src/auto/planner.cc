@@ -2,50 +2,56 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <ranges>
 
 #include "auto/routes/route.h"
+#include "auto/stored_draws.h"
 #include "auto/unfinished.h"
-#include "core/grace.h"
 
 namespace retrodict::impl {
 namespace {
 
 size_t likelihood_of(const CandidatePtr& candidate) { return candidate->likelihood_id; }
 
-/// The first reduction that applies, with its reason; or none, with the last one's.
+/// The first reduction that applies, with its reason; or none, with the first reason given.
 std::pair<const Reduction*, Decision> choose_reduction(const std::vector<CandidatePtr>& candidates,
                                                        size_t k, const Policy& policy) {
   const size_t sharers =
       std::ranges::count(candidates, likelihood_of(candidates[k]), likelihood_of);
   Decision decision{"reduction", "none"};
+  if (candidates[k]->target()->dimension() == 0) return {nullptr, decision};
   for (const Reduction* reduction : reductions()) {
     const Suitability found = reduction->consider(*candidates[k], sharers, policy.reduction);
-    decision.reason = found.reason;
+    if (decision.reason.empty()) decision.reason = found.reason;
     if (found.suits) return {reduction, {"reduction", reduction->name(), found.reason}};
   }
   return {nullptr, decision};
 }
 
-std::vector<Task> tasks_for(const std::vector<CandidatePtr>& candidates, const Context& context) {
-  // Stored draws are filed under the shared stream, so its numbering is part of their format.
-  std::map<size_t, size_t> groups;
+/// Numbers the likelihoods. Stored draws are filed under the random stream that a number gives, so
+/// the numbering is part of their format.
+using Streams = std::map<size_t, size_t>;
+
+size_t stream_of(const Target& target, Streams& streams) {
+  if (target.dimension() == 0) return 0;
+  return streams.emplace(target.traits().likelihood_id, streams.size()).first->second;
+}
+
+std::vector<Task> tasks_for(const std::vector<Subproblem>& problems, const Context& context,
+                            Streams streams) {
   std::vector<Task> tasks;
-  for (const CandidatePtr& candidate : candidates) {
-    const bool is_random = candidate->target()->dimension() > 0;
-    const Random shared = context.random.child(
-        is_random ? groups.emplace(likelihood_of(candidate), groups.size()).first->second : 0);
-    tasks.push_back({tasks.size(), candidate->name, candidate->target(), context, shared});
-    tasks.back().context.random = shared.child(candidate->name);
+  for (const auto& [name, target, starts] : problems) {
+    const Random shared = context.random.child(stream_of(*target, streams));
+    tasks.push_back({tasks.size(), name, target, context, shared, starts});
+    tasks.back().context.random = shared.child(name);
   }
   return tasks;
 }
 
 /// Offers the unfinished tasks to each route in turn.
-void solve(std::vector<Task>& tasks, const Policy& policy, Matrix& correlation) {
-  std::vector<Task*> open;
-  for (Task& task : tasks) {
-    if (!task.finished) open.push_back(&task);
-  }
+Findings solve(std::vector<Task> tasks, const Policy& policy) {
+  Findings findings(tasks.size());
   for (const Route* route : routes()) {
     std::vector<Task*> taken;
     for (Task& task : tasks) {
@@ -57,83 +63,131 @@ void solve(std::vector<Task>& tasks, const Policy& policy, Matrix& correlation) 
       task.tried.push_back(route->name());
       taken.push_back(&task);
     }
-    route->solve(taken, policy, correlation);
+    route->solve(taken, policy, findings.correlation);
   }
-  for (Task* task : open) {
-    if (task->inference.route.empty() || task->inference.flagged())
-      complete_unfinished(*task, policy);
-    task->finished = true;
-  }
-}
-
-/// Null where no reduction applies, or the run has been stopped.
-std::unique_ptr<Reduced> reduce(Task& task, const std::vector<CandidatePtr>& candidates,
-                                const Policy& policy, const Budget& limit) {
-  const auto [reduction, decision] = choose_reduction(candidates, task.index, policy);
-  try {
-    if (reduction != nullptr) limit.require(0);
-  } catch (const Stopped& stop) {
-    task.decide("reduction", "none", "{}", stop.what());
-    return nullptr;
-  }
-  task.decide(decision.step, decision.choice, "{}", decision.reason);
-  return reduction != nullptr ? reduction->apply(*candidates[task.index]) : nullptr;
-}
-
-/// Whether the reduced answer stands. One that there was no time to verify is only approximate.
-bool lift(Task& task, const Reduced& reduced, const Budget& limit) {
-  Inference& inference = task.inference;
-  try {
-    limit.require(0);
-  } catch (const Stopped& stop) {
-    task.decide("verification", "skipped", "{}", stop.what());
-    if (inference.log_evidence) inference.approximate_log_evidence = inference.log_evidence->value;
-    inference.log_evidence.reset();
-    inference.ess.reset();
-    inference.sample = {};
-    inference.approximate_sample = false;
-    if (!inference.flagged()) inference.warnings.push_back(stopped_flag(stop));
-    return true;
-  }
-  const Suitability verified = reduced.lift(inference, task.context);
-  task.decide("verification", verified.suits ? "passed" : "solve again unreduced", "{}",
-              verified.reason);
-  return verified.suits;
-}
-
-}  // namespace
-
-Findings run_auto(const std::vector<CandidatePtr>& candidates, const Context& context,
-                  const Policy& policy) {
-  context.options.allow_only({});
-  Findings findings(candidates.size());
-  std::vector<Task> tasks = tasks_for(candidates, context);
-
-  const Grace grace(context.budget, kReductionGraceSeconds);
-  std::vector<std::unique_ptr<Reduced>> reduced(tasks.size());
   for (Task& task : tasks) {
-    if (task.target->dimension() == 0) continue;
-    reduced[task.index] = reduce(task, candidates, policy, grace.limit());
-    if (reduced[task.index]) task.target = reduced[task.index]->target();
-  }
-
-  solve(tasks, policy, findings.correlation);
-
-  for (Task& task : tasks) {
-    if (reduced[task.index] && !lift(task, *reduced[task.index], grace.limit()))
-      task.start_again(candidates[task.index]->target(), findings.correlation);
-  }
-  solve(tasks, policy, findings.correlation);
-
-  for (Task& task : tasks) {
+    if (task.inference.route.empty() || task.inference.flagged()) complete_unfinished(task, policy);
     findings.inferences[task.index] = std::move(task.inference);
     findings.inferences[task.index].decisions = std::move(task.decisions);
   }
   return findings;
 }
 
-Findings run_auto(const std::vector<CandidatePtr>& candidates, const Context& context) {
-  return run_auto(candidates, context, auto_policy(context.thrifty));
+class Planner {
+ public:
+  Planner(std::vector<CandidatePtr> given, const Context& context, const Policy& policy)
+      : candidates(std::move(given)),
+        findings(candidates.size()),
+        context_(context),
+        policy_(policy),
+        starts_(candidates.size()) {
+    for (const CandidatePtr& candidate : candidates) stream_of(*candidate->target(), streams_);
+  }
+
+  void run() {
+    std::map<const Reduction*, Indices> chosen = choose();
+    Indices& whole = chosen[nullptr];
+    // The last are the cheapest, and so are done even if the time runs out.
+    for (const Reduction* reduction : std::views::reverse(reductions())) {
+      if (chosen.contains(reduction)) append(whole, reduce(*reduction, chosen[reduction]));
+    }
+    std::ranges::sort(whole);
+    take(solve(whole_tasks(whole), policy_), whole);
+  }
+
+  std::vector<CandidatePtr> candidates;  ///< or their stand-ins, once they are solved
+  Findings findings;
+
+ private:
+  /// The candidates for each reduction, or for none.
+  std::map<const Reduction*, Indices> choose() {
+    Indices all(candidates.size());
+    std::iota(all.begin(), all.end(), 0);
+    const bool has_draws = policy_.reduction.emulates &&
+                           stored_draws_suffice(whole_tasks(all), policy_.most_topping_draws);
+    std::map<const Reduction*, Indices> chosen;
+    for (const size_t k : all) {
+      auto [reduction, decision] = choose_reduction(candidates, k, policy_);
+      if (has_draws && candidates[k]->target()->traits().costly) {
+        reduction = nullptr;
+        decision = {"reduction", "none", "the stored draws of an earlier run all but suffice"};
+      }
+      if (candidates[k]->target()->dimension() > 0) log(k, decision);
+      chosen[reduction].push_back(k);
+    }
+    return chosen;
+  }
+
+  std::vector<Task> whole_tasks(const Indices& chosen) const {
+    std::vector<Subproblem> problems;
+    for (const size_t k : chosen)
+      problems.push_back({candidates[k]->name, candidates[k]->target(), starts_[k]});
+    return tasks_for(problems, context_, streams_);
+  }
+
+  /// Gives the candidates whose answers failed their verification.
+  Indices reduce(const Reduction& reduction, const Indices& chosen) {
+    Context context = context_;
+    context.random = context.random.child(reduction.name());
+    Reduced reduced = reduction.solve(
+        pick(candidates, chosen), context, policy_.reduction,
+        [&](const std::vector<Subproblem>& problems, const Context& own, Effort effort) {
+          return solve(
+              tasks_for(problems, own, {}),
+              effort == Effort::as_asked ? policy_ : stand_in_policy(effort == Effort::rough));
+        });
+    take(std::move(reduced.findings), chosen);
+    Indices failed;
+    for (size_t j = 0; j < chosen.size(); ++j) {
+      const auto& [passed, reason] = reduced.verdicts[j];
+      const char* kept = findings.inferences[chosen[j]].flagged() ? "unfinished" : "passed";
+      log(chosen[j], {"verification", passed ? kept : "solve again unreduced", reason});
+      starts_[chosen[j]] = std::move(reduced.starts[j]);
+      if (!passed) failed.push_back(chosen[j]);
+      if (passed && reduced.stand_ins[j]) candidates[chosen[j]] = reduced.stand_ins[j];
+    }
+    return failed;
+  }
+
+  /// Replaces the chosen candidates' answers, and adds to their decisions.
+  void take(Findings found, const Indices& chosen) {
+    for (size_t j = 0; j < chosen.size(); ++j) {
+      Inference& inference = findings.inferences[chosen[j]];
+      std::vector<Decision> decisions = std::move(inference.decisions);
+      append(decisions, found.inferences[j].decisions);
+      inference = std::move(found.inferences[j]);
+      inference.decisions = std::move(decisions);
+      for (size_t k = 0; k < candidates.size(); ++k)
+        findings.correlation(chosen[j], k) = findings.correlation(k, chosen[j]) = 0;
+    }
+    for (size_t j = 0; j < chosen.size(); ++j) {
+      for (size_t i = 0; i < chosen.size(); ++i)
+        findings.correlation(chosen[i], chosen[j]) = found.correlation(i, j);
+    }
+  }
+
+  void log(size_t k, Decision decision) {
+    context_.budget.announce(decision.line(candidates[k]->name));
+    findings.inferences[k].decisions.push_back(std::move(decision));
+  }
+
+  const Context& context_;
+  const Policy& policy_;
+  std::vector<Matrix> starts_;
+  Streams streams_;
+};
+
+}  // namespace
+
+Findings run_auto(const std::vector<CandidatePtr>& candidates, const Context& context,
+                  Policy policy, std::vector<CandidatePtr>* stand_ins) {
+  context.options.allow_only({"emulator"});
+  if (const ConfigNode* entry = context.options.find("emulator"))
+    policy.reduction.emulates = policy.reduction.emulates && entry->flag();
+  Planner planner(candidates, context, policy);
+  planner.run();
+  if (stand_ins != nullptr) *stand_ins = std::move(planner.candidates);
+  return std::move(planner.findings);
 }
 
 Decision first_decision(const std::vector<CandidatePtr>& candidates, size_t k,

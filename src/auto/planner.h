@@ -7,10 +7,10 @@
 namespace retrodict::impl {
 
 /// The default method: reduce each candidate's problem, solve it by the first route that serves,
-/// then verify and lift the answer. See docs/auto.md.
+/// then verify and lift the answer. See docs/auto.md. Where a reduction has a stand-in for a
+/// candidate, it is put at that candidate's place in `stand_ins`.
 Findings run_auto(const std::vector<CandidatePtr>& candidates, const Context& context,
-                  const Policy& policy);
-Findings run_auto(const std::vector<CandidatePtr>& candidates, const Context& context);
+                  Policy policy, std::vector<CandidatePtr>* stand_ins = nullptr);
 
 /// What the planner decides for one candidate before it runs the model.
 Decision first_decision(const std::vector<CandidatePtr>& candidates, size_t k,

@@ -20,6 +20,7 @@ struct Policy {
   double follower_ess = 30;
   size_t most_fitted_followers = 16;  ///< get a proposal of their own, the worst served first
   size_t budget_parts = 8;            ///< a candidate's exploration may take a part of what is left
+  double most_topping_draws = 150;    ///< if stored draws lack more, an emulator takes fewer runs
 
   // Adaptation
   size_t most_modes = 256;   ///< each costs its own Gaussian at every draw
@@ -98,7 +99,7 @@ struct Policy {
 inline Policy auto_policy(bool thrifty) {
   if (!thrifty) return {};
   return {.search = search_policy(true),
-          .reduction = {.most_sharers_per_parameter = 1},
+          .reduction = {.most_sharers_per_parameter = 1, .emulates = true},
           .first_round = 100,
           .most_rounds = 10,
           .draws_per_mode = 100,
@@ -121,6 +122,21 @@ inline Policy auto_policy(bool thrifty) {
           .counts_exploring_rounds = true,
           .least_round = 64,  // keeps a simulator's workers busy
           .most_overrun = 2};
+}
+
+/// For a reduction's stand-in for a costly model. It is smooth, its modes are mostly known, and it
+/// is solved again after each round.
+inline Policy stand_in_policy(bool rough) {
+  Policy policy{.search = search_policy(rough)};
+  policy.search.scan_nanoseconds = rough ? 0 : 1e8;
+  policy.search.least_scan_runs = 3000;
+  policy.search.further_nanoseconds = rough ? 0 : 5e7;
+  if (!rough) return policy;
+  policy.most_modes = policy.most_components = 12;
+  policy.most_rounds = 5;
+  policy.tempers_on_doubt = false;
+  policy.most_tries = 2;
+  return policy;
 }
 
 }  // namespace retrodict::impl

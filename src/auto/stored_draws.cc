@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 
 #include "core/linalg.h"
 #include "core/vector_math.h"
@@ -181,6 +182,32 @@ void StoredDraws::keep(const WeightedSample& fresh, const std::vector<TargetPtr>
   draws.append_rows(Matrix::from_rows({fresh.log_proposal, failed}));
   head.append_columns(draws);
   archive_->keep(topic_, head);
+}
+
+bool stored_draws_suffice(std::vector<Task> tasks, double most_more) {
+  std::map<size_t, std::vector<Task*>> pools;
+  for (Task& task : tasks) {
+    const TargetTraits& traits = task.target->traits();
+    if (traits.costly && !traits.names.empty()) pools[traits.likelihood_id].push_back(&task);
+  }
+  for (const auto& [_, pool] : pools) {
+    const StoredDraws stored(pool);
+    std::vector<TargetPtr> targets;
+    for (Task* task : pool) {
+      task->pilot = stored.pilot_for(*task->target, task->context.random.child(stored.run_count()));
+      if (task->pilot.empty()) return false;
+      targets.push_back(task->target);
+    }
+    EvidenceEstimator estimator(pool.size(), 0);
+    for (Batch& batch : stored.batches(targets, {pool.begin(), pool.end()}))
+      estimator.add(std::move(batch));
+    const StoppingRule rule(pool[0]->context, targets[0]->traits().proper);
+    for (size_t k = 0; k < pool.size(); ++k) {
+      if (!(estimator.weighted_count(k) * (estimator.shortfall(k, rule) - 1) < most_more))
+        return false;
+    }
+  }
+  return !pools.empty();
 }
 
 }  // namespace retrodict::impl

@@ -39,4 +39,8 @@ class StoredDraws {
   std::vector<Run> runs_;
 };
 
+/// Whether every task with a simulator could meet its targets from the stored draws, and at most
+/// so many more.
+bool stored_draws_suffice(std::vector<Task> tasks, double most_more);
+
 }  // namespace retrodict::impl

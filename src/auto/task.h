@@ -15,6 +15,7 @@ struct Task {
   TargetPtr target;      ///< reduced, where a reduction applies
   Context context;       ///< with its own random stream
   Random shared_random;  ///< the same for all the candidates with its likelihood
+  Matrix starts;         ///< for its search, as parameters
 
   std::optional<Search> search;    ///< which may have moved `target` to other coordinates
   std::vector<Diagnostic> doubts;  ///< about lost modes, that nothing has settled
@@ -25,27 +26,12 @@ struct Task {
   bool finished = false;
   std::vector<Decision> decisions;
 
-  /// Forgets all but its decisions.
-  void start_again(TargetPtr other, Matrix& correlation) {
-    target = std::move(other);
-    search.reset();
-    doubts.clear();
-    pilot = {};
-    inference = {};
-    tried.clear();
-    finished = false;
-    for (size_t k = 0; k < correlation.rows(); ++k)
-      correlation(k, index) = correlation(index, k) = k == index;
-  }
-
   template <class... Facts>
   void decide(std::string step, std::string choice, fmt::format_string<Facts...> reason,
               Facts&&... facts) {
     decisions.push_back(
         {std::move(step), std::move(choice), fmt::format(reason, std::forward<Facts>(facts)...)});
-    const Decision& made = decisions.back();
-    context.budget.announce(
-        fmt::format("{}: {}: {} ({})", name, made.step, made.choice, made.reason));
+    context.budget.announce(decisions.back().line(name));
   }
 };
 

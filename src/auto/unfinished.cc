@@ -8,12 +8,6 @@
 namespace retrodict::impl {
 namespace {
 
-double worth_of(const Inference& inference) {
-  const Sample& sample = inference.sample;
-  return inference.ess.value_or(sample.weights.empty() ? sample.parameters.cols()
-                                                       : effective_size(sample.weights));
-}
-
 void take_laplace_fits(Task& task, const Policy& policy) {
   Inference& inference = task.inference;
   const Search& search = *task.search;

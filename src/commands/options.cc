@@ -24,7 +24,8 @@ RunOptions complete_options(const Description& description, RunOptions options) 
   for (const Method& method : methods()) names.push_back(method.name);
   std::vector<std::string> keys{"method",      "tolerance", "ess",  "max_evaluations",
                                 "max_seconds", "thrifty",   "seed", "threads",
-                                "out",         "json",      "set",  "data"};
+                                "out",         "json",      "set",  "data",
+                                "round_size"};
   append(keys, names);
   run.allow_only(keys);
   for (const std::string& name : names) run.section(name);
@@ -43,12 +44,15 @@ RunOptions complete_options(const Description& description, RunOptions options) 
        [](const ConfigNode& entry) { return entry.count(1, kLargestCount); });
   fill(options.threads, "threads",
        [](const ConfigNode& entry) { return entry.count(1, kMostThreads); });
+  fill(options.round_size, "round_size",
+       [](const ConfigNode& entry) { return entry.count(1, kLargestCount); });
   fill(options.seed, "seed", [](const ConfigNode& entry) { return entry.count(0, kLargestCount); });
   fill(options.thrifty, "thrifty", [](const ConfigNode& entry) { return entry.flag(); });
   options.method = options.method.value_or("auto");
   options.ess = options.ess.value_or(2000);
   options.max_evaluations = options.max_evaluations.value_or(simulated ? 100'000 : 20'000'000);
   options.threads = options.threads.value_or(core_count());
+  options.round_size = options.round_size.value_or(kDefaultRoundSize);
   options.seed = options.seed.value_or(1);
   options.thrifty = options.thrifty.value_or(simulated || description.model_is_costly);
 
@@ -62,6 +66,7 @@ RunOptions complete_options(const Description& description, RunOptions options) 
           "the effective sample size must be a positive number");
   require(options.max_seconds.value_or(1) > 0, "the most seconds must be positive");
   require(*options.max_evaluations > 0, "the most evaluations must be positive");
+  require(*options.round_size > 0, "the round size must be positive");
   require(*options.threads > 0 && *options.threads <= kMostThreads,
           fmt::format("the number of threads must be from 1 to {}", kMostThreads));
   return options;

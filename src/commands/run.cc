@@ -56,10 +56,12 @@ Inference infer_alone(const CandidatePtr& candidate, const std::string& method, 
   }
 }
 
-Findings infer(const Problem& problem, const std::string& method, const Context& context) {
+/// A candidate that was emulated gives way to its stand-in, which has outputs at any point.
+Findings infer(Problem& problem, const std::string& method, const Context& context) {
   const std::vector<CandidatePtr>& candidates = problem.candidates;
-  Findings findings =
-      method == "auto" ? run_auto(candidates, context) : Findings(candidates.size());
+  Findings findings = method == "auto" ? run_auto(candidates, context, auto_policy(context.thrifty),
+                                                  &problem.candidates)
+                                       : Findings(candidates.size());
   for (size_t k = 0; k < candidates.size(); ++k) {
     Inference& inference = findings.inferences[k];
     if (method != "auto") inference = infer_alone(candidates[k], method, context);
@@ -163,9 +165,9 @@ void describe_unstarted(const Description& description, const Stopped& stop, Run
 }  // namespace
 
 ProblemSetup problem_setup(const RunOptions& options) {
-  return {.budget = std::make_shared<Budget>(
-              Budget::Limits{*options.max_evaluations, options.max_seconds.value_or(kInfinity),
-                             options.interrupted, options.on_progress, options.on_decision}),
+  return {.budget = std::make_shared<Budget>(Budget::Limits{
+              *options.max_evaluations, options.max_seconds.value_or(kInfinity),
+              options.interrupted, options.on_progress, options.on_decision, *options.round_size}),
           .results = options.results,
           .workers = *options.threads};
 }

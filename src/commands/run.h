@@ -16,6 +16,7 @@ struct RunOptions {
   std::function<bool()> interrupted;
   std::function<void(const Progress&)> on_progress;
   std::function<void(const std::string&)> on_decision;
+  std::optional<size_t> round_size;
   bool plots = false;  ///< gather the report's plot data too, within the run's limits
 };
 

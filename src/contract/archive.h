@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,15 @@ class Archive {
   virtual std::vector<Matrix> recall(std::string_view topic) const = 0;
   /// Commits one more array, unless the topic holds an identical one.
   virtual void keep(std::string_view topic, const Matrix& array) = 0;
+
+  struct Run {
+    std::int64_t number = 0;  ///< later runs have higher ones
+    Vector inputs, reply;     ///< the reply begins with the outputs
+  };
+  /// The number of the latest run; 0 if there is none.
+  virtual std::int64_t last_run() const = 0;
+  /// The `most` latest successful runs up to that number, oldest first.
+  virtual std::vector<Run> runs_until(std::int64_t number, size_t most) const = 0;
 };
 
 }  // namespace retrodict::impl

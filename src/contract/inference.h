@@ -77,9 +77,16 @@ struct Trace {
   Vector values;
 };
 
+/// The trace of log(true / emulated likelihood), at each run that verified an emulator.
+inline constexpr const char* kVerificationTrace = "true_minus_emulated";
+
 /// One choice that `auto` made.
 struct Decision {
   std::string step, choice, reason;
+
+  std::string line(const std::string& subject) const {
+    return subject + ": " + step + ": " + choice + " (" + reason + ")";
+  }
 };
 
 struct Inference {
@@ -87,7 +94,7 @@ struct Inference {
   std::optional<Estimate> log_evidence;    ///< only with a standard error that can be believed
   double approximate_log_evidence = kNaN;  ///< in its place: Laplace's figure, or a rough estimate
   Sample sample;                           ///< empty for an optimiser, or where nothing is known
-  bool approximate_sample = false;         ///< it is drawn from a Laplace fit, for want of better
+  bool approximate_sample = false;         ///< it is from a fit that nothing has checked
   std::optional<double> ess;               ///< where it is not that of the sample's weights
   /// Where the posterior is Gaussian and known exactly: the parameters' means and their sds.
   Vector exact_means, exact_sds;

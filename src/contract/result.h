@@ -32,7 +32,7 @@ struct CandidateResult {
   Estimate posterior_belief, log_evidence, log_bayes_factor;
   double prior_odds_to_win = kNaN;
   double approximate_log_evidence = kNaN;  ///< only where there is no log evidence
-  bool approximate_posterior = false;      ///< the posterior is a Laplace fit
+  bool approximate_posterior = false;      ///< see Inference
   double unsearched = kNaN;                ///< see Inference
   double ess = kNaN;
 

@@ -68,12 +68,16 @@ struct Variant {
 class ForwardMap {
  public:
   virtual ~ForwardMap() = default;
-  /// The model's inputs at a batch of the target's points.
-  virtual Matrix inputs(const Matrix& points) const = 0;
-  /// Runs the model there; NaN where it failed or the prior rules a point out. Throws Stopped.
+  /// The model's inputs at values of the parameters.
+  virtual Matrix inputs(const Matrix& parameters) const = 0;
+  /// Runs the model at the target's points; NaN where it failed or the prior rules a point out.
+  /// Throws Stopped.
   virtual Matrix outputs(const Matrix& points) const = 0;
   /// The log-likelihood that the points would have if the model gave these outputs.
   virtual Vector log_likelihood(const Matrix& points, const Matrix& outputs) const = 0;
+  /// The same with derivatives, at one point. `slopes` has a column for each coordinate.
+  virtual Linearisation linearise(const Vector& point, const Vector& outputs,
+                                  const Matrix& slopes) const = 0;
   /// At values of the parameters, starting no simulator: NaN where its answer is not stored.
   virtual Vector stored_log_likelihood(const Matrix& parameters) const = 0;
   /// What a method may keep between runs, or null.

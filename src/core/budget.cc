@@ -18,8 +18,15 @@ void Budget::require(size_t count) const {
   }
 }
 
+bool Budget::has_ended() const {
+  return (limits_.interrupted && limits_.interrupted()) || seconds() > limits_.seconds;
+}
+
 void Budget::record(const Evaluations& done) {
-  if (done.model > 0) model_ += done.model;
+  if (done.model > 0) {
+    model_ += done.model;
+    rounds_ += (done.model - 1) / limits_.round_size + 1;
+  }
   if (done.gradient > 0) gradient_ += done.gradient;
   if (done.failed > 0) failed_ += done.failed;
   if (done.reused > 0) reused_ += done.reused;
@@ -35,7 +42,8 @@ double Budget::seconds() const {
 
 void Budget::report(std::string stage, double fraction) const {
   if (!limits_.on_progress) return;
-  limits_.on_progress({std::move(stage), std::clamp(fraction, 0.0, 1.0), spent(), seconds()});
+  limits_.on_progress(
+      {std::move(stage), std::clamp(fraction, 0.0, 1.0), spent(), seconds(), rounds_});
 }
 
 }  // namespace retrodict::impl

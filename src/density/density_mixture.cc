@@ -82,6 +82,12 @@ Vector DensityMixture::log_density(const Matrix& points) const {
   return log_mixture(each, (1 / sum(shares_)) * shares_);
 }
 
+double log_prior_width(const Target& target) {
+  const Matrix centre = Matrix::repeat(target.traits().centre);
+  const double width = target.to_parameters(centre).log_jacobian[0] - target.log_prior(centre)[0];
+  return std::isfinite(width) ? width : 0;
+}
+
 DensityPtr prior_as_density(const TargetPtr& target) {
   return target->traits().proper ? std::make_shared<TargetPrior>(target) : nullptr;
 }

@@ -28,6 +28,9 @@ class DensityMixture : public Density {
   std::vector<DensityPtr> parts_;
 };
 
+/// The log volume of a prior's bulk, in the user's parameters.
+double log_prior_width(const Target& target);
+
 /// The target's prior; null where that is improper.
 DensityPtr prior_as_density(const TargetPtr& target);
 

@@ -120,6 +120,17 @@ double effective_size(const Vector& weights) {
   return squares > 0 ? std::pow(sum(weights), 2) / squares : 0;
 }
 
+Vector weights_of(const Sample& sample) {
+  const size_t count = sample.parameters.cols();
+  return sample.weights.empty() ? Vector(count, 1.0 / count) : sample.weights;
+}
+
+double worth_of(const Inference& inference) {
+  const Sample& sample = inference.sample;
+  return inference.ess.value_or(sample.weights.empty() ? sample.parameters.cols()
+                                                       : effective_size(sample.weights));
+}
+
 Moments weighted_moments(const Matrix& points, const Vector& given) {
   constexpr size_t kStrip = 256;
   const size_t size = points.rows();

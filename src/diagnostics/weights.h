@@ -2,6 +2,7 @@
 
 // Summaries of weighted points. Weights sum to 1; an empty vector stands for equal weights.
 
+#include "contract/inference.h"
 #include "core/matrix.h"
 #include "core/random.h"
 
@@ -9,6 +10,11 @@ namespace retrodict::impl {
 
 /// (Σw)² / Σw²
 double effective_size(const Vector& weights);
+
+/// A sample's weights, equal ones too.
+Vector weights_of(const Sample& sample);
+/// The independent draws that an inference's sample is worth.
+double worth_of(const Inference& inference);
 
 struct Moments {
   Vector mean;

@@ -93,15 +93,6 @@ double pack_cost(const NodeData& node) {
   return 0.4 + 0.25 * (node.op == Op::matmul ? node.inner : node.rows / 2.0);
 }
 
-/// For each point: a product or a solve waits for a matrix that does not fit in the cache.
-double memory_cost(const NodeData& node) {
-  constexpr double kMostCachedDoubles = 1 << 17, kNanosecondsPerDouble = 0.5;
-  const double rows = node.rows;
-  const bool solves = node.op == Op::solve || node.op == Op::solve_transposed;
-  const double doubles = node.op == Op::matmul ? rows * node.inner : solves ? rows * rows / 2 : 0;
-  return doubles > kMostCachedDoubles ? kNanosecondsPerDouble * doubles : 0;
-}
-
 }  // namespace
 
 bool streams_argument(const NodeData& node, size_t argument, size_t argument_size) {
@@ -182,7 +173,7 @@ double Schedule::nanoseconds(size_t width) const {
     double packs = static_cast<double>(elements * width) / kPack;
     if (node.op != Op::special) packs = std::max(packs, 1.0);
     if (width == 1 && (node.op == Op::gather || node.op == Op::scatter)) packs = elements;
-    total += kDispatch + packs * pack_cost(node) + width * memory_cost(node);
+    total += kDispatch + packs * pack_cost(node);
   }
   return total;
 }

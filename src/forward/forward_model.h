@@ -18,6 +18,7 @@ struct ForwardTraits {
   double nanoseconds = 1e6;   ///< a rough cost of one run, from the model's size and never timed
   /// The relative error of an output. Finite differences step by its square root.
   double precision = 1e-15;
+  bool precision_is_guess = false;  ///< it is to be measured, before any finite differences
 };
 
 struct ForwardAnswer {

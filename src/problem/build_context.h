@@ -6,6 +6,7 @@
 #include "problem/event_record.h"
 #include "problem/problem.h"
 #include "problem/sources.h"
+#include "problem/target/output_precision.h"
 
 namespace retrodict::impl {
 
@@ -24,6 +25,7 @@ class ProblemInputs {
   const Description description;
   const ProblemSetup setup;
   const Sources sources;
+  OutputPrecision output_precision;  ///< of its simulator
 
  private:
   std::mutex mutex_;

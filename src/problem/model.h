@@ -28,6 +28,7 @@ class Model {
 
   const std::shared_ptr<BuildContext> build;
   const CandidateSpec spec;
+  std::shared_ptr<Budget> budget = build->setup.budget;  ///< which its runs count against
   Names names;
   Scope scope;
 

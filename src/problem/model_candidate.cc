@@ -41,6 +41,17 @@ class ModelCandidate : public Candidate {
     return make_candidate(std::move(model), log_);
   }
 
+  CandidatePtr with_stand_in(std::shared_ptr<ForwardModel> stand_in,
+                             std::shared_ptr<Budget> budget) const override {
+    const std::scoped_lock lock(model_->graph().mutex);
+    auto model = std::make_shared<Model>(model_->build, model_->spec);
+    if (model->forward) model->forward->model = std::move(stand_in);
+    model->likelihood_bound = model_->likelihood_bound;
+    if (!budget) return make_candidate(std::move(model), log_);
+    model->budget = std::move(budget);
+    return make_candidate(std::move(model));
+  }
+
   NamedRows quantities(const Matrix& parameters, Quantities which,
                        const Budget* limit) const override {
     return report_quantities(*model_, parameters, which, limit);
@@ -74,6 +85,10 @@ class ModelCandidate : public Candidate {
 
   std::vector<Failure> failures() const override { return log_->failures(*model_); }
   Matrix failed_points() const override { return log_->latest_points(); }
+  void log_failure(const std::string& cause, const Vector& parameters) const override {
+    log_->add(cause, parameters,
+              target_->log_prior(target_->from_parameters(Matrix::repeat(parameters)).points)[0]);
+  }
   UndefinedGradients undefined_gradients() const override { return log_->undefined_gradients(); }
   std::shared_ptr<const Model> model() const override { return model_; }
 

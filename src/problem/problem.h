@@ -7,6 +7,7 @@
 
 namespace retrodict::impl {
 
+class ForwardModel;
 class Model;
 
 /// Quantities at a batch of points: a row for each name, a column for each point.
@@ -71,6 +72,10 @@ class Candidate {
   virtual TargetPtr target() const = 0;
   /// The same candidate with other values for its tunables.
   virtual std::shared_ptr<const Candidate> retuned(const Vector& values) const = 0;
+  /// The same candidate with another model in its simulator's place. With a budget, it counts its
+  /// runs there and logs its own failures; without, it shares this one's.
+  virtual std::shared_ptr<const Candidate> with_stand_in(std::shared_ptr<ForwardModel> stand_in,
+                                                         std::shared_ptr<Budget> budget) const = 0;
 
   virtual NamedRows quantities(const Matrix& parameters, Quantities which = Quantities::brief,
                                const Budget* limit = nullptr) const = 0;
@@ -89,6 +94,8 @@ class Candidate {
   /// Where the model has failed so far, by cause; and the latest of those points, as parameters.
   virtual std::vector<Failure> failures() const = 0;
   virtual Matrix failed_points() const = 0;
+  /// For whoever runs its simulator directly.
+  virtual void log_failure(const std::string& cause, const Vector& parameters) const = 0;
   virtual UndefinedGradients undefined_gradients() const = 0;
   /// Its graph, for a reduction to rewrite.
   virtual std::shared_ptr<const Model> model() const = 0;

@@ -3,7 +3,9 @@
 // A reduction turns a problem into a smaller or cheaper one, and its answer back. To add one, give
 // it a folder and name it in reductions.cc.
 
+#include "contract/findings.h"
 #include "problem/problem.h"
+#include "reductions/emulator/policy.h"
 
 namespace retrodict::impl {
 
@@ -19,17 +21,31 @@ struct ReductionPolicy {
   size_t most_sharers_per_parameter = 2;
   /// Of one reduced evaluation. With more, a chain over all the parameters is quicker.
   double most_operations = 2e6;
+  bool emulates = false;
+  EmulatorPolicy emulator;
 };
 
-/// One candidate, reduced.
-class Reduced {
- public:
-  virtual ~Reduced() = default;
-  virtual TargetPtr target() const = 0;
-  /// Verifies an answer for that target, corrects its evidence and error, and lifts its sample to
-  /// all the parameters. Where it does not suit, the answer is of no use. A run that is stopped
-  /// gets a thinner sample.
-  virtual Suitability lift(Inference& inference, const Context& context) const = 0;
+/// A target for the planner's routes.
+struct Subproblem {
+  std::string name;
+  TargetPtr target;
+  Matrix starts;  ///< for its search, as parameters
+};
+
+/// The run's own policy; or that for a model which is cheap whatever the run's is, for a rough
+/// answer or a final one.
+enum class Effort { as_asked, rough, final };
+using RouteSolver = std::function<Findings(const std::vector<Subproblem>&, const Context&, Effort)>;
+
+struct Reduced {
+  explicit Reduced(size_t count)
+      : findings(count), verdicts(count), starts(count), stand_ins(count) {}
+  Findings findings;
+  /// Where one does not suit, its answer is of no use, and the whole problem is solved from its
+  /// `starts`.
+  std::vector<Suitability> verdicts;
+  std::vector<Matrix> starts;
+  std::vector<CandidatePtr> stand_ins;  ///< for summaries and plots; null for the candidate itself
 };
 
 class Reduction {
@@ -39,7 +55,12 @@ class Reduction {
   /// From the structure alone. `sharers` counts the candidates with this likelihood.
   virtual Suitability consider(const Candidate& candidate, size_t sharers,
                                const ReductionPolicy& policy) const = 0;
-  virtual std::unique_ptr<Reduced> apply(const Candidate& candidate) const = 0;
+  /// Reduces, solves, verifies, and lifts the answers back to all the parameters. It does not throw
+  /// Stopped.
+  virtual Reduced solve(const std::vector<CandidatePtr>& candidates, const Context& context,
+                        const ReductionPolicy& policy, const RouteSolver& solver) const = 0;
+  /// The reduced target, where that takes no model runs to make; otherwise null.
+  virtual TargetPtr marginal(const Candidate& /*candidate*/) const { return nullptr; }
 };
 
 /// In the order in which they are considered.

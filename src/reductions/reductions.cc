@@ -1,16 +1,18 @@
+#include "reductions/emulator/reduction.h"
 #include "reductions/linear/linear.h"
 
 namespace retrodict::impl {
 
 const std::vector<const Reduction*>& reductions() {
-  static const std::vector<const Reduction*> kReductions{&linear_reduction()};
+  static const std::vector<const Reduction*> kReductions{&emulator_reduction(),
+                                                         &linear_reduction()};
   return kReductions;
 }
 
 TargetPtr reduced_target(const Candidate& candidate, const ReductionPolicy& policy) {
   for (const Reduction* reduction : reductions()) {
-    if (reduction->consider(candidate, 1, policy).suits)
-      return reduction->apply(candidate)->target();
+    if (!reduction->consider(candidate, 1, policy).suits) continue;
+    if (TargetPtr marginal = reduction->marginal(candidate)) return marginal;
   }
   return candidate.target();
 }

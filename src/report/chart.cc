@@ -33,7 +33,7 @@ void draw_chart(Canvas& canvas, const Box& box, const Chart& chart,
   for (const Chart::Line& line : chart.lines) {
     const Pen pen = pen_of(line, keys);
     const auto [lows, highs] = error_reach(line);
-    panel.line(line.x, line.y, pen);
+    if (line.joined) panel.line(line.x, line.y, pen);
     panel.spans(line.x, lows, highs, {.stroke = pen.stroke, .width = 1.2});
     if (line.dots) panel.dots(line.x, line.y, {.stroke = pen.stroke, .width = 6});
   }

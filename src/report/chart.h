@@ -15,6 +15,7 @@ struct Chart {
     bool dots = false;
     bool dashed = false;
     bool thin = false;
+    bool joined = true;
   };
   std::string title;
   Axis x, y;

@@ -48,11 +48,26 @@ std::vector<Chart> chain_charts(const CandidateResult& candidate) {
   return charts;
 }
 
+Figure verification_figure(const Vector& gaps, const std::string& under) {
+  constexpr double kSmallest = 1e-9;  // that is drawn: the rest is rounding
+  Chart::Line line = thinned_line("", gaps, 500);
+  for (double& gap : line.y) gap = std::clamp(std::abs(gap), kSmallest, 1 / kSmallest);
+  line.dots = true;
+  line.joined = false;
+  return chart_figure(
+      "verification",
+      fmt::format("The emulator's error in the log-likelihood, at each model run near the "
+                  "posterior{}. Each run was compared with the emulator before it had learnt that "
+                  "run. The latest correct the evidence, and give its error bar.",
+                  under),
+      {{"", {"verifying run", false, true}, {"error", true}, {line}}});
+}
+
 }  // namespace
 
 Figures trace_figures(const Result& result) {
   if (result.candidates.empty()) return {};
-  const size_t index = result.selected.value_or(0);
+  const size_t index = result.selected.value_or(result.favoured.value_or(0));
   const CandidateResult& candidate = result.candidates[index];
   const std::string under = under_candidate(result, index);
   Figures figures;
@@ -66,6 +81,10 @@ Figures trace_figures(const Result& result) {
   }
   std::vector<Chart> charts;
   for (const Trace& trace : candidate.traces) {
+    if (trace.name == kVerificationTrace) {
+      figures.push_back(verification_figure(trace.values, under));
+      continue;
+    }
     if (trace.values.size() < 5 || charts.size() == kMostTraceCharts) continue;
     Chart::Line line = thinned_line("", trace.values, 500);
     line.dots = line.x.size() <= 30;

@@ -107,7 +107,7 @@ Answer estimate_answer(const CandidateResult& only) {
     }
     answer.headline = fmt::format(
         "{} {} (posterior mean ± sd).",
-        only.approximate_posterior ? "A Laplace fit, unchecked, gives" : "The data give",
+        only.approximate_posterior ? "An approximation, unchecked, gives" : "The data give",
         listed(items, kNamedEstimates + 1));
   }
   return answer;
@@ -204,7 +204,7 @@ bool is_ranking(const Result& result) {
 std::string averaging_of(const Result& result) {
   const bool approximate =
       result.favoured && result.candidates[*result.favoured].approximate_posterior;
-  const std::string source = approximate ? ", from a Laplace fit that nothing has checked" : "";
+  const std::string source = approximate ? ", from an approximation that nothing has checked" : "";
   if (result.candidates.size() == 1 || !result.favoured) return source;
   if (result.selected) return ", averaged over the candidates by posterior belief" + source;
   return " under " + in_quotes(result.candidates[*result.favoured].name) + source;

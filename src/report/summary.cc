@@ -154,7 +154,8 @@ void add_accounts(Json& json, const Result& result) {
   json["evaluations"] = {{"model", spent.model},
                          {"gradient", spent.gradient},
                          {"failed", spent.failed},
-                         {"reused", spent.reused}};
+                         {"reused", spent.reused},
+                         {"rounds", spent.rounds}};
   Json& failures = json["failures"] = Json::array();
   for (const Failure& failure : result.failures) {
     failures.push_back({{"cause", failure.cause},

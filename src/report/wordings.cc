@@ -10,6 +10,11 @@ constexpr Wording kWordings[] = {
      "raise --max-evaluations, or ask for less with --tolerance and --ess"},
     {"budget-spent", "time", "the limit on time was reached before the targets were met",
      "raise --max-seconds, or ask for less with --tolerance and --ess"},
+    {"budget-spent", "emulator",
+     "the limit on evaluations was reached before the targets were met, which may take about "
+     "{more:.0f} more model runs",
+     "raise --max-evaluations, which keeps the runs so far, or ask for less with --tolerance and "
+     "--ess"},
     {"budget-spent", "optimiser",
      "the limit on evaluations was reached, and this is only the best point so far",
      "raise --max-evaluations, or give a [start] nearer the optimum"},
@@ -24,6 +29,8 @@ constexpr Wording kWordings[] = {
      "the targets are out of this method's reach, and it stopped at an effective sample size of "
      "{ess:.0f}",
      "try another --method, raise --max-evaluations, or ask for less with --tolerance and --ess"},
+    {"out-of-reach", "emulator", "the emulated posterior was too hard to sample to the targets",
+     "ask for less with --tolerance and --ess, or set emulator = false in [run.auto]"},
 
     // The search for modes
     {"no-mode-found", "", "the search found no point with a positive posterior density",
@@ -35,6 +42,14 @@ constexpr Wording kWordings[] = {
      "over {share:.0f}% of a parameter's prior, the likelihood's peaks lie closer together than "
      "the search could afford to look",
      "narrow that prior, give a [start], or raise --max-evaluations"},
+    {"too-many-modes", "starts",
+     "the budget allowed too few starts to rule out another mode (starts: {starts:.0f}; places "
+     "where they ended: {found:.0f})",
+     "raise --max-evaluations, narrow the priors, or give a [start]"},
+    {"too-many-modes", "oscillating",
+     "the model's outputs oscillate as {name} varies, so there may be many modes, and the budget "
+     "allows no scan for them",
+     "narrow that prior, or raise --max-evaluations"},
     {"mode-not-weighed", "",
      "a mode that seems to hold {expected:.0f}% of the posterior has {found:.1f}% of the draws", "",
      "auto smc"},
@@ -168,6 +183,10 @@ constexpr Wording kWordings[] = {
     {"failures-near-posterior", "",
      "the model failed at points that border on the posterior, which count as having no likelihood",
      "mend the model, or bound the prior to where it holds. For example {example}"},
+    {"failures-near-posterior", "emulator",
+     "the model fails on the border of the posterior, which an emulator cannot follow and the "
+     "budget cannot sample",
+     "mend the model, bound the prior to where it holds, or raise --max-evaluations"},
     {"model-failures", "", "the model failed at {count} of the points, away from the posterior",
      "for example {example}"},
     {"solver-tolerance", "",

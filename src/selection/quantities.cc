@@ -18,10 +18,6 @@ size_t draws_for_rows(size_t rows, size_t values) {
                     kMostDraws);
 }
 
-Vector weights_of(const Sample& sample) {
-  return sample.weights.empty() ? Vector(sample.parameters.cols(), 1.0) : sample.weights;
-}
-
 /// In random order, so that the first few stand for the whole.
 Matrix shuffled_draws(const Sample& sample, size_t count, Random& random) {
   const Indices picked = resample(weights_of(sample), count, random);

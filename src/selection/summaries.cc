@@ -160,8 +160,7 @@ Indices choose_draws(const Sample& sample, size_t wanted, size_t& chains, Random
   }
   chains = 4;
   const size_t total = (wanted + chains - 1) / chains * chains;
-  const Indices picked =
-      resample(sample.weights.empty() ? Vector(count, 1.0) : sample.weights, total, random);
+  const Indices picked = resample(weights_of(sample), total, random);
   return pick(picked, random.permutation(total));
 }
 

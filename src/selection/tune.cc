@@ -23,6 +23,13 @@ constexpr size_t kMostSamples = 25;
 constexpr double kRoughTolerance = 0.06;
 constexpr double kClearGain = 0.25;  // between two rough evidences
 
+/// Reweighting a draw to another tuned value needs the simulator's own answer there.
+Findings run_unemulated(const std::vector<CandidatePtr>& candidates, const Context& context) {
+  Policy policy = auto_policy(context.thrifty);
+  policy.reduction.emulates = false;
+  return run_auto(candidates, context, policy);
+}
+
 /// The tunables' ranges, in coordinates in which a step of 1 is a large one.
 class Box {
  public:
@@ -243,7 +250,8 @@ CandidateResult::Profile scan(const Box& box, const CandidatePtr& candidate, siz
     }
   }
   CandidateResult::Profile profile{candidate->tunables[i].name};
-  const Findings findings = run_auto(trials, with_targets(context, kRoughTolerance, 0, "scan", i));
+  const Findings findings =
+      run_unemulated(trials, with_targets(context, kRoughTolerance, 0, "scan", i));
   double best = -kInfinity;
   for (size_t k = 0; k < trials.size(); ++k) {
     const double evidence = rough_evidence(findings.inferences[k]);
@@ -270,7 +278,7 @@ bool climb_until_settled(const Box& box, const Context& context, Vector& point) 
   for (size_t round = 0; round < kMostSamples; ++round) {
     const CandidatePtr base = box.at(point);
     const Context own = with_targets(context, 0.05, ess, "sample", round);
-    const Inference inference = run_auto({base}, own).inferences[0];
+    const Inference inference = run_unemulated({base}, own).inferences[0];
     context.budget.require(1);
     if (inference.sample.parameters.cols() == 0) return false;
     const auto most_points = static_cast<size_t>(1.5 * std::max(ess, 2000.0));
@@ -306,7 +314,8 @@ bool move_to_higher_peak(const Box& box, const std::vector<Vector>& rivals, cons
     places.push_back(place);
   }
   if (trials.size() == 1) return false;
-  const Findings findings = run_auto(trials, with_targets(context, kRoughTolerance, 0, "peaks", 0));
+  const Findings findings =
+      run_unemulated(trials, with_targets(context, kRoughTolerance, 0, "peaks", 0));
   context.budget.require(1);
   Vector evidences;
   for (const Inference& inference : findings.inferences)

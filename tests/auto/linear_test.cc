@@ -63,7 +63,8 @@ TEST(ForwardMap, ShowsTheModelsInputsAndOutputs) {
   const ForwardMap* forward = target->forward();
   ASSERT_NE(forward, nullptr);
   const Matrix points = Matrix::from_rows({{0.4}, {0.2}});
-  EXPECT_THAT(forward->inputs(points).values(), testing::Contains(testing::DoubleEq(0.4)));
+  EXPECT_THAT(forward->inputs(target->to_parameters(points).points).values(),
+              testing::Contains(testing::DoubleEq(0.4)));
   const Matrix outputs = forward->outputs(points);
   EXPECT_NEAR(outputs.values().back(), 3 * std::exp(-0.4 * 5), 1e-5);
   EXPECT_NEAR(forward->log_likelihood(points, outputs)[0],

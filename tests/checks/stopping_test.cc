@@ -128,7 +128,7 @@ TEST(LongSteps, AStoppedRunDrawsFewerLinearParametersBack) {
                        solved = solved || line.find("route: exact") != line.npos;
                      }});
   const Inference found =
-      run_auto(problem.candidates, {.budget = budget, .random = Random(1)}).inferences[0];
+      run_auto(problem.candidates, {.budget = budget, .random = Random(1)}, {}).inferences[0];
   EXPECT_EQ(found.warnings.at(0).code, "interrupted");
   EXPECT_TRUE(found.log_evidence);
   EXPECT_THAT(found.sample.parameters.cols(), testing::AllOf(testing::Gt(0), testing::Lt(10'000)));

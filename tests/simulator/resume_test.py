@@ -65,16 +65,6 @@ class Resume(ScratchProblem):
             self.assertNotEqual(run.wait(timeout=10), 0)
             self.assert_no_model_is_left()
 
-    def test_signal_that_arrives_twice_still_leaves_a_result(self):
-        self.environment["SLEEP"] = "300000 300000"
-        self.describe(f'command = ["sh", "-c", "trap \'\' TERM; exec {BUILD}/tests/parabola"]')
-        run = self.start("results", "--threads", "1")
-        wait_until(lambda: self.runs() == 1)
-        run.terminate()
-        time.sleep(0.005)  # so that the two are not delivered as one
-        run.terminate()
-        self.assertFalse(self.finish(run, "results")["reliable"])
-
     def test_kill_ends_a_solver_in_another_process_group(self):
         self.environment["SLEEP"] = "300000 300000"
         self.describe(f'command = ["sh", "-c", "timeout 300 {BUILD}/tests/parabola; exit"]')

@@ -6,16 +6,10 @@
 #include "auto/pool.h"
 #include "auto/routes/route.h"
 #include "auto/stored_draws.h"
+#include "density/density_mixture.h"
 
 namespace retrodict::impl {
 namespace {
-
-/// The log volume of a prior's bulk, in the user's parameters.
-double log_width(const Target& target) {
-  const Matrix centre = Matrix::repeat(target.traits().centre);
-  const double width = target.to_parameters(centre).log_jacobian[0] - target.log_prior(centre)[0];
-  return std::isfinite(width) ? width : 0;
-}
 
 class PoolRun {
  public:
@@ -34,7 +28,7 @@ class PoolRun {
     // A wide prior's exploration serves narrower ones, and not the other way round.
     std::vector<std::pair<double, Task*>> by_width;
     for (Task* task : tasks_)
-      by_width.emplace_back(tasks_.size() > 1 ? -log_width(*task->target) : 0, task);
+      by_width.emplace_back(tasks_.size() > 1 ? -log_prior_width(*task->target) : 0, task);
     std::ranges::stable_sort(by_width, {}, [](const auto& one) { return one.first; });
     for (const auto& [_, task] : by_width) {
       if (pool_.leaders() == policy_.most_leaders) finish_pool();

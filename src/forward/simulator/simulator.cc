@@ -71,7 +71,8 @@ Abilities plain_abilities(const SimulatorSetup& setup, double precision) {
                      .outputs = total_size(setup.outputs),
                      .costly = true,
                      .nanoseconds = 1e9,
-                     .precision = setup.table.number_or("precision", precision, 1e-16, 0.1)},
+                     .precision = setup.table.number_or("precision", precision, 1e-16, 0.1),
+                     .precision_is_guess = setup.table.find("precision") == nullptr},
           .workers = std::max<size_t>(setup.workers, 1)};
 }
 

@@ -169,6 +169,36 @@ std::vector<Matrix> Store::recall(std::string_view topic) const {
   return arrays;
 }
 
+std::int64_t Store::last_run() const {
+  std::int64_t last = 0;
+  file_.read([&](Database& database) {
+    last = database.integer("SELECT max(id) FROM runs WHERE simulator = ?", simulator_);
+  });
+  return last;
+}
+
+std::vector<Archive::Run> Store::runs_until(std::int64_t number, size_t most) const {
+  std::vector<Run> runs;
+  file_.read([&](Database& database) {
+    Database::Query rows = database.query(
+        "SELECT id, request, reply, "
+        "checksum = checksum(simulator, task, request, reply, failure, timed_out_after) "
+        "FROM runs WHERE simulator = ? AND id <= ? AND task != ? AND failure = '' "
+        "ORDER BY id DESC LIMIT ?",
+        simulator_, number, static_cast<std::int64_t>(SolverTask::adjoint),
+        static_cast<std::int64_t>(most));
+    while (rows.next()) {
+      if (rows.integer(3) != 0) {
+        runs.push_back({rows.integer(0), rows.numbers(1), rows.numbers(2)});
+      } else {
+        damaged_runs_.insert(rows.integer(0));
+      }
+    }
+  });
+  std::ranges::reverse(runs);
+  return runs;
+}
+
 void Store::keep(std::string_view topic, const Matrix& array) {
   file_.write([&](Database& database) {
     if (is_withdrawn_) return;

@@ -32,6 +32,8 @@ class Store final : public Archive {
 
   std::vector<Matrix> recall(std::string_view topic) const override;
   void keep(std::string_view topic, const Matrix& array) override;
+  std::int64_t last_run() const override;
+  std::vector<Run> runs_until(std::int64_t number, size_t most) const override;
 
  private:
   struct Row {

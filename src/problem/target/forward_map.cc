@@ -2,12 +2,13 @@
 
 #include <cmath>
 
+#include "core/linalg.h"
 #include "problem/reporting.h"
 #include "problem/target/model_target.h"
 
 namespace retrodict::impl {
 
-Matrix ModelTarget::inputs(const Matrix& points) const { return forward_->inputs(points); }
+Matrix ModelTarget::inputs(const Matrix& parameters) const { return forward_->inputs(parameters); }
 
 Matrix ModelTarget::outputs(const Matrix& points) const {
   budget_.require(points.cols());
@@ -22,6 +23,20 @@ Vector ModelTarget::log_likelihood(const Matrix& points, const Matrix& outputs) 
   Vector values = std::move(posterior_[0]({&points, &outputs})[0].values());
   for (double& value : values) value = value < kInfinity ? value : -kInfinity;
   return values;
+}
+
+Linearisation ModelTarget::linearise(const Vector& point, const Vector& outputs,
+                                     const Matrix& slopes) const {
+  const ForwardStage::Answer answer{.live = {0},
+                                    .points = Matrix::repeat(point),
+                                    .outputs = Matrix::repeat(outputs),
+                                    .differences = slopes};
+  const std::vector<Matrix> parts = posterior_[1]({&answer.points, &answer.outputs});
+  const Vector gradient = (parts[2] + forward_->pull_back(answer, parts[3])).values();
+  if (!std::isfinite(parts[0](0, 0) + parts[1](0, 0)) || !all_finite(gradient)) return {};
+  std::vector<Linearisation> result{{parts[0](0, 0), parts[1](0, 0), gradient}};
+  add_curvatures(answer.points, answer, 0, result);
+  return std::move(result[0]);
 }
 
 Vector ModelTarget::stored_log_likelihood(const Matrix& parameters) const {

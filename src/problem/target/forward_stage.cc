@@ -42,7 +42,8 @@ Matrix unit_directions(size_t dimension, size_t count) {
 
 ForwardStage::ForwardStage(const Model& model, const Parameterisation& parameterisation)
     : part_(*model.forward),
-      budget_(*model.build->setup.budget),
+      budget_(*model.budget),
+      measured_(model.build->inputs->output_precision),
       parameters_(model.graph(),
                   [&] {
                     return Tape({parameterisation.point},
@@ -91,9 +92,23 @@ size_t ForwardStage::runs_per_point(Need need) const {
   return 1 + (differences(need) ? moving_.size() : 0);
 }
 
-Matrix ForwardStage::inputs(const Matrix& points) const {
-  const Matrix parameters = std::move(parameters_({&points})[0]);
+Matrix ForwardStage::inputs(const Matrix& parameters) const {
   return std::move(inputs_({&parameters})[0]);
+}
+
+double ForwardStage::precision(const Vector& point, const Vector& scale) const {
+  constexpr size_t kLeastRunsLeft = 100;  // with fewer, the probe could pass the limit
+  if (!traits().precision_is_guess) return traits().precision;
+  return measured_.get(traits().precision, [&] {
+    if (budget_.remaining() < kLeastRunsLeft) return Matrix();
+    Matrix line = Matrix::repeat(point, OutputPrecision::kPoints);
+    for (const size_t j : moving_) {
+      for (size_t k = 0; k < line.cols(); ++k)
+        line(j, k) += k * OutputPrecision::kSpacing * scale[j];
+    }
+    const Matrix at = inputs(parameters_({&line})[0]);
+    return all_finite(at.values()) ? run_distinct(at, false).outputs : Matrix();
+  });
 }
 
 ForwardAnswer ForwardStage::run_distinct(const Matrix& inputs, bool jacobians) const {
@@ -137,11 +152,12 @@ ForwardStage::Answer ForwardStage::run(const Matrix& points, Need need, const Ve
   Matrix batch = answer.inputs;
   Vector steps;
   if (by_differences && !moving_.empty()) {
+    const double step = std::sqrt(precision(answer.points.column(0), scale));
     Matrix nudged = repeat_columns(answer.points, moving_.size());
     for (size_t c = 0; c < nudged.cols(); ++c) {
       const size_t j = moving_[c % moving_.size()];
       const double before = nudged(j, c);
-      nudged(j, c) += std::sqrt(traits().precision) * std::max(std::abs(before), 0.1 * scale[j]);
+      nudged(j, c) += step * std::max(std::abs(before), 0.1 * scale[j]);
       steps.push_back(nudged(j, c) - before);
     }
     nudged = std::move(parameters_({&nudged})[0]);

@@ -23,7 +23,7 @@ class ForwardStage {
   /// Counts its runs in the budget. `scale` is each coordinate's typical size.
   Answer run(const Matrix& points, Need need, const Vector& scale) const;
   size_t runs_per_point(Need need) const;
-  Matrix inputs(const Matrix& points) const;
+  Matrix inputs(const Matrix& parameters) const;
 
   /// (∂outputs/∂point)ᵀ · weights
   Matrix pull_back(const Answer& answer, const Matrix& weights) const;
@@ -34,10 +34,12 @@ class ForwardStage {
 
  private:
   bool differences(Need need) const;
+  double precision(const Vector& point, const Vector& scale) const;
   ForwardAnswer run_distinct(const Matrix& inputs, bool jacobians) const;
 
   const ForwardPart& part_;
   Budget& budget_;
+  OutputPrecision& measured_;
   Indices moving_;  ///< the coordinates that the inputs depend on
   // The inputs come by way of the parameters, so that these alone find a stored answer again.
   LazyTape parameters_, inputs_;

@@ -66,7 +66,7 @@ ModelTarget::ModelTarget(std::shared_ptr<const Model> model, ParameterisationCho
     : model_(std::move(model)),
       choice_(std::move(choice)),
       log_(std::move(log)),
-      budget_(*model_->build->setup.budget),
+      budget_(*model_->budget),
       parameterisation_(*model_, choice_),
       slopes_(model_->graph(), [this] { return compile_slopes(); }),
       prior_(model_->graph(),
@@ -273,6 +273,13 @@ void ModelTarget::linearise_part(const Matrix& points, std::vector<Linearisation
                        .residuals = values.residuals.column(p),
                        .prior_curvature = Matrix(size, size)});
   }
+  add_curvatures(points, answer, first, results);
+}
+
+void ModelTarget::add_curvatures(const Matrix& points, const ForwardStage::Answer& answer,
+                                 size_t first, std::vector<Linearisation>& results) const {
+  const size_t size = dimension();
+  const bool informed = traits().has_information;
   const size_t count = forward_ ? answer.live.size() : points.cols();
   if (count * size == 0) return;
   std::vector<Matrix> inputs;

@@ -26,9 +26,11 @@ class ModelTarget : public Target, private ForwardMap {
   TargetPtr partially_noncentred(const Vector& point) const override;
 
  private:
-  Matrix inputs(const Matrix& points) const override;
+  Matrix inputs(const Matrix& parameters) const override;
   Matrix outputs(const Matrix& points) const override;
   Vector log_likelihood(const Matrix& points, const Matrix& outputs) const override;
+  Linearisation linearise(const Vector& point, const Vector& outputs,
+                          const Matrix& slopes) const override;
   Vector stored_log_likelihood(const Matrix& parameters) const override;
   Archive* archive() const override;
 
@@ -51,6 +53,10 @@ class ModelTarget : public Target, private ForwardMap {
   /// Sets to 0 the derivatives that are not finite, and logs the points that have a density.
   void settle_gradient(const Matrix& points, Evaluation& result) const;
   void linearise_part(const Matrix& points, std::vector<Linearisation>& results) const;
+  /// The curvatures of the results from `first` on, which are at the answer's points if there is a
+  /// forward model.
+  void add_curvatures(const Matrix& points, const ForwardStage::Answer& answer, size_t first,
+                      std::vector<Linearisation>& results) const;
   TargetPtr reparameterised(ParameterisationChoice choice) const;
 
   std::shared_ptr<const Model> model_;

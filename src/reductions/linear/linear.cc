@@ -7,7 +7,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
+#include "core/grace.h"
 #include "core/linalg.h"
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
@@ -28,15 +30,20 @@ constexpr double kLeastSmallSample = 10'000, kLeastLargeSample = 1000;
 constexpr double kPartNanoseconds = 5e7;
 constexpr size_t kLeastPart = 16;
 
-Vector weights_of(const Sample& sample) {
-  const size_t count = sample.parameters.cols();
-  return sample.weights.empty() ? Vector(count, 1.0 / count) : sample.weights;
-}
-
 void thin_sample(Inference& inference, size_t count, Random random) {
   const Vector weights = weights_of(inference.sample);
-  inference.ess = 1 / (1.0 / count + 1 / inference.ess.value_or(effective_size(weights)));
+  inference.ess = 1 / (1.0 / count + 1 / worth_of(inference));
   inference.sample = {inference.sample.parameters.columns(resample(weights, count, random))};
+}
+
+/// An answer that there was no time to verify is only approximate.
+void leave_unverified(Inference& inference, const Stopped& stop) {
+  if (inference.log_evidence) inference.approximate_log_evidence = inference.log_evidence->value;
+  inference.log_evidence.reset();
+  inference.ess.reset();
+  inference.sample = {};
+  inference.approximate_sample = false;
+  if (!inference.flagged()) inference.warnings.push_back(stopped_flag(stop));
 }
 
 /// The same model without some parameters, and with another likelihood. Its observations stay, for
@@ -59,7 +66,7 @@ std::shared_ptr<Model> model_without(const Model& full, const std::vector<Node>&
   return model;
 }
 
-class LinearReduced final : public Reduced {
+class LinearReduced {
  public:
   explicit LinearReduced(const Candidate& candidate)
       : candidate_(candidate),
@@ -92,9 +99,10 @@ class LinearReduced final : public Reduced {
     for (size_t i = 0; i < size; ++i) sds_.push_back(norm(root.row(i)));
   }
 
-  TargetPtr target() const override { return target_; }
+  TargetPtr target() const { return target_; }
 
-  Suitability lift(Inference& inference, const Context& context) const override {
+  /// Verifies an answer for the reduced target, and draws the linear parameters back.
+  Suitability lift(Inference& inference, const Context& context) const {
     if (full_model_fails())
       return {false, "the model fails at some points, which only the whole problem can weigh"};
     Sample& sample = inference.sample;
@@ -222,8 +230,39 @@ class LinearReduction final : public Reduction {
                               target.dimension(), linear.size() > 1 ? "are" : "is")};
   }
 
-  std::unique_ptr<Reduced> apply(const Candidate& candidate) const override {
-    return std::make_unique<LinearReduced>(candidate);
+  Reduced solve(const std::vector<CandidatePtr>& candidates, const Context& context,
+                const ReductionPolicy& /*policy*/, const RouteSolver& solver) const override {
+    const Grace grace(context.budget, kReductionGraceSeconds);
+    Reduced reduced(candidates.size());
+    std::deque<LinearReduced> parts;
+    std::vector<Subproblem> problems;
+    try {
+      for (const CandidatePtr& candidate : candidates) {
+        grace.limit().require(0);
+        problems.push_back({candidate->name, parts.emplace_back(*candidate).target()});
+      }
+    } catch (const Stopped& stop) {
+      std::ranges::fill(reduced.verdicts, Suitability{false, stop.what()});
+      return reduced;
+    }
+    reduced.findings = solver(problems, context, Effort::as_asked);
+    for (size_t k = 0; k < parts.size(); ++k) {
+      Inference& inference = reduced.findings.inferences[k];
+      Context own = context;
+      own.random = context.random.child(candidates[k]->name);
+      try {
+        grace.limit().require(0);
+        reduced.verdicts[k] = parts[k].lift(inference, own);
+      } catch (const Stopped& stop) {
+        leave_unverified(inference, stop);
+        reduced.verdicts[k] = {true, stop.what()};
+      }
+    }
+    return reduced;
+  }
+
+  TargetPtr marginal(const Candidate& candidate) const override {
+    return LinearReduced(candidate).target();
   }
 };
 
