@@ -189,6 +189,29 @@ class ColumnReader {
     });
   }
 
+  static double span_of(const Reading& reading) {
+    double least = kInfinity, most = -kInfinity;
+    for (const double x : reading.values) {
+      least = std::fmin(least, x);
+      most = std::fmax(most, x);
+    }
+    return most - least;
+  }
+
+  /// 24.03.14 commonly has the day first. That is in doubt if the dates lie closer the other way.
+  void doubt_year_last(const std::string& taken, const Reading& reading) {
+    if (!taken.starts_with("%d") || !taken.ends_with("%y")) return;
+    std::string swapped = taken;
+    std::swap(swapped[1], swapped.back());
+    const Reading other = read_moments(swapped);
+    if (!other.complete || span_of(other) >= span_of(reading)) return;
+    add_doubt(
+        first_filled(),
+        fmt::format(R"(could have its day or its year first; set date_format = "{}" or "{}". )"
+                    "The first was taken",
+                    taken, swapped));
+  }
+
   /// True where the cells are dates, even if it is in doubt which dates.
   bool take_dates(const std::vector<std::string>& formats) {
     Reading chosen;
@@ -218,6 +241,7 @@ class ColumnReader {
         return true;
       }
     }
+    if (formats.size() > 1) doubt_year_last(*chosen_format, chosen);
     double earliest = kInfinity;
     for (const double seconds : chosen.values) earliest = std::fmin(earliest, seconds);
     if (earliest == kInfinity) return false;
@@ -259,6 +283,9 @@ class ColumnReader {
                                  "it out, and bias the fit",
                                  is_above(cell(row)) ? "upper" : "lower",
                                  unquoted(quote_cell(cell(row)))));
+    } else if (starts_with_digits() && has_other_form(row)) {
+      set_fault(row, R"(is not a number, and most of the column is like it; write numbers with no )"
+                     R"(unit or % sign, or for dates set date_format, such as "%d-%b" for 28-Feb)");
     } else if (starts_with_digits()) {
       set_fault(
           row, fmt::format(
@@ -269,6 +296,20 @@ class ColumnReader {
                        ? ""
                        : fmt::format(R"(, or skip = "{}" to leave out its row)", rows_[row].line)));
     }
+  }
+
+  /// Whether this cell and most others hold digits, but no value.
+  bool has_other_form(size_t row) const {
+    const auto is_odd = [](std::string_view text) {
+      return text.find_first_of("0123456789") != text.npos && !is_number(text);
+    };
+    size_t odd = 0, filled = 0;
+    for (size_t i = 0; i < rows_.size(); ++i) {
+      if (missing(cell(i))) continue;
+      ++filled;
+      odd += is_odd(cell(i));
+    }
+    return is_odd(cell(row)) && 2 * odd > filled;
   }
 
   static bool holds_clock(std::string_view text) {

@@ -107,11 +107,14 @@ bool ends_in_remark(const Sheet& sheet, const Sheet::Row& header, const Sheet::R
 void settle_width(const Sheet& sheet, const Block& block, TableLayout& layout) {
   size_t width = layout.headers.size();
   bool remarked = false;
+  // Where every row is wider, the header more likely lacks a name for the rows' own.
+  const bool some_fit =
+      std::ranges::any_of(layout.rows, [&](const Sheet::Row& row) { return row.extent <= width; });
   for (const Sheet::Row& row : layout.rows) {
     const bool beside = block.right < row.extent && sheet.cell(row, block.right).empty();
     if (block.header && row.count > block.header->count && row.extent > block.header->extent &&
         !beside) {
-      if (!ends_in_remark(sheet, *block.header, row))
+      if (!some_fit || !ends_in_remark(sheet, *block.header, row))
         refuse_wide_row(sheet, *block.header, row, layout.rows);
       if (!std::exchange(remarked, true)) {
         layout.doubts.push_back(

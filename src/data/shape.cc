@@ -387,7 +387,8 @@ std::vector<std::string_view> header_cells(const Sheet& sheet, const Sheet::Row&
   std::vector<std::string_view> cells(row.extent);
   for (size_t j = 0; j < cells.size(); ++j) cells[j] = sheet.cell(row, j);
   if (row.hashed && !cells.empty() && cells[0].size() > 1 && cells[0].starts_with('#')) {
-    cells[0] = trim(cells[0].substr(1));
+    cells[0] =
+        trim(cells[0].substr(std::min(cells[0].find_first_not_of('#'), cells[0].size() - 1)));
   }
   return cells;
 }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "data/cell.h"
+#include "data/statistic_rows.h"
 
 namespace retrodict::impl {
 namespace {
@@ -29,12 +30,28 @@ SummaryLabel summary_label(std::string_view cell) {
   static const Words kTotals = {"total",  "totals", "grand total", "subtotal", "sum",  "summe",
                                 "gesamt", "totale", "totaal",      "somme",    "suma", "итого",
                                 "合计",   "总计",   "小计",        "合計",     "總計"};
-  static const Words kMeans = {"mean",    "average",    "avg",     "median", "stdev",
-                               "std dev", "mittelwert", "moyenne", "平均",   "平均值"};
-  static const Words kSpreads = {
-      "sd",   "std",     "stdev",    "stddev",        "stdabw",   "standarddeviation",
-      "sem",  "stderr",  "stderror", "standarderror", "variance", "rsd",
-      "mean", "average", "geomean",  "écarttype",     "标准差"};
+  static const Words kMeans = {"mean",     "average",    "avg",        "median", "stdev",
+                               "std dev",  "mittelwert", "moyenne",    "平均",   "平均值",
+                               "promedio", "média",      "gemiddelde", "среднее"};
+  static const Words kSpreads = {"sd",
+                                 "std",
+                                 "stdev",
+                                 "stddev",
+                                 "stdabw",
+                                 "standarddeviation",
+                                 "sem",
+                                 "stderr",
+                                 "stderror",
+                                 "standarderror",
+                                 "variance",
+                                 "rsd",
+                                 "mean",
+                                 "average",
+                                 "geomean",
+                                 "écarttype",
+                                 "标准差",
+                                 "ecarttype",
+                                 "standardabweichung"};
   static const Words kOthers = {"se",      "cv",      "var", "min",   "max",
                                 "minimum", "maximum", "n",   "count", "range"};
   if (cell.empty() || cell.size() > 24 || (cell[0] >= '+' && cell[0] <= '9'))
@@ -43,12 +60,27 @@ SummaryLabel summary_label(std::string_view cell) {
   std::string word = fold_case(cell);
   if (kTotals.contains(word)) return SummaryLabel::anywhere;
   if (kMeans.contains(word)) return SummaryLabel::at_foot;
-  word.resize(std::min(word.size(), word.find('(')));
+  word.resize(std::min({word.size(), word.find('('), word.find("±"), word.find(" of ")}));
   std::erase_if(word,
                 [](char c) { return std::string_view(" ._-%").find(c) != std::string_view::npos; });
   return kSpreads.contains(word)  ? SummaryLabel::closing
          : kOthers.contains(word) ? SummaryLabel::doubtful
                                   : SummaryLabel::none;
+}
+
+/// A known word may also open or close a label, as in "A Total" and "Avg. mass".
+Naming naming_of(std::string_view cell) {
+  const auto is_certain = [](std::string_view word) {
+    const SummaryLabel label = summary_label(word);
+    return label == SummaryLabel::anywhere || label == SummaryLabel::at_foot;
+  };
+  const SummaryLabel whole = summary_label(cell);
+  if (whole == SummaryLabel::doubtful || (whole == SummaryLabel::closing && cell.size() <= 2))
+    return Naming::possible;
+  const size_t space = cell.find_first_of(" .");
+  const bool in_part = space != cell.npos && (is_certain(cell.substr(0, space)) ||
+                                              is_certain(cell.substr(cell.rfind(' ') + 1)));
+  return whole != SummaryLabel::none || in_part ? Naming::certain : Naming::none;
 }
 
 struct LabelledRow {
@@ -109,8 +141,14 @@ std::optional<size_t> find_bare_sum(const Sheet& sheet, const Rows& rows, Span s
 void settle_totals(const Sheet& sheet, Span span, const Format& format, TableLayout& layout) {
   if (format.totals == false) return;
   Rows& rows = layout.rows;
+  const std::vector<StatisticRow> statistics =
+      find_statistic_rows(sheet, rows, span, format.decimal.value_or('.'), naming_of);
+  const auto is_dropped = [&](size_t i) {
+    return format.totals && std::ranges::binary_search(statistics, i, {}, &StatisticRow::row);
+  };
   size_t closing = rows.size();
-  while (closing > 0 && find_label(sheet, rows, closing - 1, span).label != SummaryLabel::none)
+  while (closing > 0 && (is_dropped(closing - 1) ||
+                         find_label(sheet, rows, closing - 1, span).label != SummaryLabel::none))
     --closing;
   const auto message = [&](size_t i, size_t column) {
     return sheet.at(rows[i],
@@ -120,6 +158,10 @@ void settle_totals(const Sheet& sheet, Span span, const Format& format, TableLay
   };
   Indices totals;
   for (size_t i = 0; i < rows.size(); ++i) {
+    if (is_dropped(i)) {
+      totals.push_back(i);
+      continue;
+    }
     const auto [label, labelled] = find_label(sheet, rows, i, span);
     std::optional<size_t> column;
     if (label != SummaryLabel::none && (label < SummaryLabel::closing || i >= closing))
@@ -135,6 +177,16 @@ void settle_totals(const Sheet& sheet, Span span, const Format& format, TableLay
     if (!column) continue;
     if (!format.totals) throw InputError(message(i, *column));
     totals.push_back(i);
+  }
+  // Numbers can agree by chance, and a `where` may deal with such rows, so these stop nothing.
+  if (!format.totals && !statistics.empty())
+    layout.doubts.push_back(message(statistics[0].row, statistics[0].column));
+  const auto unnamed = std::ranges::find(statistics, false, &StatisticRow::named);
+  if (format.totals && unnamed != statistics.end()) {
+    layout.notes.push_back(sheet.at(
+        rows[unnamed->row],
+        fmt::format("the row labelled {} was left out, as its numbers sum up the rows beside it",
+                    quote_cell(sheet.cell(rows[unnamed->row], unnamed->column)))));
   }
   for (const size_t i : totals) rows[i].line = 0;
   std::erase_if(rows, [](const Sheet::Row& row) { return row.line == 0; });

@@ -9,6 +9,7 @@
 #include "core/limits.h"
 #include "problem/language/distribution_call.h"
 #include "problem/language/functions.h"
+#include "problem/language/indexing.h"
 
 namespace retrodict::impl {
 namespace {
@@ -119,6 +120,7 @@ std::optional<Operand> Model::declare(const std::string& name) {
                     "parameters belong in [model]",
                     name));
   }
+  refuse_other_order(build->sources, form, given, law.place);
   Operand value = spread_together({form, {node, given.shape}}, law.place);
   value.node = spread(node, value.size());
   return declared_[name] = value;
@@ -148,6 +150,7 @@ Operand Model::declare_random(const ConfigNode& entry, const ConfigNode& law, Op
   if (!form.shape.empty()) subject.size = form.size();
   const DistributionCall call =
       evaluate_distribution(parse_formula(law.string, law.place), scope, subject);
+  refuse_other_order(build->sources, form, call.form, law.place);
   form = spread_together({form,
                           {.shape = call.form.shape,
                            .labels = call.form.labels,

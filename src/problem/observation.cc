@@ -7,6 +7,7 @@
 
 #include "problem/build_context.h"
 #include "problem/language/distribution_call.h"
+#include "problem/language/indexing.h"
 
 namespace retrodict::impl {
 namespace {
@@ -117,6 +118,7 @@ Observation read_observation(const ConfigNode& entry, Scope& scope, BuildContext
                              .kept = count > 0 && count < size ? &observation.kept : nullptr,
                              .checks_ranges = count > 0,
                              .custom = &build.description.distributions});
+  refuse_other_order(build.sources, call.form, observation.data, entry.place);
   observation.inputs = call.form.uses;
   observation.log_likelihood = scope.graph().constant(0);
   if (count == 0) return observation;

@@ -8,6 +8,7 @@
 
 #include "core/limits.h"
 #include "formula/intervals.h"
+#include "problem/event_checks.h"
 
 namespace retrodict::impl {
 namespace {
@@ -103,6 +104,15 @@ class GroupReader {
     return value_of(part, graph_);
   }
 
+  void refuse_ungrouped_rows(const Datum& datum) {
+    const Datum* groups = context_.groups_of(*datum.table);
+    if (groups == nullptr || groups->size() != datum.column.numbers.size()) return;
+    for (const size_t row : context_.rows_of(*groups, "")) {
+      if (!std::isnan(datum.column.numbers[row]))
+        groups->fail_at(row, "the group is missing; fill it in, or leave the row out");
+    }
+  }
+
   Operand column(View view, const Datum& datum, const SourceLocation& place) {
     const bool is_time = context_.time_columns.contains(&datum);
     if (is_time && view == View::rates) return {context_.time()};
@@ -123,6 +133,7 @@ class GroupReader {
         place.fail(fmt::format("[predict] cannot replace '{}', which drives the ODE", datum.name));
     }
     if (!in_rows) return value_of(datum, graph_);
+    if (view == View::knots) refuse_ungrouped_rows(datum);
     if (rows.empty()) {
       try {
         place.fail(
@@ -252,13 +263,20 @@ class GroupReader {
                                       times.size(), elements.size(), amounts.size()));
     }
     if (context_.new_inputs.empty()) record(event, at, add, elements);
+    for (const Operand* operand : {&at, &state, &add}) {
+      for (const Datum* part : operand->uses) {
+        const Datum* whole = context_.build.sources.find(part->name);
+        if (whole != nullptr && whole->table)
+          context_.event_tables[{&event, *whole->table}].columns.insert(whole);
+      }
+    }
     if (together) {
       for (size_t k = 0; k < elements.size(); ++k) {
         const Node amount = amounts.size() == 1 ? amounts : slice(amounts, k, 1);
-        add_events(when, times, amount, add, {elements[k]});
+        add_events(event, at, amount, add, {elements[k]});
       }
     } else {
-      add_events(when, times, amounts, add, elements);
+      add_events(event, at, amounts, add, elements);
     }
   }
 
@@ -323,17 +341,45 @@ class GroupReader {
     }
   }
 
-  void add_events(const ConfigNode& when, Node times, Node amounts, const Operand& add,
+  /// The whole column from which each of the events takes its time, or null.
+  const Datum* column_of_times(const Operand& at) {
+    for (const Datum* part : at.uses) {
+      const Datum* whole = context_.build.sources.find(part->name);
+      if (whole != nullptr && whole->table && part->shape == Indices{at.size()} &&
+          rows_in(*whole).size() == at.size())
+        return whole;
+    }
+    return nullptr;
+  }
+
+  [[noreturn]] void refuse_event(const ConfigNode& when, const Datum* column, size_t row,
+                                 double time) {
+    std::string message = fmt::format(
+        "the event at {} is not at or after the ODE's start, {}; set an earlier `start` in [ode]",
+        time, group_.start);
+    if (column != nullptr) message = find_other_time_form(context_, *column).value_or(message);
+    if (std::isnan(time))
+      message = "this event has an amount but no time; fill it in, or leave the row out";
+    if (column != nullptr) column->fail_at(rows_in(*column)[row], message);
+    when.place.fail(message);
+  }
+
+  void add_events(const ConfigNode& event, const Operand& at, Node amounts, const Operand& add,
                   const Indices& elements) {
+    const Node times = at.node;
+    const Datum* column = column_of_times(at);
+    const Indices table_rows = column != nullptr ? rows_in(*column) : Indices();
+    EventTable* table =
+        column != nullptr ? &context_.event_tables[{&event, *column->table}] : nullptr;
+    if (table != nullptr) table->times = column;
     std::map<size_t, Indices> rows_by_element;
     for (size_t row = 0; row < times.size(); ++row) {
       if (lacks_amount(add, times.size(), row)) continue;
       if (amounts.is_constant() && amounts.values()[row % amounts.size()] == 0) continue;
-      if (times.is_constant() && !(times.values()[row] >= group_.start)) {
-        when.place.fail(
-            fmt::format("the event at {} is not at or after the ODE's start, {}; set an "
-                        "earlier `start` in [ode]",
-                        times.values()[row], group_.start));
+      if (times.is_constant()) {
+        const double time = times.values()[row];
+        if (!(time >= group_.start)) refuse_event(event.at("at"), column, row, time);
+        if (table != nullptr && time > context_.latest) table->late[table_rows[row]] = time;
       }
       rows_by_element[elements[row % elements.size()]].push_back(row);
     }

@@ -8,6 +8,13 @@
 
 namespace retrodict::impl {
 
+/// What one of [[ode.events]] takes from one table, over all solves.
+struct EventTable {
+  std::set<const Datum*> columns;
+  const Datum* times = nullptr;   ///< the one that `at` uses
+  std::map<size_t, double> late;  ///< by row, the times that follow every observation
+};
+
 /// What the solves of one [ode] have in common.
 struct OdeContext {
   const ConfigNode& table;
@@ -17,7 +24,10 @@ struct OdeContext {
   std::set<std::string> used_inputs;        ///< those of them that a solve has needed
   std::set<const Datum*> time_columns;
   std::string by;  ///< the name of the grouping column in any table; empty for none
-  double earliest = kInfinity;
+  std::vector<std::string> observed_tables;
+  const Datum* first_times = nullptr;  ///< the column that the first of `time` uses
+  std::map<std::pair<const ConfigNode*, std::string>, EventTable> event_tables;
+  double earliest = kInfinity, latest = -kInfinity;
   double date_origin = kNaN;  ///< of the first column of times, from which all dates count here
 
   /// What to add to a column of dates, since each counts from its own earliest; 0 for any other.

@@ -7,6 +7,7 @@
 #include <exception>
 #include <utility>
 
+#include "problem/event_checks.h"
 #include "problem/ode_group.h"
 
 namespace retrodict::impl {
@@ -121,6 +122,7 @@ class OdeSection : public ForwardSection {
       for (Track& track : tracks_) {
         if (!track.fault) assign_solves(track);
       }
+      if (context_.new_inputs.empty()) check_event_tables(context_);
       lay_out_outputs(place);
     } catch (const InputError&) {
       fault_ = std::current_exception();  // a caller may go on to ask for another state
@@ -148,8 +150,12 @@ class OdeSection : public ForwardSection {
       if (times.datum != nullptr) context_.time_columns.insert(times.datum);
       if (times.datum != nullptr && k == 0) context_.date_origin = times.datum->column.date_origin;
       const double shift = context_.date_shift(times.datum);
-      for (const double time : times.node.values())
+      for (const double time : times.node.values()) {
         context_.earliest = std::fmin(context_.earliest, time + shift);
+        context_.latest = std::fmax(context_.latest, time + shift);
+      }
+      if (k == 0 && times.uses.size() == 1) context_.first_times = times.uses[0];
+      context_.observed_tables.push_back(track.table);
       if (!std::isfinite(context_.earliest)) entry.place.fail("the times must be finite numbers");
       if (std::ranges::count(tracks_, track.table, &Track::table) > 0) {
         entry.place.fail("a table can have only one column of times");

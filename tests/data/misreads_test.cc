@@ -44,7 +44,8 @@ TEST(Misreads, DigitsThatSpillIntoASpareColumn) {
 }
 
 TEST(Misreads, RowsOfStatistics) {
-  for (const char* label : {"SD", "s.d.", "Std. Dev.", "SEM", "Mean (n=2)", "%RSD"}) {
+  for (const char* label :
+       {"SD", "s.d.", "Std. Dev.", "SEM", "Mean (n=2)", "Mean ± SD", "Ecart-type", "%RSD"}) {
     expect_message(fmt::format("id,y\na,1\nb,3\n{},1.4\n", label), {":4:", label, "totals"});
   }
   EXPECT_EQ(digest("id,y\na,1\nb,3\nMean,2\nSD,1.4\nSE,1\nn,2\n",
@@ -53,6 +54,59 @@ TEST(Misreads, RowsOfStatistics) {
   EXPECT_EQ(digest("state,y\nND,1\nSD,3\nTN,2\n", {}, {"y"}), "y=1 3 2");
   EXPECT_EQ(digest("land,y\nDK,1\nNO,3\nSE,2\n", {}, {"y"}), "y=1 3 2");
   expect_parts(doubts("id,y\na,1\nb,3\nSE,1\n", {"y"}), {":4:", "'SE'"});
+}
+
+TEST(Misreads, StatisticsAreToldByTheirNumbers) {
+  for (const char* rows :
+       {"A,10|A,12|Mean,11|SD,1.41|B,11|B,13|Mean,12|SD,1.41",
+        "A,10|A,12|A Total,22|B,11|B,13|B Total,24|Grand Total,46",
+        "A,10|A,12|A Ergebnis,22|B,11|B,13|B Ergebnis,24|Gesamtergebnis,46",
+        "wet,10|wet,12|Medel,11|dry,11|dry,13|Medel,12",
+        "A,10|B,12|C,11|D,13|N,4|Mean,11.5|SD,1.29|SE,0.645|Min,10|Median,11.5|Max,13|CV%,11.2|"
+        "Geometric Mean,11.45",
+        "A,10|B,12|C,11|D,13|Anzahl,4|Mittelwert,11.5|Standardabweichung,1.29",
+        "A,10|B,12|C,11|D,13|Avg.,11.5|STDEV.S,1.29", "A,10|B,12|C,11|D,13|,11.5|,1.29",
+        "Ann,10|Bob,12|Eva,11|Tom,13|Gemiddeld,11.5|Laagste,10",
+        "Mean,11.5|SD,1.29|A,10|B,12|C,11|D,13"}) {
+    std::string content = fmt::format("id,y|{}|", rows);
+    std::ranges::replace(content, '|', '\n');
+    EXPECT_EQ(digest(content, {{"totals", ConfigNode::of_flag(true)}}, {"y"}), "y=10 12 11 13")
+        << rows;
+  }
+  expect_parts(doubts("id,y\nA,10\nB,13\nKeskiarvo,11.5\n", {"y"}),
+               {":4:", "'Keskiarvo'", "totals"});
+}
+
+TEST(Misreads, ADatumMayEqualAStatistic) {
+  for (const char* content :
+       {"id,y\nA,10\nB,12\nC,11\n", "id,y\nA,10\nB,12\ncontrol,10\n",
+        "id,y\nA,10\nA,12\ncontrol,11\ncontrol,9\n", "id,y\nAnn,10\nBob,12\nEva,14\nTom,12\n",
+        "id,y\nNC,10\nND,12\nSD,11\nTN,9\n", "id,y\nA,5\nB,5\nblank,5\n"}) {
+    EXPECT_EQ(doubts(content, {"y"}), "") << content;
+    EXPECT_EQ(digest(content, {{"totals", ConfigNode::of_flag(true)}}), digest(content));
+  }
+}
+
+TEST(Misreads, RowNamesWithNoHeader) {
+  expect_message("x y site\n1 11 2.5 north\n2 12 4.1 south\n", {":2:", "row names"}, {},
+                 {"x", "y"});
+}
+
+TEST(Misreads, AYearThatMayComeFirst) {
+  const char* content = "t,y\n24.03.14,1\n24.03.15,2\n";
+  expect_parts(doubts(content, {"t", "y"}), {":2:", "%y.%m.%d"});
+  EXPECT_EQ(digest(content, {{"date_format", text("%y.%m.%d")}}, {"t"}), "t=0 1");
+  EXPECT_EQ(doubts("t,y\n14.03.24,1\n15.03.24,2\n", {"t", "y"}), "");
+}
+
+TEST(Misreads, AWholeColumnInAnotherForm) {
+  expect_message("x,y\n1,25%\n2,41%\n", {":2:", "most of the column"});
+  expect_message("t,y\n28-Feb,1\n01-Mar,2\n", {":2:", "date_format"});
+  expect_message("x,y\n1,25\n2,41*\n3,7\n", {":3:", "missing ="});
+}
+
+TEST(Misreads, AHeaderBehindSeveralHashes) {
+  EXPECT_EQ(read("##Temp;Mass\n1;2\n3;4\n", {}, {"Temp", "Mass"}).columns[0].header, "Temp");
 }
 
 TEST(Misreads, AQuoteThatSwallowsARow) {

@@ -51,5 +51,26 @@ TEST(Labels, DoNotGiveWayToPositionsInSilence) {
   EXPECT_EQ(remarks_on("[5, 6, 7][ID]"), 0);
 }
 
+TEST(Labels, PickTheRowsOfATableThatHasTheSameColumn) {
+  const Problem problem = problem_from(
+      kSubjects + "tables.g = { ID = [2, 3, 1], w = [20, 30, 10] }\nderived.d = 'g.w[ID] + v[ID]'");
+  const NamedRows rows = problem.candidates[0]->quantities(Matrix::repeat({30, 10, 20, 3, 1, 2}),
+                                                           Quantities::all_but_random);
+  EXPECT_THAT(rows.values.values(), ElementsAre(33, 11, 22));
+}
+
+TEST(Labels, NeverMeetATableInAnotherOrder) {
+  for (const std::string line :
+       {"derived.d = 'u * g.w'", "derived.d = 'g.w @ u'", "derived.d = 'max(u, g.w)'",
+        "prior.z = { dist = 'normal(g.w, 1)', by = 'ID' }", "prior.z = { dist = 'g.w', by = 'ID' }",
+        "likelihood.'g.w' = 'normal(u, 1)'"}) {
+    const std::string toml = kSubjects + line + "\ntables.g.w = [1, 2, 3]\n";
+    EXPECT_THAT(refusal_of(toml + "tables.g.ID = [1, 2, 3]"), testing::HasSubstr("by = \"g.ID\""))
+        << line;
+    EXPECT_EQ(refusal_of(toml + "tables.g.ID = [3, 1, 2]"), "") << line;
+    EXPECT_EQ(refusal_of(toml), "") << line;
+  }
+}
+
 }  // namespace
 }  // namespace retrodict::impl

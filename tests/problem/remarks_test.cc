@@ -65,6 +65,48 @@ TEST(Remarks, ATableOfEventsLacksTheGroupsColumn) {
   EXPECT_EQ(remark("events-shared", toml + "tables.dose.ID = [1, 2]"), "");
 }
 
+/// Samples of S1 and S2, and a table of two doses.
+std::string dosed(const std::string& ids, const std::string& times,
+                  const std::string& rest = "ode.by = 'id'\ndata.t = [0, 24]") {
+  return R"toml(
+    prior.k = "uniform(0.01, 1)"
+    ode.time = "t"
+    ode.states.A = { initial = 0, rate = "-k * A" }
+    ode.events = [{ at = "g.t", state = "A", add = "g.mg" }]
+    likelihood.c = "normal(A, 1)"
+    data.id = ["S1", "S2"]
+    data.c = [0, 1]
+    tables.g.mg = [100, 100]
+    tables.g.id = )toml" +
+         ids + "\ntables.g.t = " + times + "\n" + rest;
+}
+
+TEST(Remarks, AnEventBelongsToNoObservedGroup) {
+  EXPECT_TRUE(problem_from(dosed("['S2', 'S2']", "[0, 12]")).warnings.empty());
+  EXPECT_THAT(remark("events-unmatched", dosed("['S1', 'X']", "[0, 0]")), HasSubstr("element 2"));
+  EXPECT_THAT(refusal_of(dosed("['S1', '']", "[0, 12]")), HasSubstr("element 2 of 'g.id'"));
+  const std::string filter = "\ndata.where = 'c == 0'";
+  EXPECT_EQ(remark("events-unmatched", dosed("['S1', 'S2']", "[0, 0]") + filter), "");
+  EXPECT_THAT(remark("events-unmatched", dosed("['S1', 's01']", "[0, 0]") + filter),
+              HasSubstr("did you mean 'S1'"));
+}
+
+TEST(Remarks, EventsHaveGroupsButTheOdeHasNone) {
+  EXPECT_THAT(remark("events-shared", dosed("['S1', 'S2']", "[0, 0]", "data.t = [0, 24]")),
+              HasSubstr("by = \"id\""));
+}
+
+TEST(Remarks, EventsKeepAnotherTimeThanTheObservations) {
+  const std::string ids = "['S1', 'S2']";
+  EXPECT_THAT(remark("event-times", dosed(ids, "['00:00', '12:00']")), HasSubstr("plain numbers"));
+  EXPECT_THAT(remark("event-times", dosed(ids, "[0, 720]")), HasSubstr("element 2"));
+  EXPECT_THAT(refusal_of(dosed(ids, "[0, nan]")), HasSubstr("element 2 of 'g.t'"));
+  const std::string dated = "ode.by = 'id'\ndata.t = ['2024-03-01 02:00', '2024-03-02 02:00']";
+  EXPECT_THAT(refusal_of(dosed(ids, "['02:00', '12:00']", dated)), HasSubstr("no date"));
+  EXPECT_THAT(refusal_of(dosed(ids, "['2024-03-01T02:00+02:00', '2024-03-01T14:00+02:00']", dated)),
+              HasSubstr("time zone"));
+}
+
 TEST(Remarks, NoObservationIsLeft) {
   const std::string model = "likelihood.y = 'normal(a, 1)'\nprior.a = 'normal(0, 1)'\n";
   EXPECT_THAT(remark("no-observations", model + "data.y = [nan, nan]"), HasSubstr("the prior"));

@@ -105,6 +105,12 @@ TEST_F(LineOrder, EchoedNumberMakesOtherLinesHarmless) {
   EXPECT_TRUE(noisy->warnings().empty());
 }
 
+TEST_F(LineOrder, TimeOutTellsWhatCameInPlaceOfAnAnswer) {
+  const std::string keys = R"("persistent": true, "timeout": 0.3)";
+  EXPECT_TRUE(mentions(failure_of(*script("take; printf solving; sleep 30", keys)), "'solving'"));
+  EXPECT_TRUE(mentions(failure_of(*script("take; sleep 30", keys), 2), "flushes"));
+}
+
 TEST_F(LineOrder, MissingOrWrongNumberStopsTheRun) {
   EXPECT_TRUE(mentions(complaint(*numbered("give $x")), "must repeat its request's 'n'"));
   EXPECT_TRUE(mentions(complaint(*numbered("n=1; say $x")), "At request 2"));

@@ -55,6 +55,7 @@ TEST(OutputFiles, EveryLayoutOfATableGivesTheSameColumn) {
        {"t,head\n1,2.5\n2,-4\n", "\xEF\xBB\xBF\"t\",\"head\"\r\n1,\"2.5\"\r\n2,-4",
         "T;HEAD\n1;2.5\n\n2;-4\n", "# t head\n1\t2.5\n# note 7\n2\t-4\n",
         "Report\n*****\n t   head\n --- ---\n 1  2.5\n 2 -4\n\nEnd of run\n",
+        "T (d)  HEAD (m)\n1 2.5\n2 -4\n", "t [d],head [m]\n1,2.5\n2,-4\n",
         "well, head\r\"A, north\", 2.5\rB 2, -4\r"}) {
     EXPECT_EQ(numbers_from(text, 2, {.column_name = "head"}), (Vector{2.5, -4})) << text;
     EXPECT_EQ(numbers_from(text, 2, {.column = 2}), (Vector{2.5, -4})) << text;
@@ -76,7 +77,7 @@ TEST(OutputFiles, WhatCouldBeMisreadIsRefused) {
   EXPECT_TRUE(mentions(refusal("0,5 1,5\n2,5 3,5\n", {.column = 1}), "decimal commas"));
   EXPECT_TRUE(mentions(refusal("1 2", {.after = "HEADS"}), "lacks 'HEADS'"));
   EXPECT_TRUE(mentions(refusal("a b\n1 2", {.column_name = "c"}), "no column 'c'"));
-  EXPECT_TRUE(mentions(refusal("time (s) head flow\n1 2 3\n4 5 6", {.column_name = "head"}),
+  EXPECT_TRUE(mentions(refusal("model time head flow\n1 2 3\n4 5 6", {.column_name = "head"}),
                        "4 headings over 3 cells"));
 }
 

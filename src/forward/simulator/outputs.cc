@@ -70,26 +70,48 @@ struct OutputColumn {
   size_t position = 0, headings = 0;
 };
 
-/// The line of headings may be written as a comment.
-OutputColumn find_heading(std::string_view line, std::string_view name) {
-  line.remove_prefix(std::min(line.find_first_not_of("#!% \t"), line.size()));
+/// A heading may be named with or without its unit in brackets.
+OutputColumn find_among(const std::vector<std::string>& headings, std::string_view name) {
+  auto found = std::ranges::find(headings, name);
   const std::string folded = fold_case(name);
-  if (fold_case(line).find(folded) == std::string::npos) return {};
-  const OutputRow row = split_output_row(line);
-  auto found = std::ranges::find(row, name, &OutputCell::text);
-  if (found == row.end()) {
-    found =
-        std::ranges::find(row, folded, [](const OutputCell& cell) { return fold_case(cell.text); });
+  if (found == headings.end()) found = std::ranges::find(headings, folded, fold_case);
+  if (found == headings.end()) {
+    const auto is_bare_name = [&](std::string_view heading) {
+      return fold_case(without_margins(heading.substr(0, heading.find_first_of("([")))) == folded;
+    };
+    if (std::ranges::count_if(headings, is_bare_name) == 1)
+      found = std::ranges::find_if(headings, is_bare_name);
   }
-  const size_t index = found - row.begin();
-  return index == row.size() ? OutputColumn{} : OutputColumn{index + 1, row.size()};
+  const size_t index = found - headings.begin();
+  return index == headings.size() ? OutputColumn{} : OutputColumn{index + 1, headings.size()};
+}
+
+/// The line of headings may be written as a comment. A word in brackets is a heading of its own,
+/// or else a unit of the one before, so there may be two readings.
+std::vector<OutputColumn> find_heading(std::string_view line, std::string_view name) {
+  line.remove_prefix(std::min(line.find_first_not_of("#!% \t"), line.size()));
+  if (fold_case(line).find(fold_case(name)) == std::string::npos) return {};
+  std::vector<std::string> words, with_units;
+  for (const OutputCell& cell : split_output_row(line)) {
+    const std::string& word = words.emplace_back(cell.text);
+    if (!with_units.empty() && word.find_first_of("([") == 0) {
+      with_units.back() += " " + word;
+    } else {
+      with_units.push_back(word);
+    }
+  }
+  std::vector<OutputColumn> readings{find_among(words, name), find_among(with_units, name)};
+  std::erase_if(readings, [](const OutputColumn& column) { return column.position == 0; });
+  return readings;
 }
 
 /// What a line adds to the output: nothing if it is a title, a rule or a comment.
-Vector numbers_in_line(std::string_view line, OutputColumn column) {
+Vector numbers_in_line(std::string_view line, const std::vector<OutputColumn>& readings) {
   line = without_margins(line);
   if (line.find_first_of("#!%") == 0 || line.find_first_not_of('*') == line.npos) return {};
   const OutputRow row = split_output_row(line);
+  const auto fitting = std::ranges::find(readings, row.size(), &OutputColumn::headings);
+  const OutputColumn column = fitting != readings.end() ? *fitting : readings[0];
   if (column.position > 0) {
     if (column.position > row.size() || !row[column.position - 1].number) return {};
     if (column.headings > 0 && column.headings != row.size()) {
@@ -115,18 +137,19 @@ Vector read_output_table(std::string_view text, const OutputSource& source) {
     // A numbered column starts below the marker, whose own line may hold a time or a count.
     if (source.column > 0) text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
   }
-  OutputColumn column{source.column};
+  std::vector<OutputColumn> readings;
+  if (source.column > 0 || source.column_name.empty()) readings.push_back({source.column});
   Vector values;
   for (std::string_view line : lines_of(text)) {
-    if (column.position == 0 && !source.column_name.empty()) {
-      column = find_heading(line, source.column_name);
+    if (readings.empty()) {
+      readings = find_heading(line, source.column_name);
       continue;
     }
-    const Vector numbers = numbers_in_line(line, column);
+    const Vector numbers = numbers_in_line(line, readings);
     if (numbers.empty() && !values.empty() && !source.after.empty()) break;
     append(values, numbers);
   }
-  if (column.position == 0 && !source.column_name.empty()) {
+  if (readings.empty()) {
     throw UnreadableOutput(fmt::format("has no column '{}'", source.column_name));
   }
   return values;

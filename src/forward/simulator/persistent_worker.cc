@@ -53,6 +53,16 @@ Reply reply_from(std::string_view line, const LineProtocol& protocol, const Proc
 
 Reply unanswered(ResidentProcess& resident, Process::Event event, double timeout) {
   Reply reply = resident.process().failure(kPersistentSubject, event, timeout);
+  if (event == Process::Event::timed_out) {
+    const std::string printed = ending_of(resident.process().output());
+    if (!printed.empty()) {
+      reply.failure +=
+          fmt::format("; it printed '{}', but no answer on a line of its own", printed);
+    } else if (resident.process().answers() == 0) {
+      reply.failure +=
+          "; nothing came from it, so see that it flushes its output after each answer";
+    }
+  }
   resident.stop();
   return reply;
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "distributions/families.h"
+#include "problem/language/indexing.h"
 
 namespace retrodict::impl {
 namespace {
@@ -148,6 +149,7 @@ class CallReader {
                                            subject_.name, *subject_.size, value.describe()));
     }
     form_ = spread_together({form_, value}, expression.place);
+    refuse_other_order(scope_.names().sources, form_, form_, expression.place);
     if (node.is_constant() && subject_.is_prior) refuse_gaps(value);
     return subject_.kept != nullptr && node.size() > 1 ? gather(node, *subject_.kept) : node;
   }

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "data/cell.h"
+
 namespace retrodict::impl {
 namespace {
 
@@ -108,7 +110,68 @@ Node cell_positions(Node rows, Node cols, size_t width, const SourceLocation& pl
   return static_cast<double>(width) * gather(rows, row_of_cell) + gather(cols, col_of_cell);
 }
 
+/// Its labels, if each row has one of its own.
+Labels labels_of_key(const Datum& datum) {
+  auto labels = std::make_shared<std::vector<std::string>>();
+  std::unordered_set<std::string> seen{""};
+  for (size_t row = 0; row < datum.size(); ++row) {
+    if (!seen.insert(labels->emplace_back(datum.label(row))).second) return {};
+  }
+  return labels;
+}
+
+/// Columns of two tables that have one name.
+bool are_namesakes(const Datum& a, const Datum& b) {
+  const auto own_name = [](const Datum& datum) {
+    return fold_case(datum.name.substr(datum.name.rfind('.') + 1));
+  };
+  return a.table && b.table && a.name != b.name && a.table != b.table && own_name(a) == own_name(b);
+}
+
+/// Whether a column's cells are these labels, and not numbers that happen to look like them.
+bool names_groups(const Sources& sources, const Datum& column,
+                  const std::vector<std::string>& labels) {
+  return column.column.numbers.empty() ||
+         std::ranges::any_of(sources.all(), [&](const Datum& other) {
+           return are_namesakes(column, other) && other.label(0) == labels[0];
+         });
+}
+
 }  // namespace
+
+void label_by_namesake(const Sources& sources, Operand& from, const Operand& index) {
+  if (from.labels || from.shape.size() != 1 || from.uses.empty() || !is_column(index)) return;
+  for (const Datum& key : sources.all()) {
+    if (key.table != from.uses[0]->table || key.shape != from.shape ||
+        !are_namesakes(key, *index.datum))
+      continue;
+    return from.carry_labels(labels_of_key(key));
+  }
+}
+
+void refuse_other_order(const Sources& sources, const Operand& grouped, const Operand& rows,
+                        const SourceLocation& place) {
+  if (!grouped.labels || grouped.shape.size() != 1 || rows.shape != grouped.shape ||
+      rows.uses.empty())
+    return;
+  const std::vector<std::string>& labels = *grouped.labels;
+  const std::unordered_set<std::string_view> known(labels.begin(), labels.end());
+  std::string fault;
+  for (const Datum& key : sources.all()) {
+    if (key.table != rows.uses[0]->table || key.shape != rows.shape) continue;
+    const Labels own = labels_of_key(key);
+    if (same_labels(own, grouped.labels)) return;
+    if (!own || !names_groups(sources, key, labels)) continue;
+    for (size_t row = 0; row < labels.size() && fault.empty(); ++row) {
+      if ((*own)[row] == labels[row] || !known.contains((*own)[row])) continue;
+      fault = fmt::format(
+          "the group '{0}' would meet row {1} of '{2}', where '{3}' is '{4}'; declare the "
+          "parameter with by = \"{3}\", so that its groups come in that table's order",
+          labels[row], row + 1, rows.uses[0]->name, key.name, (*own)[row]);
+    }
+  }
+  if (!fault.empty()) place.fail(fault);
+}
 
 Operand pick_elements(const Operand& from, const std::vector<Operand>& indices,
                       const SourceLocation& place) {

@@ -122,6 +122,8 @@ Operand Scope::evaluate_parts(const Expression& expression) {
     const Operand next = evaluate(operands[k]);
     if (operands[k].joint == "^" && result.node && !is_whole_number(next.node))
       result.node = states.at_least_zero(result.node);
+    refuse_other_order(names_.sources, result, next, operands[k].joint_place());
+    refuse_other_order(names_.sources, next, result, operands[k].joint_place());
     result = combine(operands[k].joint, result, next, operands[k].joint_place(), graph());
   }
   return result;
@@ -149,18 +151,21 @@ Operand Scope::evaluate_call(const Expression& call) {
   }
   if (function.needs_sign() && arguments[0].node)
     arguments[0].node = states.at_least_zero(arguments[0].node);
-  return function.evaluate(arguments, call.place);
+  Operand result = function.evaluate(arguments, call.place);
+  refuse_other_order(names_.sources, result, result, call.place);
+  return result;
 }
 
 Operand Scope::evaluate_index(const Expression& index) {
   const Expression& source = index.operands[0];
   const bool of_data = belongs_to_whole(source);
-  const Operand from = (of_data ? whole() : *this).evaluate(source);
+  Operand from = (of_data ? whole() : *this).evaluate(source);
   if (from.on_new_rows && from.shape.size() == 1) {
     index.place.fail("this picks among the rows of the data, so it has no value at new inputs");
   }
   std::vector<Operand> indices;
   for (size_t k = 1; k < index.operands.size(); ++k) indices.push_back(evaluate(index.operands[k]));
+  if (indices.size() == 1) label_by_namesake(names_.sources, from, indices[0]);
   Operand picked = pick_elements(from, indices, index.operands.back().place);
   remark_on_positions(names_, source.kind == Kind::name ? source.word : "", from, indices);
   return picked;

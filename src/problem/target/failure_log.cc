@@ -82,15 +82,42 @@ std::string trace_cause(const Model& model, const Vector& parameters) {
   return "the likelihood or an input of the model is not finite";
 }
 
+/// Without the decimal numbers in it, which differ from point to point. Whole numbers, such as a
+/// line or an exit status, tell causes apart.
+std::string kind_of_cause(std::string_view cause) {
+  constexpr std::string_view kNumeral = "0123456789.+-EeDd";
+  std::string kind;
+  for (size_t i = 0; i < cause.size(); ++i) {
+    if (cause[i] != '.' || i + 1 == cause.size() || cause[i + 1] < '0' || cause[i + 1] > '9') {
+      kind += cause[i];
+      continue;
+    }
+    kind.resize(kind.find_last_not_of("0123456789+- ") + 1);
+    kind += '#';
+    i = std::min(cause.find_first_not_of(kNumeral, i), cause.size()) - 1;
+  }
+  return kind;
+}
+
 }  // namespace
 
 void FailureLog::add(const std::string& cause, Vector parameters, double log_prior) {
   const std::scoped_lock lock(mutex_);
-  const bool known = counts_.size() < kCausesKept || counts_.contains(cause);
-  CauseCount& cause_count = counts_[known ? cause : "other causes"];
+  const std::string kind = kind_of_cause(cause);
+  auto entry = std::ranges::find_if(
+      counts_, [&](const auto& other) { return kind_of_cause(other.first) == kind; });
+  const bool known = entry != counts_.end();
+  if (!known)
+    entry = counts_.try_emplace(counts_.size() < kCausesKept ? cause : "other causes").first;
+  CauseCount& cause_count = entry->second;
   if (cause_count.count++ == 0 || log_prior > cause_count.log_prior) {
     cause_count.example = parameters;
     cause_count.log_prior = log_prior;
+    if (known) {  // the wording is that of the example
+      auto node = counts_.extract(entry);
+      node.key() = cause;
+      counts_.insert(std::move(node));
+    }
   }
   if (latest_.size() == kPointsKept) latest_.pop_front();
   latest_.push_back(std::move(parameters));

@@ -25,6 +25,25 @@ bool has_decimal_comma(std::string_view line, size_t at) {
   return word != without_margins(line) && number_of(std::string(word).replace(comma, 1, "."));
 }
 
+/// Before `start`, if the field from there to `end` has lost its sign or its first digits.
+size_t start_of_number(std::string_view line, size_t start, size_t end) {
+  if (start == 0 || line[start] == '-' || line[start] == '+') return start;
+  if (line[start - 1] == '-') return start - 1;
+  const size_t word = line.find_last_of(" \t,;=", start - 1) + 1;
+  return number_of(line.substr(word, end - word)) ? word : start;
+}
+
+/// Past `end`, if the field has lost more than its last decimals.
+size_t end_of_number(std::string_view line, size_t start, size_t end) {
+  std::string_view rest = line.substr(start);
+  // A second point shows that the digits belong to the next field.
+  if (!take_number(rest) || rest.starts_with('.') || line.size() - rest.size() <= end) return end;
+  const size_t whole = line.size() - rest.size();
+  if (line[end] == '-' || line[end] == '+') return end;
+  const bool has_exponent = line.substr(start, whole - start).find_first_of("EeDd") != line.npos;
+  return has_exponent || line.substr(start, end - start).find('.') == line.npos ? whole : end;
+}
+
 /// It only moves down the file, and to the right along a line.
 class OutputCursor {
  public:
@@ -121,12 +140,30 @@ class OutputCursor {
     refuse_tabs_before(now.last);
     const size_t start = line_.find_first_not_of(kSeparators, now.first - 1);
     if (start >= now.last) fail_on_line("is blank in those columns");
-    if (now.kind == Kind::fixed) return without_margins(take(now.first - 1, now.last));
+    if (now.kind == Kind::fixed) return take_field(now);
     if (start < passed_ && source_.instructions[step_ - 1].reads_number()) {
       fail_on_line("has the previous number in those columns");
     }
     return take(line_.find_last_of(kSeparators, start) + 1,
                 line_.find_first_of(kSeparators, start));
+  }
+
+  /// Fields may touch, so a number may go on past the columns if an instruction deals with the
+  /// rest.
+  std::string_view take_field(const Instruction& now) {
+    const size_t passed = passed_;
+    const std::string_view field = without_margins(take(now.first - 1, now.last));
+    const size_t start = field.data() - line_.data(), end = start + field.size();
+    const auto& all = source_.instructions;
+    const bool next_adjoins = step_ + 1 < all.size() && all[step_ + 1].kind == Kind::fixed &&
+                              all[step_ + 1].first == end + 1;
+    const size_t from = passed == start ? start : start_of_number(line_, start, end);
+    const size_t to = next_adjoins ? end : end_of_number(line_, start, end);
+    if (now.is_observation() && number_of(field) && to - from > field.size()) {
+      fail_on_line(fmt::format("has {}, of which those columns hold only {}",
+                               quote_cell(line_.substr(from, to - from)), quote_cell(field)));
+    }
+    return field;
   }
 
   /// It ends at a separator, or where the next instruction's marker starts.
