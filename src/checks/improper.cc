@@ -46,7 +46,7 @@ class TailProbe {
       median_.push_back(weighted_quantiles(draws.row(i), {}, {0.5})[0]);
       sd_.push_back(std::sqrt(moments.covariance(0, 0)));
     }
-    base_height_ = heights(Matrix::repeat(base_))[0];
+    base_log_density_ = log_densities(Matrix::repeat(base_))[0];
     // Scales come first, since theirs are the usual heavy tails.
     std::ranges::stable_partition(probed_, [&](size_t i) { return std::isfinite(bound(i)); });
     probed_.resize(std::min(probed_.size(), kMostProbed));
@@ -55,13 +55,13 @@ class TailProbe {
   /// The parameters of the first ray along which the mass does not fall off; none if it always
   /// does.
   Indices escaping() const {
-    if (!std::isfinite(base_height_)) return {};
+    if (!std::isfinite(base_log_density_)) return {};
     const std::vector<Ray> rays = stretches();
     std::vector<Vector> points;
     for (const Ray& ray : rays) {
       for (const double radius : kRadii) points.push_back(base_ + radius * ray.step);
     }
-    const Vector found = heights(Matrix::from_columns(points));
+    const Vector found = log_densities(Matrix::from_columns(points));
     for (size_t k = 0; k < rays.size(); ++k) {
       if (keeps_mass(rays[k], std::span(found).subspan(k * kRadii.size(), kRadii.size())))
         return rays[k].moved;
@@ -71,7 +71,7 @@ class TailProbe {
 
  private:
   /// The log posterior density; NaN where the model gives no answer.
-  Vector heights(const Matrix& points) const {
+  Vector log_densities(const Matrix& points) const {
     const Vector likelihoods = candidate_.stored_log_likelihood(points, &limit_);
     require_whole(likelihoods.size(), points, limit_);
     return likelihoods + prior_->log_prior(points);
@@ -121,7 +121,7 @@ class TailProbe {
     const double slope =
         count + (along[far] - along[far - 1]) / std::log(kRadii[far] / kRadii[far - 1]);
     const double log_radius = std::log(kRadii[far]);
-    double log_mass = along[far] - base_height_ + count * log_radius;
+    double log_mass = along[far] - base_log_density_ + count * log_radius;
     if (log_mass - slope * log_radius < kLogFloor) return false;
     for (const size_t i : ray.moved)
       log_mass += std::log(std::max(1.0, std::abs(ray.step[i]) / sd_[i]));
@@ -144,8 +144,8 @@ class TailProbe {
       aside[i] += reach * sd_[i];
       points.insert(points.end(), {mean_ + 0.5 * reach * step, mean_ + reach * step, aside});
     }
-    const Vector found = heights(Matrix::from_columns(points));
-    const double level = base_height_ - kMostFall;
+    const Vector found = log_densities(Matrix::from_columns(points));
+    const double level = base_log_density_ - kMostFall;
     Indices on_ridge;
     for (size_t k = 0; k < probed_.size(); ++k) {
       // Where it stays level beside the ridge too, the sampler has merely not moved far.
@@ -162,7 +162,7 @@ class TailProbe {
   const Matrix& draws_;
   Vector base_, mean_, median_, sd_;
   Indices probed_;
-  double base_height_ = kNaN;
+  double base_log_density_ = kNaN;
 };
 
 /// The parameters whose draws have reached the edge of floating point.

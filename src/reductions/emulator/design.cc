@@ -34,13 +34,13 @@ class TiltedPosterior {
       points_ = points_.columns(resample(weights, kMostPoints, random));
       weights.assign(kMostPoints, 1.0 / kMostPoints);
     }
-    const Vector heights = heights_of(emulated_densities(candidate_, emulator, points_));
-    floor_ = weighted_quantiles(heights, weights, {1 - kDeepest})[0] - kDeeper;
+    const Vector values = log_posteriors(emulated_densities(candidate_, emulator, points_));
+    floor_ = weighted_quantiles(values, weights, {1 - kDeepest})[0] - kDeeper;
     const Vector log_weights = log_each(weights);
     double log_mean = 0;
     // n / ESS of the tilted draws is E[tilt] E[1 / tilt].
     for (power_ = kMostPower;; power_ -= kPowerStep) {
-      const Vector tilts = log_tilts(heights);
+      const Vector tilts = log_tilts(values);
       log_mean = log_sum_exp(log_weights + tilts);
       weights_ = normalised_weights(log_weights + tilts);
       if (power_ < kPowerStep ||
@@ -57,16 +57,16 @@ class TiltedPosterior {
   Vector log_density(const Matrix& parameters) const {
     const Densities found = emulated_densities(candidate_, emulator_, parameters);
     return log_ratios(found.log_likelihood + found.log_prior,
-                      Vector(parameters.cols(), log_constant_) - log_tilts(heights_of(found)));
+                      Vector(parameters.cols(), log_constant_) - log_tilts(log_posteriors(found)));
   }
 
  private:
-  static Vector heights_of(const Densities& found) {
+  static Vector log_posteriors(const Densities& found) {
     return log_ratios(found.log_likelihood + found.log_prior, -1.0 * found.log_jacobian);
   }
-  Vector log_tilts(Vector heights) const {
-    for (double& height : heights) height = -power_ * std::fmax(height - floor_, 0);
-    return heights;
+  Vector log_tilts(Vector values) const {
+    for (double& value : values) value = -power_ * std::fmax(value - floor_, 0);
+    return values;
   }
 
   const Candidate& candidate_;

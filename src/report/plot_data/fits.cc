@@ -22,7 +22,7 @@ Indices positions_from(size_t first, size_t count) {
   return positions;
 }
 
-/// What the exhibits of one candidate share.
+/// What the plots of one candidate share.
 struct FitSource {
   const Problem& problem;
   const Candidate& candidate;
@@ -52,7 +52,7 @@ struct FitSource {
   }
 };
 
-/// Makes the exhibit of one observed name.
+/// Makes the plot of one observed name.
 class FitMaker {
  public:
   FitMaker(FitSource& source, size_t index)

@@ -14,7 +14,7 @@ namespace {
 void fill_plot_data(const Problem& problem, const Result& result, const Budget& limit,
                     PlotData& plot_data) {
   constexpr size_t kPriorDraws = 256, kMostPriorValues = 200'000;
-  const Random random = Random(result.seed).child("exhibits");
+  const Random random = Random(result.seed).child("plots");
   plot_data = {std::vector<Matrix>(result.candidates.size()), result.selected.value_or(0)};
   if (result.candidates.empty()) return;
 
