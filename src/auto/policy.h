@@ -130,6 +130,7 @@ inline Policy stand_in_policy(bool rough) {
   Policy policy{.search = search_policy(rough)};
   policy.search.scan_nanoseconds = rough ? 0 : 1e8;
   policy.search.least_scan_runs = 3000;
+  policy.search.least_scan_share = 0;
   policy.search.further_nanoseconds = rough ? 0 : 5e7;
   if (!rough) return policy;
   policy.most_modes = policy.most_components = 12;

@@ -35,6 +35,17 @@ bool spans_a_turn(double width) {
                              [&](double turn) { return std::abs(width / turn - 1) < 0.01; });
 }
 
+/// A period passes through a sine too, but the fit differs at the two ends of its range.
+bool ends_fit_alike(const Candidate& candidate, const Matrix& draws, size_t index) {
+  constexpr double kInside = 1e-9, kMostGap = 1;
+  const TargetTraits& traits = candidate.target()->traits();
+  Matrix ends = Matrix::repeat(draws.row_block(0, traits.names.size()).column(0), 2);
+  ends(index, 0) = std::lerp(traits.lower[index], traits.upper[index], kInside);
+  ends(index, 1) = std::lerp(traits.upper[index], traits.lower[index], kInside);
+  const Vector fits = candidate.stored_log_likelihood(ends);
+  return !(std::abs(fits[0] - fits[1]) > kMostGap);
+}
+
 double spread_of_row(const Vector& values) {
   return std::sqrt(weighted_moments(Matrix(1, values.size(), values), {}).covariance(0, 0));
 }
@@ -78,7 +89,7 @@ std::vector<Diagnostic> wrapped_angles(const Candidate& candidate, const Candida
     const std::optional<double> peak = peak_across_ends(turns);
     if (!peak) continue;
     if (periodic.empty()) periodic = periodic_parameters(*candidate.model());
-    if (!periodic[i] && !spans_a_turn(width)) continue;
+    if (!spans_a_turn(width) && !(periodic[i] && ends_fit_alike(candidate, draws, i))) continue;
     notes.push_back(note("angle-may-wrap", {{"name", traits.names[i]},
                                             {"centre", traits.lower[i] + width * *peak},
                                             {"lower", traits.lower[i] - width / 2},

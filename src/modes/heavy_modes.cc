@@ -107,6 +107,8 @@ HeavyModes heavy_modes(const Search& search, size_t most) {
   if (search.unresolved) {
     heavy.warnings.push_back(
         flag("too-many-modes", {{"share", 100 * search.unsearched}}, "unresolved"));
+  } else if (search.cut_short) {
+    heavy.warnings.push_back(flag("too-many-modes", {}, "cut short"));
   } else if (!search.saturated || left_out > kMostShareLeftOut) {
     heavy.warnings.push_back(flag("too-many-modes", {{"found", 1.0 * search.modes.size()},
                                                      {"used", 1.0 * heavy.components.size()}}));

@@ -57,10 +57,11 @@ class MultiStart {
         run_scattered(std::max<size_t>(search_.starts * 3 / 4, 4), random.child(round));
       judge_starts();
       if (options_.scans != Scans::never && !runs_.exhausted()) scan(random.child("scans"));
+      if (options_.scans != Scans::never && runs_.exhausted() && !scans_ended_) doubt_cut_search();
     } catch (const Stopped& stop) {
       if (runs_.modes().empty() && best_seen_.point.empty()) throw;
       search_.stopped = stop;
-      search_.saturated = false;
+      doubt_cut_search();
     }
     for (const Mode& mode : runs_.modes()) search_.modes.push_back(to_target(mode, objective_));
     if (search_.modes.empty() && !best_seen_.point.empty()) {
@@ -200,6 +201,19 @@ class MultiStart {
       search_.unsearched = std::max(lone_share(), unseen_share(counts.weighty, search_.starts));
   }
 
+  /// Only the starts that reached an optimum say anything of the basins not seen.
+  void doubt_cut_search() {
+    double optima = 0, arrivals = 0;
+    for (const Mode& mode : runs_.modes()) {
+      optima += mode.converged ? 1 : 0;
+      arrivals += mode.converged ? mode.arrivals : 0;
+    }
+    search_.saturated = false;
+    search_.cut_short = true;
+    search_.unsearched =
+        optima > 0 ? std::max(search_.unsearched, unseen_share(optima, arrivals)) : 1;
+  }
+
   void scan(const Random& random) {
     const TargetTraits& traits = objective_.traits();
     if (scanned_axes(traits, policy_).empty()) return;
@@ -211,9 +225,11 @@ class MultiStart {
                           : !search_.saturated            ? "new modes were still turning up"
                                                : sign_of_trouble(runs_, random.child("probes"));
     if (search_.scanned_for.empty()) return;
-    const double affordable = std::max<double>(policy_.scan_nanoseconds / point_nanoseconds(traits),
-                                               policy_.least_scan_runs);
+    const double affordable =
+        std::max({policy_.scan_nanoseconds / point_nanoseconds(traits),
+                  1.0 * policy_.least_scan_runs, policy_.least_scan_share * room()});
     const ScanOutcome outcome = scan_for_modes(runs_, std::min<double>(affordable, room()), random);
+    scans_ended_ = outcome.saturated;
     search_.unresolved = outcome.unresolved > policy_.most_unresolved;
     search_.saturated = outcome.saturated && !search_.unresolved;
     if (outcome.saturated)
@@ -227,6 +243,7 @@ class MultiStart {
   LocalRuns runs_;
   Search search_;
   Mode best_seen_;
+  bool scans_ended_ = false;
 };
 
 }  // namespace

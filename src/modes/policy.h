@@ -45,6 +45,7 @@ struct SearchPolicy {
   size_t first_peaks = 4;         ///< of each line are climbed; twice as many while that finds mass
   double scan_nanoseconds = 1.5e9;
   size_t least_scan_runs = 20'000;  ///< allowed whatever they cost
+  double least_scan_share = 0.002;  ///< of the search's budget, so that raising that helps
   /// Of the prior along one parameter, where peaks may lie closer than the finest scan.
   double most_unresolved = 0.02;
 
@@ -71,6 +72,7 @@ inline SearchPolicy search_policy(bool thrifty) {
           .first_peaks = 2,
           .scan_nanoseconds = 0,
           .least_scan_runs = 100'000,
+          .least_scan_share = 0.05,
           .magnitude_starts = 8};
 }
 

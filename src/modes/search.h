@@ -49,6 +49,7 @@ struct Search {
   TargetPtr target;         ///< whose coordinates the modes are in
   std::vector<Mode> modes;  ///< distinct, the best first; none if the model failed everywhere
   bool saturated = true;    ///< false: modes with mass were still turning up when it ended
+  bool cut_short = false;   ///< its share of the budget ended first
   bool unresolved = false;  ///< peaks lay closer together than the scans could afford to look
   /// An estimate of the share of the prior that drains to modes not yet seen.
   double unsearched = 1;

@@ -42,6 +42,9 @@ constexpr Wording kWordings[] = {
      "over {share:.0f}% of a parameter's prior, the likelihood's peaks lie closer together than "
      "the search could afford to look",
      "narrow that prior, give a [start], or raise --max-evaluations"},
+    {"too-many-modes", "cut short",
+     "the budget ended the search for modes early, so one may have been missed",
+     "raise --max-evaluations"},
     {"too-many-modes", "starts",
      "the budget allowed too few starts to rule out another mode (starts: {starts:.0f}; places "
      "where they ended: {found:.0f})",
@@ -136,8 +139,8 @@ constexpr Wording kWordings[] = {
 
     // Tuning
     {"tuning-several-peaks", "",
-     "the evidence has several peaks in '{name}', and the search may have missed the highest",
-     "narrow its range, or give it a prior"},
+     "the evidence may have several peaks in '{name}', and the search may have missed the highest",
+     "narrow its range, give it a prior, or raise --max-evaluations"},
     {"tuning-unsettled", "", "the search for the tuned values did not settle",
      "narrow their ranges, or compare a few values with 'each'"},
     {"tuned-at-bound", "", "'{name}' is tuned to the end of its range, {value:.4g}",
@@ -192,7 +195,8 @@ constexpr Wording kWordings[] = {
     {"solver-tolerance", "",
      "solving the ODE {factor:.0f} times more strictly changes the log-likelihood by {shift:.2g} ± "
      "{spread:.2g} over the posterior",
-     "lower rtol (and atol, if it is set) in [ode]"},
+     "lower rtol in [ode]; where a state matters after it has fallen a millionfold, set a tiny "
+     "atol, such as 1e-30"},
     {"improper-posterior", "",
      "the posterior appears to be improper: its mass does not fall off far out in {names}, so no "
      "method can summarise it",

@@ -371,6 +371,7 @@ Tuning tune(const CandidatePtr& candidate, const Context& context) {
     }
   } catch (const Stopped& stop) {
     tuning.warnings.push_back(stopped_flag(stop));
+    tuning.warnings.push_back(flag("tuning-unsettled"));
   }
   tuning.candidate = box.at(point);
   warn_of_bounds(box, point, tuning);

@@ -37,6 +37,20 @@ TEST(Flags, PeaksTooCloseToScanAreTooManyModes) {
   EXPECT_GT(result.candidates[0].unsearched, 0.5);
 }
 
+TEST(Flags, ASearchThatTheBudgetCutsShortIsDoubted) {
+  const std::string toml = R"toml(
+    data = { t = [1, 2.37, 4.11, 7.9, 9.3], y = [0.2, -0.7, 0.9, 0.1, -0.4] }
+    likelihood.y = "normal(a * sin(w * t), 0.1)"
+    prior.a = "normal(0, 1)"
+  )toml";
+  const Result sampled = result_from(toml + "prior.w = 'uniform(0, 300)'", {.max_evaluations = 60});
+  EXPECT_TRUE(has_warning_code(sampled, "too-many-modes"));
+  EXPECT_GT(sampled.candidates[0].unsearched, 0.1);
+  const Result tuned = result_from(toml + "prior.w.tune = [0.1, 300]", {.max_evaluations = 300});
+  EXPECT_FALSE(tuned.reliable());
+  EXPECT_TRUE(std::isnan(tuned.candidates[0].log_evidence.value));
+}
+
 TEST(Flags, ADoubtedCandidateCoversNoOther) {
   Policy policy = without_tempering();
   policy.most_modes = 1;

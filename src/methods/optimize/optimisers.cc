@@ -173,17 +173,22 @@ class Optimiser {
             with_prior_ ? log_prior : kNaN};
   }
 
-  /// With flat priors and no [start], the best optimum must have been reached twice, and must not
-  /// lie on a plateau where a parameter has run off.
-  void judge_agreement(const Mode& best, size_t equals, const Examined& examined) {
+  /// With flat priors and no [start], the best optimum must have been reached twice. Where some
+  /// starts ended lower, it must also be a plain one: on a ridge or a plateau a parameter may have
+  /// run off.
+  void judge_agreement(const std::vector<Mode>& modes, size_t equals, const Examined& examined) {
     const Indices& unstarted = objective_->traits().structure.unstarted;
+    const std::vector<Vector>& levels = examined.uncertainty.level_directions;
     const auto is_idle = [](const Vector& direction) {
       return std::ranges::count(direction, 0.0) + 1 == std::ssize(direction);
     };
-    const bool agreed =
-        best.arrivals > 1 || equals > 1 || context_.options.find("starts") != nullptr;
-    if (!unstarted.empty() && (!agreed || result_.flagged() ||
-                               std::ranges::any_of(examined.uncertainty.level_directions, is_idle)))
+    const bool was_told = context_.options.find("starts") != nullptr;
+    const bool agreed = modes[0].arrivals > 1 || equals > 1 || was_told;
+    const bool is_plain =
+        levels.empty() && modes[0].converged && (saturated_ || equals > 1 || was_told);
+    const bool is_unanimous = modes.back().log_density > modes[0].log_density - 1;
+    if (!unstarted.empty() && (!agreed || (!is_plain && !is_unanimous) || result_.flagged() ||
+                               std::ranges::any_of(levels, is_idle)))
       add(flag("no-start", {{"names", pick(names(), unstarted)}}));
   }
 
@@ -200,7 +205,7 @@ class Optimiser {
     const Examined best = examine(modes.front());
     result_.optima.push_back(best.optimum);
     judge(best);
-    judge_agreement(modes.front(), equals, best);
+    judge_agreement(modes, equals, best);
     // Along a level ridge, each start ends at another point of the same optimum.
     const bool ridge = !best.uncertainty.level_directions.empty() || !best.ends.unbounded.empty();
     size_t rivals = 0;
