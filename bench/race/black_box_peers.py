@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from course import Finish
 from likelihoods import PRIORS, Array, Prior, log_likelihood, over_rows
+from scipy import special, stats
 
-PLAUSIBLE_LEVELS = [0.16, 0.5, 0.84]  # of each prior: PyVBMC's plausible range, and its start
+MOST_SCORE = 8  # beyond it, a normal score's probability rounds to 1
 
 
 def from_unit_cube(priors: list[Prior]) -> Callable[[Array], Array]:
@@ -80,25 +81,32 @@ def run_pocomc(problem: str, seed: int) -> Finish:
 
 
 def run_pyvbmc(problem: str, seed: int) -> Finish:
-    """Its evidence is the ELBO, with the ELBO's standard deviation as the error."""
+    """Its evidence is the ELBO, with the ELBO's standard deviation as the error.
+
+    It takes no prior that is bounded on one side, so it works in the priors' normal scores.
+    """
     from pyvbmc import VBMC
 
     finish = Finish()
     likelihood = log_likelihood(problem)
     for name, priors in PRIORS[problem].items():
         likelihood(np.array([prior.quantile(0.5) for prior in priors]))
-        frozen = [prior.frozen() for prior in priors]
-        lower, upper = np.transpose([prior.support() for prior in frozen])
-        low, median, high = np.transpose([prior.ppf(PLAUSIBLE_LEVELS) for prior in frozen])
+        ones, values = np.ones(len(priors)), from_unit_cube(priors)
+
+        def at_scores(scores: Array, values: Callable[[Array], Array] = values) -> float:
+            return likelihood(
+                values(special.ndtr(np.clip(np.ravel(scores), -MOST_SCORE, MOST_SCORE)))
+            )
+
         with finish.timed():
             _, results = VBMC(
-                lambda x: likelihood(np.ravel(x)),
-                median,
-                lower,
-                upper,
-                low,
-                high,
-                prior=frozen,
+                at_scores,
+                0 * ones,
+                -np.inf * ones,
+                np.inf * ones,
+                -ones,
+                ones,
+                prior=[stats.norm() for _ in priors],
                 options={"display": "off", "show_tips": False},
                 seed=seed,
             ).optimize()

@@ -80,7 +80,8 @@ class Planner {
         findings(candidates.size()),
         context_(context),
         policy_(policy),
-        starts_(candidates.size()) {
+        starts_(candidates.size()),
+        notes_(candidates.size()) {
     for (const CandidatePtr& candidate : candidates) stream_of(*candidate->target(), streams_);
   }
 
@@ -93,6 +94,7 @@ class Planner {
     }
     std::ranges::sort(whole);
     take(solve(whole_tasks(whole), policy_), whole);
+    for (size_t k = 0; k < notes_.size(); ++k) append(findings.inferences[k].warnings, notes_[k]);
   }
 
   std::vector<CandidatePtr> candidates;  ///< or their stand-ins, once they are solved
@@ -143,6 +145,7 @@ class Planner {
       const char* kept = findings.inferences[chosen[j]].flagged() ? "unfinished" : "passed";
       log(chosen[j], {"verification", passed ? kept : "solve again unreduced", reason});
       starts_[chosen[j]] = std::move(reduced.starts[j]);
+      notes_[chosen[j]] = std::move(reduced.notes[j]);
       if (!passed) failed.push_back(chosen[j]);
       if (passed && reduced.stand_ins[j]) candidates[chosen[j]] = reduced.stand_ins[j];
     }
@@ -174,6 +177,7 @@ class Planner {
   const Context& context_;
   const Policy& policy_;
   std::vector<Matrix> starts_;
+  std::vector<std::vector<Diagnostic>> notes_;
   Streams streams_;
 };
 

@@ -78,6 +78,8 @@ class ForwardMap {
   /// The same with derivatives, at one point. `slopes` has a column for each coordinate.
   virtual Linearisation linearise(const Vector& point, const Vector& outputs,
                                   const Matrix& slopes) const = 0;
+  /// The outputs' relative error. The first call may measure it near the point. Throws Stopped.
+  virtual double precision(const Vector& point) const = 0;
   /// At values of the parameters, starting no simulator: NaN where its answer is not stored.
   virtual Vector stored_log_likelihood(const Matrix& parameters) const = 0;
   /// What a method may keep between runs, or null.

@@ -131,6 +131,11 @@ double worth_of(const Inference& inference) {
                                                        : effective_size(sample.weights));
 }
 
+double best_log_evidence(const Inference& inference) {
+  return inference.log_evidence ? inference.log_evidence->value
+                                : inference.approximate_log_evidence;
+}
+
 Moments weighted_moments(const Matrix& points, const Vector& given) {
   constexpr size_t kStrip = 256;
   const size_t size = points.rows();

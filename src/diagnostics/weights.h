@@ -15,6 +15,8 @@ double effective_size(const Vector& weights);
 Vector weights_of(const Sample& sample);
 /// The independent draws that an inference's sample is worth.
 double worth_of(const Inference& inference);
+/// Its log evidence, approximate or not; NaN if it has neither.
+double best_log_evidence(const Inference& inference);
 
 struct Moments {
   Vector mean;

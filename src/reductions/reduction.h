@@ -39,12 +39,13 @@ using RouteSolver = std::function<Findings(const std::vector<Subproblem>&, const
 
 struct Reduced {
   explicit Reduced(size_t count)
-      : findings(count), verdicts(count), starts(count), stand_ins(count) {}
+      : findings(count), verdicts(count), starts(count), notes(count), stand_ins(count) {}
   Findings findings;
   /// Where one does not suit, its answer is of no use, and the whole problem is solved from its
   /// `starts`.
   std::vector<Suitability> verdicts;
   std::vector<Matrix> starts;
+  std::vector<std::vector<Diagnostic>> notes;  ///< for whichever answer stands
   std::vector<CandidatePtr> stand_ins;  ///< for summaries and plots; null for the candidate itself
 };
 

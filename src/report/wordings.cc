@@ -47,7 +47,7 @@ constexpr Wording kWordings[] = {
      "raise --max-evaluations"},
     {"too-many-modes", "starts",
      "the budget allowed too few starts to rule out another mode (starts: {starts:.0f}; places "
-     "where they ended: {found:.0f})",
+     "where they ended: {found:.0f}), which may take about {more:.0f} more model runs",
      "raise --max-evaluations, narrow the priors, or give a [start]"},
     {"too-many-modes", "oscillating",
      "the model's outputs oscillate as {name} varies, so there may be many modes, and the budget "
@@ -56,6 +56,15 @@ constexpr Wording kWordings[] = {
     {"mode-not-weighed", "",
      "a mode that seems to hold {expected:.0f}% of the posterior has {found:.1f}% of the draws", "",
      "auto smc"},
+
+    // The emulator
+    {"not-emulated", "",
+     "the emulator gave way to plain sampling, which takes thousands of runs, since {reason}"},
+    {"quantity-not-emulated", "",
+     "the emulator's error in '{name}' is {error:.2g} of its posterior sd or more, so that "
+     "quantity's summary may be wrong",
+     "derive it from smooth outputs, raise --max-evaluations, or set emulator = false in "
+     "[run.auto]"},
 
     // Samplers
     {"heavy-weights", "",

@@ -6,6 +6,7 @@
 
 #include "auto/planner.h"
 #include "core/linalg.h"
+#include "diagnostics/weights.h"
 #include "modes/line_scan.h"
 #include "selection/joint_search.h"
 #include "selection/reweighting.h"
@@ -230,8 +231,7 @@ Context with_targets(const Context& context, double tolerance, double ess, std::
 
 /// −∞ where there is none.
 double rough_evidence(const Inference& inference) {
-  const double value =
-      inference.log_evidence ? inference.log_evidence->value : inference.approximate_log_evidence;
+  const double value = best_log_evidence(inference);
   return std::isnan(value) ? -kInfinity : value;
 }
 

@@ -147,6 +147,7 @@ TEST(Emulation, CountsTheWaitsOfItsWorkers) {
 TEST(Emulation, GivesWayToScansWhereTheOutputsOscillate) {
   const Result found = wave().hidden();
   EXPECT_THAT(found.candidates[0].route, Not(HasSubstr("emulator")));
+  EXPECT_TRUE(has_warning_code(found, "not-emulated"));
   expect_same_answer(found, result_from(wave().toml(wave().formula), {.tolerance = 0.002}));
   const Result short_of_runs = wave().hidden({.max_evaluations = 300});
   EXPECT_TRUE(has_warning_code(short_of_runs, "too-many-modes"));
@@ -164,6 +165,46 @@ TEST(Emulation, KeepsANarrowFeatureThatOnlyTheStartPointsTo) {
   exact.candidates[0].log_evidence.value += std::log(0.2 / 1000);
   dip.priors = "prior = { a = 'normal(0, 1)', k = 'uniform(0, 1000)' }\nstart.k = 700.01";
   expect_same_answer(dip.hidden(), exact);
+}
+
+TEST(Emulation, VerifiesAForecastThatTheLikelihoodDoesNotSee) {
+  const std::string toml = R"toml(
+    data.y = 1
+    likelihood.y = "normal(seen, 0.1)"
+    prior = { x = "normal(0, 10)", load = "lognormal(0, 0.5)" }
+    derived.forecast = "later"
+    simulator = { inputs = ["x", "load"], outputs = { seen = 1, later = 1 } }
+  )toml";
+  const Result smooth =
+      black_box_result(toml, [](const Vector& in) { return Vector{in[0], in[0] * in[1]}; });
+  EXPECT_TRUE(smooth.reliable());
+  const Quantity& forecast = quantity(smooth.posterior, "forecast");
+  EXPECT_NEAR(forecast.mean, std::exp(0.125) / 1.0001, 4.5 * forecast.mcse);
+  const Result rough =
+      black_box_result(toml, [](const Vector& in) { return Vector{in[0], std::sin(1e3 * in[1])}; });
+  EXPECT_TRUE(has_warning_code(rough, "quantity-not-emulated"));
+  EXPECT_LT(rough.evaluations.model, 1000);
+  EXPECT_LE(rough.candidates[0].log_evidence.error, kDefaultTolerance);
+}
+
+TEST(Emulation, ServesCandidatesThatFixDifferentInputs) {
+  Curve curve = decay();
+  curve.priors =
+      "prior.k = 'lognormal(-0.7, 0.5)'\ncandidates.free.a = 'normal(3, 1)'\ncandidates.fixed.a = "
+      "2.2";
+  const Result found = curve.hidden();
+  expect_emulated(found, curve.exact(), 600);
+  EXPECT_THAT(found.candidates[1].route, HasSubstr("emulator"));
+}
+
+TEST(Emulation, LeavesABareLogLikelihoodAlone) {
+  const Result found = black_box_result(
+      "likelihood.log_density = 'g'\nprior.x = 'normal(0, 1)'\nsimulator = { inputs = ['x'], "
+      "outputs.g = 1 }",
+      [](const Vector& x) { return Vector{-0.5 * x[0] * x[0]}; });
+  EXPECT_EQ(found.candidates[0].route, "importance");
+  const Estimate& evidence = found.candidates[0].log_evidence;
+  EXPECT_NEAR(evidence.value, -0.5 * std::log(2), 4.5 * evidence.error);
 }
 
 TEST(Emulation, ChecksForConflictAndGivesOutputsThatWereNotObserved) {

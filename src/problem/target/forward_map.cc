@@ -39,6 +39,10 @@ Linearisation ModelTarget::linearise(const Vector& point, const Vector& outputs,
   return std::move(result[0]);
 }
 
+double ModelTarget::precision(const Vector& point) const {
+  return forward_->precision(point, traits().scale);
+}
+
 Vector ModelTarget::stored_log_likelihood(const Matrix& parameters) const {
   return report_log_likelihood(*model_, parameters);
 }

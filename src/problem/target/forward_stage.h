@@ -24,6 +24,7 @@ class ForwardStage {
   Answer run(const Matrix& points, Need need, const Vector& scale) const;
   size_t runs_per_point(Need need) const;
   Matrix inputs(const Matrix& parameters) const;
+  double precision(const Vector& point, const Vector& scale) const;
 
   /// (∂outputs/∂point)ᵀ · weights
   Matrix pull_back(const Answer& answer, const Matrix& weights) const;
@@ -34,7 +35,6 @@ class ForwardStage {
 
  private:
   bool differences(Need need) const;
-  double precision(const Vector& point, const Vector& scale) const;
   ForwardAnswer run_distinct(const Matrix& inputs, bool jacobians) const;
 
   const ForwardPart& part_;

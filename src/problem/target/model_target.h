@@ -31,6 +31,7 @@ class ModelTarget : public Target, private ForwardMap {
   Vector log_likelihood(const Matrix& points, const Matrix& outputs) const override;
   Linearisation linearise(const Vector& point, const Vector& outputs,
                           const Matrix& slopes) const override;
+  double precision(const Vector& point) const override;
   Vector stored_log_likelihood(const Matrix& parameters) const override;
   Archive* archive() const override;
 

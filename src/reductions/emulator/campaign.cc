@@ -31,8 +31,13 @@ class Campaign {
         dimension_(target().traits().structure.forward.size()),
         first_spent_(budget_.spent()),
         allowance_(allowance),
-        fitter_(policy_, dimension_, budget_),
+        fitter_(policy_, dimension_,
+                std::ranges::any_of(candidates, [](auto& one) { return has_forecasts(*one); }),
+                budget_),
         verifier_(candidates, policy_) {
+    // A search that did not settle is taken up again: its runs are stored, so its starts are free.
+    if (history_.search(key_, target().dimension()))
+      search_random_ = search_random_.child(history_.size());
     context_.random = context_.random.child(history_.size());
   }
 
@@ -53,6 +58,9 @@ class Campaign {
   size_t spent() const { return budget_.spent() - first_spent_; }
   size_t runs_left() const { return allowance_ - std::min(allowance_, spent()); }
   size_t drawn() const { return std::ranges::count(log_.runs, true, &ModelRun::drawn); }
+  bool was_tried() const {
+    return drawn() > policy_.trial_runs + policy_.trial_runs_per_dimension * dimension_;
+  }
   bool can_fall_back() const { return runs_left() >= policy_.least_plain_runs; }
 
   void decide(std::string step, std::string choice, std::string reason) {
@@ -139,8 +147,7 @@ class Campaign {
   void search() {
     const std::vector<CandidatePtr> searched = unsearched_candidates();
     if (searched.empty()) return decide("search", "none", "an earlier one covered these priors");
-    search_ = search_in_rounds(searched, log_, runs_left(), policy_, budget_,
-                               context_.random.child("search"));
+    search_ = search_in_rounds(searched, log_, runs_left(), policy_, budget_, search_random_);
     Matrix modes;
     for (const auto& [leader, found] : search_->leaders) {
       for (size_t m = 0; m < std::min(found.size(), policy_.most_first_starts); ++m)
@@ -183,7 +190,7 @@ class Campaign {
                         size * std::max(1.0, at_least ? std::ceil(rounds) : std::round(rounds))));
   }
 
-  void run_round(Design design, std::shared_ptr<const Emulator> emulator) {
+  void run_round(Design design, std::shared_ptr<Emulator> emulator) {
     ++rounds_;
     is_stale_ = true;
     if (design.parameters.empty()) return;
@@ -204,8 +211,8 @@ class Campaign {
     if (!emulator) return false;
     Context context = context_;
     context.random = context.random.child(solves_++);
-    solution_ = Solution({candidates_, modes_, verifier_, solver_, policy_}, std::move(emulator),
-                         solution_ ? &*solution_ : nullptr, effort, context);
+    solution_ = Solution({candidates_, modes_, verifier_, solver_, policy_, !was_tried()},
+                         std::move(emulator), solution_ ? &*solution_ : nullptr, effort, context);
     is_stale_ = false;
     return true;
   }
@@ -222,13 +229,11 @@ class Campaign {
   /// Why the emulator seems unable to work; empty if it does not.
   std::string trouble() const {
     if (solution_->emulator->blindness() > policy_.most_blindness)
-      return "it cannot reproduce the run that fits the data best";
+      return "the emulator cannot reproduce the run that fits the data best";
     if (solution_->borders_on_failures) return "the model fails on the border of a posterior";
     if (solution_->is_final && solution_->is_flagged())
       return "the emulated posterior is hard to sample";
-    const bool was_tried =
-        drawn() > policy_.trial_runs + policy_.trial_runs_per_dimension * dimension_;
-    if (!was_tried || drawn() + runs_needed() < policy_.least_plain_runs) return {};
+    if (!was_tried() || drawn() + runs_needed() < policy_.least_plain_runs) return {};
     return fmt::format("after {} runs, the targets seem {:.0f} more away", log_.runs.size(),
                        runs_needed());
   }
@@ -277,6 +282,16 @@ class Campaign {
     return true;
   }
 
+  /// An emulator that nothing has verified may have made up a far better fit than any run gave.
+  bool is_solution_plausible() const {
+    constexpr double kMostOverLaplace = 20;
+    if (!solution_ || !search_ || search_->leaders[0].modes.empty()) return solution_.has_value();
+    const auto& [leader, modes] = search_->leaders[0];
+    const size_t k = std::ranges::find(candidates_, leader) - candidates_.begin();
+    return solution_->is_verified(k) || !(best_log_evidence(solution_->findings.inferences[k]) >
+                                          modes[0].log_mass + kMostOverLaplace);
+  }
+
   /// With no emulator, a leader has its Laplace fits.
   Findings laplace_findings() const {
     Findings findings(candidates_.size());
@@ -301,19 +316,23 @@ class Campaign {
     std::vector<Diagnostic> found;
     const bool is_met = solution_ && solution_->is_final && solution_->shortfall(k) <= 1;
     const bool is_unsettled = search_ && !search_->settled;
+    const double for_search = is_unsettled ? policy_.least_starts * policy_.steps_per_start *
+                                                 (dimension_ + 1) / policy_.longest_search_share
+                                           : 0;
+    const auto rounded = [](double runs) { return 10 * std::ceil(runs / 10); };
     if (stop_ && stop_->reason != Stopped::Reason::evaluations) {
       found.push_back(stopped_flag(*stop_));
     } else if (!is_met) {
-      const double for_search =
-          is_unsettled ? policy_.search_runs + policy_.search_runs_per_dimension * dimension_ : 0;
       const double more = std::min<double>(runs_needed(), policy_.least_plain_runs) + for_search;
-      found.push_back(flag("budget-spent", {{"more", 10 * std::ceil(more / 10)}}, "emulator"));
+      found.push_back(flag("budget-spent", {{"more", rounded(more)}}, "emulator"));
     }
     if (is_unsettled && !search_->oscillating.empty())
       found.push_back(flag("too-many-modes", {{"name", search_->oscillating}}, "oscillating"));
     else if (is_unsettled && !search_->stopped)
       found.push_back(flag("too-many-modes",
-                           {{"starts", 1.0 * search_->starts}, {"found", 1.0 * search_->ends}},
+                           {{"starts", 1.0 * search_->starts},
+                            {"found", 1.0 * search_->ends},
+                            {"more", rounded(for_search)}},
                            "starts"));
     if (solution_ && solution_->borders_on_failures)
       found.push_back(flag("failures-near-posterior", {}, "emulator"));
@@ -323,17 +342,20 @@ class Campaign {
   Reduced conclude() const {
     Reduced reduced(candidates_.size());
     if (gave_up_.empty())
-      reduced.findings = solution_ ? solution_->corrected() : laplace_findings();
+      reduced.findings = is_solution_plausible() ? solution_->corrected() : laplace_findings();
     for (size_t k = 0; k < candidates_.size(); ++k) {
       Inference& inference = reduced.findings.inferences[k];
       inference.decisions.insert(inference.decisions.begin(), decisions_.begin(), decisions_.end());
       reduced.starts[k] = possible_points(*candidates_[k]->target(), modes_);
       reduced.verdicts[k] = {gave_up_.empty(), gave_up_};
-      if (!gave_up_.empty()) continue;
+      if (!gave_up_.empty()) {
+        reduced.notes[k] = {note("not-emulated", {{"reason", gave_up_}})};
+        continue;
+      }
       append(inference.warnings, flags(k));
       inference.unsearched = unsearched_;
       reduced.verdicts[k].reason = "there is no emulator";
-      if (!solution_) continue;
+      if (!is_solution_plausible()) continue;
       const Verified& check = solution_->verified[k];
       reduced.verdicts[k].reason = fmt::format(
           "{:.0f} effective runs put the emulator's error at {:.2g}", check.effective, check.error);
@@ -351,6 +373,7 @@ class Campaign {
   History& history_;
   Context context_;
   Budget& budget_;
+  Random search_random_ = context_.random.child("search");
   double key_;
   size_t dimension_, first_spent_, allowance_;
   EmulatorFitter fitter_;

@@ -11,8 +11,9 @@ namespace retrodict::impl {
 namespace {
 
 // Differences are wide, so that rounded or noisy outputs and small kinks do not spoil them.
-constexpr double kFirstStep = 0.01, kFineStep = 1e-6, kWidestStep = 0.05;  // of the prior's scale
-constexpr double kStepInSds = 0.4;  // with the other coordinates held
+constexpr double kFirstStep = 0.01, kWidestStep = 0.1;  // of the prior's scale
+constexpr double kStepOverNoise = 3;                    // times the root of the outputs' precision
+constexpr double kStepInSds = 0.4;                      // with the other coordinates held
 constexpr double kGainLeft =
     0.1;  // for each coordinate: then the peak is well inside the posterior
 constexpr double kShrinking = 0.3, kGrowth = 2;
@@ -20,11 +21,12 @@ constexpr double kGoodRatio = 0.3, kPoorRatio = 0.05;  // of the gain to what wa
 
 }  // namespace
 
-Climb::Climb(TargetPtr target, Vector start, bool fine)
+Climb::Climb(TargetPtr target, Vector start, double precision, bool fine)
     : target_(std::move(target)),
       trial_(std::move(start)),
-      steps_((fine ? kFineStep : kFirstStep) * target_->traits().scale),
+      least_step_(std::min(kStepOverNoise * std::sqrt(precision), kWidestStep)),
       radius_(std::sqrt(target_->traits().structure.forward.size())) {
+  steps_ = std::max(fine ? 0 : kFirstStep, least_step_) * target_->traits().scale;
   const Indices gaps = fine ? start_gaps(target_->traits()) : Indices();
   for (size_t j = 0; !gaps.empty() && j < trial_.size(); ++j) {
     if (!std::ranges::binary_search(gaps, j)) held_.push_back(j);
@@ -41,9 +43,11 @@ void Climb::aim_at(const LocalModel::Peak& peak) {
   trial_ = peak.point;
   // The sides alternate, so that an edge where the model fails does not hide a slope for ever.
   for (size_t j = 0; j < steps_.size(); ++j) {
-    steps_[j] = std::copysign(std::min(kStepInSds * peak.covariance.conditional_sd(j),
-                                       kWidestStep * target_->traits().scale[j]),
-                              -steps_[j]);
+    const double scale = target_->traits().scale[j];
+    steps_[j] = std::copysign(
+        std::clamp(kStepInSds * peak.covariance.conditional_sd(j), least_step_ * scale,
+                   std::max(kWidestStep / 2, least_step_) * scale),
+        -steps_[j]);
   }
 }
 

@@ -11,7 +11,7 @@ class Climb {
  public:
   /// A `fine` climb is for a [start] inside a narrow feature. It begins with narrow differences,
   /// and its first step only fills the gaps in that [start].
-  Climb(TargetPtr target, Vector start, bool fine = false);
+  Climb(TargetPtr target, Vector start, double precision, bool fine = false);
 
   /// The trial point, then one step along each coordinate.
   Matrix stencil() const;
@@ -34,6 +34,7 @@ class Climb {
 
   TargetPtr target_;
   Vector trial_, steps_;
+  double least_step_;  ///< of the prior's scale: a shorter one would show only the outputs' noise
   double radius_;
   Indices held_;  ///< in the next step
   std::optional<LocalModel> best_;

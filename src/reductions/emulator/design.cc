@@ -13,11 +13,6 @@
 namespace retrodict::impl {
 namespace {
 
-double log_evidence_of(const Inference& inference) {
-  return inference.log_evidence ? inference.log_evidence->value
-                                : inference.approximate_log_evidence;
-}
-
 /// An emulated posterior p, times p^−γ down to a floor. It is drawn by resampling.
 class TiltedPosterior {
  public:
@@ -47,7 +42,7 @@ class TiltedPosterior {
           log_mean + log_sum_exp(log_weights - tilts) < -std::log(efficiency))
         break;
     }
-    log_constant_ = log_evidence_of(*claimant.inference) + log_mean;
+    log_constant_ = best_log_evidence(*claimant.inference) + log_mean;
   }
 
   Matrix draw(size_t count, Random& random) const {
@@ -77,7 +72,7 @@ class TiltedPosterior {
 };
 
 bool has_exact_sample(const Claimant& claimant) {
-  return std::isfinite(log_evidence_of(*claimant.inference)) &&
+  return std::isfinite(best_log_evidence(*claimant.inference)) &&
          !claimant.inference->approximate_sample &&
          claimant.inference->sample.parameters.cols() > 0;
 }

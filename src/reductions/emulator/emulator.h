@@ -50,9 +50,11 @@ class Emulator final : public ForwardModel {
 /// Fits one emulator after another, and carries its search for their hyperparameters on from each.
 class EmulatorFitter {
  public:
-  /// `dimension` bounds that of the inputs.
-  EmulatorFitter(const EmulatorPolicy& policy, size_t dimension, const Budget& budget)
-      : policy_(policy), dimension_(dimension), budget_(budget) {}
+  /// `dimension` bounds that of the inputs. With `forecasts`, outputs matter even where the
+  /// likelihood does not depend on them.
+  EmulatorFitter(const EmulatorPolicy& policy, size_t dimension, bool forecasts,
+                 const Budget& budget)
+      : policy_(policy), dimension_(dimension), forecasts_(forecasts), budget_(budget) {}
 
   /// The log-likelihood of outputs, with the other parameters at typical values.
   using Likelihood = std::function<Vector(const Matrix& outputs)>;
@@ -69,6 +71,7 @@ class EmulatorFitter {
 
   const EmulatorPolicy& policy_;
   size_t dimension_;
+  bool forecasts_;
   const Budget& budget_;
   std::vector<int> steps_;  ///< each hyperparameter, in steps from its default
   size_t next_ = 0;         ///< of them, to be tried

@@ -31,6 +31,8 @@ constexpr std::array<std::pair<int, int>, kShared + 1> kStepRanges{
 constexpr double kDefaultLength = 4, kLengthStep = 2;  // in radii of the cloud
 constexpr double kDefaultNoise = 1e-5, kNoiseStep = 20;
 constexpr size_t kLeastCloud = 4;
+constexpr double kOutputWeight =
+    0.3;  // of an error in the outputs, in sds, against one in the log-likelihood
 
 Matrix gathered(std::span<const ModelRun> runs, const Indices& chosen, Vector ModelRun::* part) {
   Matrix all((runs[chosen[0]].*part).size(), chosen.size());
@@ -61,8 +63,11 @@ Indices cloud_of(std::span<const ModelRun> runs, size_t dimension) {
 class Training {
  public:
   Training(std::span<const ModelRun> runs, Indices cloud, const EmulatorPolicy& policy,
-           size_t dimension, const EmulatorFitter::Likelihood& likelihood)
-      : runs_(runs), cloud_(std::move(cloud)), likelihood_(likelihood) {
+           size_t dimension, bool forecasts, const EmulatorFitter::Likelihood& likelihood)
+      : runs_(runs),
+        cloud_(std::move(cloud)),
+        likelihood_(likelihood),
+        output_weight_(forecasts ? kOutputWeight : 0) {
     const Matrix inputs = gathered(runs, cloud_, &ModelRun::inputs);
     const Matrix outputs = gathered(runs, cloud_, &ModelRun::outputs);
     // Few inputs keep every axis, even one that only bends with the parameters.
@@ -83,6 +88,8 @@ class Training {
       held_.push_back(input_charts_[k]->holds(all_inputs));
       values_.push_back(transpose(output_charts_[k]->coordinates(all_outputs)));
     }
+    // Another candidate's run may lie where these parameters cannot reach.
+    for (size_t r = 0; r < size(); ++r) leads_[r] = held_[0][r] ? leads_[r] : -kInfinity;
   }
 
   bool varies() const {
@@ -200,6 +207,7 @@ class Training {
       const double gap = truth == emulated[c] ? 0 : std::abs(emulated[c] - truth);
       const double error = std::fmin(gap / (1 + below * below), kWorstError);
       trial.score += error < 1 ? error : 1 + std::log(error);
+      trial.score += output_weight_ * std::fmin(norm(left.residuals.column(c)), 1);
       ratios.push_back(error / left.sds[c]);
     }
     parts.error_per_sd = weighted_quantiles(ratios, {}, {0.68})[0];
@@ -209,6 +217,7 @@ class Training {
   std::span<const ModelRun> runs_;
   Indices cloud_, chosen_;
   const EmulatorFitter::Likelihood& likelihood_;
+  double output_weight_;
   Vector true_likelihoods_;
   /// Each run's log-likelihood, less the cloud's median. One that leads must not be smoothed away.
   Vector leads_;
@@ -241,7 +250,7 @@ std::shared_ptr<Emulator> EmulatorFitter::fit(std::span<const ModelRun> runs,
   Indices cloud = cloud_of(runs, dimension_);
   if (cloud.size() < kLeastCloud) return nullptr;
   const double outputs = runs[cloud[0]].outputs.size() * cloud.size();
-  const Training training(runs, std::move(cloud), policy_, dimension_, likelihood);
+  const Training training(runs, std::move(cloud), policy_, dimension_, forecasts_, likelihood);
   if (!training.varies()) return nullptr;
   const bool is_first = steps_.empty();
   steps_.resize(kShared + policy_.most_dimension);

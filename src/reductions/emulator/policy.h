@@ -19,6 +19,7 @@ struct EmulatorPolicy {
   size_t most_steps = 14;
   size_t most_settled_steps = 7;  ///< once the rest agree, a straggler is left to the emulator
   size_t screened_pairs = 16;     ///< of points from the priors, among which the starts are chosen
+  double reach = 1.4;             ///< of half of those, in the prior's normal scores
   size_t most_leaders = 4;        ///< whose posteriors are climbed
   double least_covered = 0.5;  ///< of a prior that another leads, or of a posterior that is known
   double least_spanned = 0.8;  ///< of a prior, by the stored runs, for their search to serve it
@@ -56,8 +57,9 @@ struct EmulatorPolicy {
   double least_verifying = 15;  ///< effective runs; fewer understate the error
   size_t most_pooled_rounds = 6;
   double most_untested_variance = 0.03;  ///< of a parameter, from outliers that may be spurious
-  double most_spread = 0.7;   ///< of log(true / emulated likelihood), for the posterior to be right
-  double most_blindness = 3;  ///< in log-likelihood, at the run that fits the data best
+  double most_spread = 0.7;  ///< of log(true / emulated likelihood), for the posterior to be right
+  double most_quantity_error = 0.1;  ///< of a derived quantity, in its posterior sds
+  double most_blindness = 3;         ///< in log-likelihood, at the run that fits the data best
 
   // Giving up
   size_t least_plain_runs = 3000;  ///< plain sampling gets nowhere with fewer

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/linalg.h"
 #include "problem/model.h"
 #include "reductions/emulator/campaign.h"
 
@@ -12,6 +13,18 @@ namespace {
 
 size_t forward_dimension(const Candidate& candidate) {
   return candidate.target()->traits().structure.forward.size();
+}
+
+bool is_linear_in_outputs(const Candidate& candidate) {
+  constexpr double kRounding = 1e-12;
+  const Target& target = *candidate.target();
+  if (target.traits().has_information) return false;
+  const Matrix ends = Random(0).normals(candidate.model()->forward->outputs.size(), 2);
+  const Vector a = ends.column(0), b = ends.column(1);
+  const Vector values = target.forward()->log_likelihood(
+      Matrix::repeat(target.traits().centre, 3), Matrix::from_columns({a, b, 0.5 * (a + b)}));
+  return values[0] != values[1] &&
+         std::abs(values[0] + values[1] - 2 * values[2]) < kRounding * norm(values);
 }
 
 /// By input_map_key. Those with more freedom come first, since their runs may serve the others.
@@ -42,6 +55,8 @@ class EmulatorReduction final : public Reduction {
     if (size > policy.emulator.most_dimension ||
         target.dimension() > policy.emulator.most_parameters)
       return {false, fmt::format("{} parameters are too many for an emulator", target.dimension())};
+    if (is_linear_in_outputs(candidate))
+      return {false, "the model gives a log-likelihood, and only outputs can be emulated well"};
     return {true, fmt::format("the model is costly, and {} parameter{} it", size,
                               size > 1 ? "s reach" : " reaches")};
   }
@@ -64,6 +79,7 @@ class EmulatorReduction final : public Reduction {
         all.findings.inferences[group[j]] = std::move(own.findings.inferences[j]);
         all.verdicts[group[j]] = std::move(own.verdicts[j]);
         all.starts[group[j]] = std::move(own.starts[j]);
+        all.notes[group[j]] = std::move(own.notes[j]);
         all.stand_ins[group[j]] = std::move(own.stand_ins[j]);
         for (size_t i = 0; i < group.size(); ++i)
           all.findings.correlation(group[i], group[j]) = own.findings.correlation(i, j);

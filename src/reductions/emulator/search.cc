@@ -144,9 +144,13 @@ class Searcher {
     const bool is_first = screened_ == 0;
     std::vector<Point> points;
     for (size_t pair = 0; pair < pairs; ++pair, ++screened_) {
-      const auto& [source, leader] = sources_[screened_ % sources_.size()];
+      // Every other pair reaches into a leader's tails, where a second basin is most often.
+      const bool reaches = screened_ % 2 == 0;
+      const auto& [source, leader] =
+          sources_[screened_ / 2 % (reaches ? leaders_.size() : sources_.size())];
       const Target &own = *source->target(), &leading = *leaders_[leader]->target();
-      const Matrix normal = random_.child(screened_).normals(own.dimension(), 1);
+      const Matrix normal =
+          (reaches ? policy_.reach : 1.0) * random_.child(screened_).normals(own.dimension(), 1);
       for (const double side : {1.0, -1.0}) {
         Matrix point =
             leading.from_parameters(own.to_parameters(own.from_normal(side * normal)).points)
@@ -162,20 +166,44 @@ class Searcher {
     }
     std::ranges::stable_sort(pairs_, std::greater(),
                              [](auto& pair) { return pair[0].log_density; });
+    if (is_first && !pairs_.empty() && step_runs_ > 1)
+      precision_ =
+          leaders_[pairs_[0][0].leader]->target()->forward()->precision(pairs_[0][0].point);
     for (size_t l = 0; is_first && l < leaders_.size(); ++l) {
       const TargetPtr target = leaders_[l]->target();
       const std::optional<Vector>& given = target->traits().start;
       for (const bool fine : {false, true}) {
-        if (given) tracks_.push_back({l, Climb(target, *given, fine), true});
+        if (given) tracks_.push_back({l, Climb(target, *given, precision_, fine), true});
       }
     }
   }
 
   void add_track(const Point& from) {
-    tracks_.push_back({from.leader, Climb(leaders_[from.leader]->target(), from.point)});
+    tracks_.push_back(
+        {from.leader, Climb(leaders_[from.leader]->target(), from.point, precision_)});
+    started_.push_back(from);
   }
 
-  /// From the best pairs, for each leader in turn that is not yet settled.
+  /// One time in three the best; otherwise the one that lies furthest from the leader's starts so
+  /// far.
+  std::vector<std::array<Point, 2>>::iterator next_pair(size_t leader) {
+    const auto best = std::ranges::find(pairs_, leader, [](auto& two) { return two[0].leader; });
+    if (best == pairs_.end() || std::ranges::count(started_, leader, &Point::leader) % 6 < 2)
+      return best;
+    const TargetTraits& traits = leaders_[leader]->target()->traits();
+    const Covariance prior = Covariance::from_sds(traits.scale);
+    return std::ranges::max_element(pairs_, {}, [&](const std::array<Point, 2>& pair) {
+      double nearest = pair[0].leader == leader ? kInfinity : -1;
+      for (const Point& from : started_) {
+        if (from.leader != leader || pair[0].leader != leader) continue;
+        nearest = std::min(nearest, norm(pick(prior.whiten(from.point - pair[0].point),
+                                              traits.structure.forward)));
+      }
+      return nearest;
+    });
+  }
+
+  /// From the screened pairs, for each leader in turn that is not yet settled.
   void start(size_t count) {
     const size_t total = std::ranges::count_if(tracks_, std::not_fn(&Track::is_active)) + count;
     std::vector<bool> wanting;
@@ -183,7 +211,7 @@ class Searcher {
     if (std::ranges::count(wanting, true) == 0) wanting.flip();
     for (size_t l = 0, idle = 0; tracks_.size() < total && idle < leaders_.size();
          l = (l + 1) % leaders_.size()) {
-      const auto pair = std::ranges::find(pairs_, l, [](auto& two) { return two[0].leader; });
+      const auto pair = next_pair(l);
       idle = wanting[l] && pair != pairs_.end() ? 0 : idle + 1;
       if (idle > 0) continue;
       for (const Point& from : *pair) {
@@ -234,9 +262,10 @@ class Searcher {
   }
 
   /// From the best ends, two runs far along each parameter that the data bear on. Outputs that
-  /// level off are alike at both; outputs that oscillate are not, and yet have not got far.
+  /// oscillate move far less than their slope foresees, and by a roundabout path.
   std::string oscillating_parameter() {
     constexpr size_t kMostEnds = 3;
+    constexpr double kMostDirect = 0.67;  // it is ½ for unrelated outputs, and 1 on a straight path
     constexpr double kReach = 2, kInformed = 0.1;  // of the prior's scale
     std::vector<const Track*> ends;
     for (const Track& track : tracks_) {
@@ -269,9 +298,10 @@ class Searcher {
     for (size_t t = 0; t < requests.size(); ++t) {
       const auto& [model, foreseen, name] = tests[t];
       const Vector near = outputs.column(2 * t), far = outputs.column(2 * t + 1);
-      const double change =
-          std::max(model->change(model->outputs(), near), model->change(model->outputs(), far));
-      if (foreseen > policy_.most_wiggles * change && model->change(near, far) > change / 2)
+      const double first = model->change(model->outputs(), near), second = model->change(near, far);
+      const double whole = model->change(model->outputs(), far);
+      if (foreseen > policy_.most_wiggles * std::max(first, whole) &&
+          whole < kMostDirect * (first + second))
         return name;
     }
     return {};
@@ -364,6 +394,8 @@ class Searcher {
   size_t screened_ = 0;
   std::vector<std::array<Point, 2>> pairs_;  ///< not yet started from, the best first
   std::vector<Track> tracks_;
+  std::vector<Point> started_;
+  double precision_ = log_.model().traits().precision;
   std::string oscillating_;
 };
 

@@ -11,6 +11,7 @@
 namespace retrodict::impl {
 namespace {
 
+constexpr double kMostQuantityShortfall = 4;  // more runs are tried for only so long
 constexpr double kRoughTolerance = 0.05, kRoughEss = 500;
 /// Of the variances that --tolerance and --ess allow, for the solution on the emulator.
 constexpr double kLeastSolverShare = 0.15, kMostSolverShare = 0.8;
@@ -102,7 +103,12 @@ Solution::Solution(const Inputs& inputs, std::shared_ptr<Emulator> fitted, const
                target.from_parameters(some_draws(sample, kBorderDraws, context.random)).points,
                target.from_parameters(failed).points, context.budget));
     }
-    shortfalls_.push_back(shortfall_of(k, context));
+    const double for_quantities =
+        inputs.heeds_quantities
+            ? std::pow(verified[k].quantity_error / policy_->most_quantity_error, 2)
+            : 0;
+    shortfalls_.push_back(
+        std::max(shortfall_of(k, context), std::min(for_quantities, kMostQuantityShortfall)));
   }
 }
 
@@ -161,6 +167,10 @@ Findings Solution::corrected() const {
       inference.approximate_sample = true;
       continue;
     }
+    if (check.quantity_error > policy_->most_quantity_error)
+      inference.warnings.push_back(
+          flag("quantity-not-emulated",
+               {{"name", check.worst_quantity}, {"error", check.quantity_error}}));
     Estimate& evidence = *inference.log_evidence;
     const double error = std::hypot(evidence.error, check.error);
     solver_shares[k] = evidence.error / error;

@@ -14,6 +14,7 @@ class Solution {
     const Verifier& verifier;
     const RouteSolver& solver;
     const EmulatorPolicy& policy;
+    bool heeds_quantities;  ///< false: one that is still poorly emulated is only flagged
   };
   /// The searches also start from an `earlier` solution's draws, and a final one is made as exact
   /// as that one's verification deserves. Throws Stopped.
@@ -23,6 +24,7 @@ class Solution {
   /// How many times too large the variance of a candidate's error is.
   double shortfall(size_t k) const { return shortfalls_[k]; }
   double worst_shortfall() const;
+  bool is_verified(size_t k) const;
   /// Whether the routes could not vouch for an answer, even on the emulator.
   bool is_flagged() const;
   /// The answers for the true model, with the emulator's error in their own.
@@ -35,7 +37,6 @@ class Solution {
   bool is_final;
 
  private:
-  bool is_verified(size_t k) const;
   double shortfall_of(size_t k, const Context& context) const;
 
   const EmulatorPolicy* policy_;

@@ -7,6 +7,7 @@
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
 #include "importance/weighted_sample.h"
+#include "problem/model.h"
 
 namespace retrodict::impl {
 namespace {
@@ -52,7 +53,39 @@ Matrix squared_scores(Matrix points, const Vector& weights) {
   return points;
 }
 
+/// The greatest root mean square error of a derived quantity, over its sd at weighted runs.
+std::pair<double, std::string> worst_quantity(const Candidate& candidate,
+                                              std::shared_ptr<Emulator> emulator,
+                                              const Matrix& parameters, const Vector& weights) {
+  constexpr double kLeastSd = 1e-4;  // of its size: less than that does not show in a summary
+  const NamedRows truth = candidate.quantities(parameters);
+  const Matrix emulated =
+      candidate.with_stand_in(std::move(emulator), nullptr)->quantities(parameters).values;
+  std::pair<double, std::string> worst;
+  for (size_t i = 0; i < emulated.rows(); ++i) {
+    double total = 0, mean = 0, squares = 0, errors = 0;
+    for (size_t p = 0; p < weights.size(); ++p) {
+      const double value = truth.values(i, p), error = emulated(i, p) - value;
+      if (!std::isfinite(error)) continue;
+      total += weights[p], mean += weights[p] * value, squares += weights[p] * value * value;
+      errors += weights[p] * error * error;
+    }
+    const double variance = std::max(squares - mean * mean / total, kLeastSd * kLeastSd * squares);
+    if (errors > 0)
+      worst = std::max(worst, {std::sqrt(errors / std::max(variance, errors)), truth.names[i]});
+  }
+  return worst;
+}
+
 }  // namespace
+
+bool has_forecasts(const Candidate& candidate) {
+  const Model& model = *candidate.model();
+  const std::scoped_lock lock(model.graph().mutex);
+  return std::ranges::any_of(model.derived, [&](const NamedValue& value) {
+    return depends_on(value.second.node, {model.forward->outputs});
+  });
+}
 
 Densities emulated_densities(const Candidate& candidate, const Emulator& emulator,
                              const Matrix& parameters) {
@@ -61,13 +94,13 @@ Densities emulated_densities(const Candidate& candidate, const Emulator& emulato
   });
 }
 
-void Verifier::add(std::shared_ptr<const Emulator> emulator, const Design& design,
-                   const RunLog& log, const Indices& runs) {
+void Verifier::add(std::shared_ptr<Emulator> emulator, const Design& design, const RunLog& log,
+                   const Indices& runs) {
   constexpr double kLeastShownWeight = 0.01;  // of an equal share
   const size_t size = design.log_proposal.size();
   if (size == 0) return;
   const Matrix parameters = design.parameters.columns(0, size);
-  Round round{std::move(emulator)};
+  Round round{emulator};
   for (size_t k = 0; k < candidates_.size(); ++k) {
     const Densities emulated = emulated_densities(*candidates_[k], *round.emulator, parameters);
     const Vector truth = densities(*candidates_[k], parameters, [&](size_t first, size_t count) {
@@ -78,6 +111,9 @@ void Verifier::add(std::shared_ptr<const Emulator> emulator, const Design& desig
     const Ratio ratio(log_ratios(truth, rest), log_weights);
     round.tallies.push_back({ratio.log_value, ratio.variance, ratio.effective});
     const Vector weights = normalised_weights(log_weights);
+    if (has_forecasts(*candidates_[k]))
+      round.tallies.back().worst_quantity =
+          worst_quantity(*candidates_[k], emulator, parameters, weights);
     for (size_t p = 0; p < size; ++p) {
       if (weights[p] * size > kLeastShownWeight && truth[p] > -kInfinity)
         gaps_[k].push_back(truth[p] - emulated.log_likelihood[p]);
@@ -101,6 +137,8 @@ void Verifier::pool(size_t k, const Emulator& latest, const Matrix& draws,
     const Ratio earlier(
         log_ratios(emulated_densities(candidate, *round->emulator, draws).log_likelihood, own),
         Vector(own.size()));
+    if (effective < policy_.least_verifying && tally.worst_quantity.first > verified.quantity_error)
+      std::tie(verified.quantity_error, verified.worst_quantity) = tally.worst_quantity;
     effective += tally.effective;
     total += tally.effective * (tally.log_ratio + earlier.log_value);
     variance += std::pow(tally.effective, 2) *

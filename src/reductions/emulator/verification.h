@@ -22,6 +22,9 @@ struct Densities {
 Densities emulated_densities(const Candidate& candidate, const Emulator& emulator,
                              const Matrix& parameters);
 
+/// Whether it derives some quantity from the model's outputs.
+bool has_forecasts(const Candidate& candidate);
+
 struct Verified {
   double correction = 0;         ///< to the emulator's log evidence
   double error = kInfinity;      ///< of that
@@ -30,7 +33,10 @@ struct Verified {
   double untested = 0;           ///< the error from posterior mass far from any run
   double untested_variance = 0;  ///< the error from outliers, as a share of a parameter's variance
   double unknown = 1;            ///< the share of the posterior where the emulator is a guess
-  Matrix doubtful;               ///< points that the error comes from, and how much from each
+  /// The derived quantity that is emulated worst, and its error in posterior sds.
+  std::string worst_quantity;
+  double quantity_error = 0;
+  Matrix doubtful;  ///< points that the error comes from, and how much from each
   Vector doubts;
 };
 
@@ -40,7 +46,7 @@ class Verifier {
       : candidates_(std::move(candidates)), policy_(policy), gaps_(candidates_.size()) {}
 
   /// `runs` are the design's, which the emulator was not fitted to.
-  void add(std::shared_ptr<const Emulator> emulator, const Design& design, const RunLog& log,
+  void add(std::shared_ptr<Emulator> emulator, const Design& design, const RunLog& log,
            const Indices& runs);
   void clear() { rounds_.clear(); }
 
@@ -52,6 +58,7 @@ class Verifier {
  private:
   struct Tally {
     double log_ratio = 0, variance = 0, effective = 0;
+    std::pair<double, std::string> worst_quantity;
   };
   struct Round {
     std::shared_ptr<const Emulator> emulator;
