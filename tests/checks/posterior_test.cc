@@ -24,6 +24,12 @@ std::string wrap_note(const std::string& log_density, const std::string& prior) 
   return warning_of(result, "angle-may-wrap").message;
 }
 
+TEST(Angles, PilesThatFitDifferentlyAtTheEndsAreNoAngle) {
+  EXPECT_EQ(wrap_note("log(exp(-10 * a) + 0.2 * exp(-2 * (50 - a))) + sin(a / 50) / 100",
+                      "uniform(0, 50)"),
+            "");
+}
+
 TEST(Angles, APeakAcrossTheEndsOfTheRangeIsNoted) {
   EXPECT_THAT(wrap_note("20 * cos(a - 0.1)", "uniform(0, 2 * pi)"),
               HasSubstr("from -3.14159 to 3.14159"));

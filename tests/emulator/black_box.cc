@@ -1,6 +1,7 @@
 #include "emulator/black_box.h"
 
 #include "core/linalg.h"
+#include "forward/simulator/simulator.h"
 #include "forward/simulator/solver.h"
 
 namespace retrodict::impl {
@@ -29,11 +30,13 @@ Result black_box_result(const std::string& toml, const BlackBox::Function& funct
   Description description = parse_description(toml, "test.toml", ".");
   description.model_is_costly = true;
   description.make_model = [&](const SimulatorSetup& setup) {
-    return std::make_shared<BlackBox>(function, ForwardTraits{.inputs = total_size(setup.inputs),
-                                                              .outputs = total_size(setup.outputs),
-                                                              .costly = true,
-                                                              .has_jacobian = has_jacobian,
-                                                              .precision_is_guess = true});
+    return with_store(
+        std::make_shared<BlackBox>(function, ForwardTraits{.inputs = total_size(setup.inputs),
+                                                           .outputs = total_size(setup.outputs),
+                                                           .costly = true,
+                                                           .has_jacobian = has_jacobian,
+                                                           .precision_is_guess = true}),
+        "", "");
   };
   return run_problem(description, options).result;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/known_posteriors.h"
 #include "support/problems.h"
 
 namespace retrodict::impl {
@@ -152,6 +153,31 @@ TEST(Optimisers, FindTheMedianAtItsCorner) {
     prior.centre = "normal(0, 10)")toml");
   EXPECT_NEAR(best(result).values[0], 7, 1e-4);
   EXPECT_TRUE(result.reliable());
+}
+
+/// A resonance of that width and centre, with a ripple for noise, and flat priors with no [start].
+std::string unstarted_resonance(double centre, double width) {
+  Vector x, y;
+  for (int i = -30; i <= 30; ++i) {
+    x.push_back(centre + 0.2 * i * width);
+    y.push_back(1 - 0.4 / (1 + 0.04 * i * i) + (i % 2 == 0 ? 0.01 : -0.01));
+  }
+  return fmt::format(R"toml(
+    data = {{ x = [{}], y = [{}] }}
+    likelihood.y = "normal(b - A / (1 + ((x - m) / w)^2), s)"
+    prior = {{ s = "flat(lower=0)", b = "flat()", A = "flat()", m = "flat()", w = "flat()" }})toml",
+                     fmt::join(x, ","), fmt::join(y, ","));
+}
+
+TEST(Optimisers, WithNoStartFindTheOptimumOrSaySo) {
+  const double truth = -61 * (std::log(0.01) + 0.5 * kLogTwoPi + 0.5);
+  EXPECT_NEAR(best(optimised(unstarted_resonance(3e-4, 1e-4))).log_likelihood, truth, 0.5);
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    const Result result =
+        result_from(unstarted_resonance(9.19e9, 4e5), {.method = "mle", .seed = seed});
+    EXPECT_TRUE(best(result).log_likelihood > truth - 0.5 || has_warning_code(result, "no-start"))
+        << seed;
+  }
 }
 
 TEST(Optimisers, FlagAnOptimumThatDoesNotExist) {

@@ -13,7 +13,7 @@ def codes_in_source():
     codes = set(
         re.findall(rf'^    {{"({CODE})", ', (ROOT / "src/report/wordings.cc").read_text(), re.M)
     )
-    raised = rf'(?:\b(?:flag|note)\(|Warning{{|push_back\(\s*{{)\s*"({CODE}-[a-z]+)"'
+    raised = rf'(?:\b(?:flag|note)\(|Warning{{|(?:push_back|remark)\(\s*{{)\s*"({CODE}-[a-z]+)"'
     for file in ROOT.glob("src/**/*.cc"):
         codes |= set(re.findall(raised, file.read_text()))
     return codes
