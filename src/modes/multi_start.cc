@@ -221,9 +221,8 @@ class MultiStart {
       const Vector at_data = likelihood_optimum(objective_, runs_.modes().front(), runs_.rules());
       if (!at_data.empty()) runs_.run_from(Matrix::repeat(at_data));
     }
-    search_.scanned_for = options_.scans == Scans::always ? "the proposal fits poorly"
-                          : !search_.saturated            ? "new modes were still turning up"
-                                               : sign_of_trouble(runs_, random.child("probes"));
+    search_.scanned_for = !search_.saturated ? "new modes were still turning up"
+                                             : sign_of_trouble(runs_, random.child("probes"));
     if (search_.scanned_for.empty()) return;
     const double affordable =
         std::max({policy_.scan_nanoseconds / point_nanoseconds(traits),
@@ -231,9 +230,10 @@ class MultiStart {
     const ScanOutcome outcome = scan_for_modes(runs_, std::min<double>(affordable, room()), random);
     scans_ended_ = outcome.saturated;
     search_.unresolved = outcome.unresolved > policy_.most_unresolved;
-    search_.saturated = outcome.saturated && !search_.unresolved;
-    if (outcome.saturated)
-      search_.unsearched = std::min(search_.unsearched, unseen_share(1, outcome.chains));
+    const bool vouches = outcome.saturated && outcome.forked_axes <= policy_.most_forked_axes;
+    search_.saturated =
+        (vouches || (outcome.saturated && search_.saturated)) && !search_.unresolved;
+    if (vouches) search_.unsearched = std::min(search_.unsearched, unseen_share(1, outcome.chains));
     search_.unsearched = std::max(search_.unsearched, outcome.unresolved);
   }
 

@@ -46,6 +46,8 @@ struct SearchPolicy {
   double scan_nanoseconds = 1.5e9;
   size_t least_scan_runs = 20'000;  ///< allowed whatever they cost
   double least_scan_share = 0.002;  ///< of the search's budget, so that raising that helps
+  /// With a second peak along more, the modes are all their combinations: only starts can vouch.
+  size_t most_forked_axes = 3;
   /// Of the prior along one parameter, where peaks may lie closer than the finest scan.
   double most_unresolved = 0.02;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "core/linalg.h"
 #include "core/vector_math.h"
@@ -44,6 +45,7 @@ class Scanner {
           exhausted() ? quiet > 1 : quiet >= policy_.quiet_generations || is_plain();
     }
     outcome.unresolved = unresolved_;
+    outcome.forked_axes = forked_.size();
     return outcome;
   }
 
@@ -101,6 +103,9 @@ class Scanner {
       if (top == line.log_densities.end() || *top == -kInfinity) continue;
       const size_t highest = top - line.log_densities.begin();
       if (moves) point = line.point(highest);
+      if (!moves && line.peaks.size() > 1 &&
+          line.log_densities[line.peaks[1]] > *top - policy_.weighty)
+        forked_.insert(axis);
       if (std::ranges::any_of(
               line.peaks, [&](size_t peak) { return !line.brackets(peak, line.places[highest]); }))
         lines_.push_back(std::move(line));
@@ -140,6 +145,7 @@ class Scanner {
   size_t limit_, line_limit_;
   std::vector<Line> lines_;      ///< of this generation, with a peak away from their top
   std::vector<Vector> scanned_;  ///< the modes that lines have gone through
+  std::set<size_t> forked_;
   double unresolved_ = 0;
   size_t most_peaks_ = 0;  ///< of any line
 };

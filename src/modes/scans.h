@@ -15,6 +15,7 @@ struct ScanOutcome {
   bool saturated = false;  ///< the last generations found nothing new
   double unresolved = 0;   ///< see Line
   size_t chains = 0;
+  size_t forked_axes = 0;  ///< along which a mode has a weighty neighbour
 };
 
 /// The coordinates that scans go along; none where there are too many.

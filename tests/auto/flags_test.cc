@@ -51,6 +51,15 @@ TEST(Flags, ASearchThatTheBudgetCutsShortIsDoubted) {
   EXPECT_TRUE(std::isnan(tuned.candidates[0].log_evidence.value));
 }
 
+TEST(Flags, ScansCannotVouchForEveryCombinationOfSigns) {
+  const std::string toml = R"toml(
+    data.y = [4, 4, 4, 4, 4, 4, 4, 4]
+    likelihood.y = "normal(x^2, 0.2)"
+    prior.x = { dist = "normal(0.4, 1.5)", size = 8 }
+  )toml";
+  EXPECT_TRUE(has_warning(planned(toml, without_tempering(), 100'000)[0], "too-many-modes"));
+}
+
 TEST(Flags, ADoubtedCandidateCoversNoOther) {
   Policy policy = without_tempering();
   policy.most_modes = 1;
