@@ -41,10 +41,13 @@ std::string duration_text(double seconds) {
 std::string progress_line(const Progress& progress, double seconds) {
   constexpr size_t kBarWidth = 20;
   const double fraction = progress.fraction > 0 ? std::min(progress.fraction, 1.0) : 0;
-  std::string line =
-      fmt::format("[{:<{}}] {:3.0f}%  {} runs  {} rounds  {}",
-                  std::string(static_cast<size_t>(fraction * kBarWidth), '#'), kBarWidth,
-                  100 * fraction, progress.evaluations, progress.rounds, duration_text(seconds));
+  constexpr double kMostRunsPerSecond = 1000;  // for rounds to be of interest
+  const bool is_slow = progress.evaluations < kMostRunsPerSecond * seconds;
+  std::string line = fmt::format("[{:<{}}] {:3.0f}%  {} runs  {}{}",
+                                 std::string(static_cast<size_t>(fraction * kBarWidth), '#'),
+                                 kBarWidth, 100 * fraction, progress.evaluations,
+                                 is_slow ? fmt::format("{} rounds  ", progress.rounds) : "",
+                                 duration_text(seconds));
   if (fraction >= 0.05 && seconds >= 3) {
     line +=
         fmt::format(", about {} left", duration_text(progress.seconds * (1 - fraction) / fraction));

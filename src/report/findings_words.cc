@@ -163,6 +163,11 @@ std::string verdict_of(const Result& result) {
 std::string cost_of(const Result& result) {
   const Evaluations& spent = result.evaluations;
   std::string runs = counted(spent.model, "model run");
+  const auto is_emulated = [](const CandidateResult& one) {
+    return one.route.starts_with("emulator");
+  };
+  if (std::ranges::any_of(result.candidates, is_emulated))
+    runs += " in " + counted(spent.rounds, "round");
   if (spent.failed > 0) runs += fmt::format(" ({} failed)", count_text(spent.failed));
   if (spent.reused > 0) runs += fmt::format(", {} reused", count_text(spent.reused));
   return fmt::format("Method {}, seed {}, {}, {} s.", result.method, result.seed, runs,
