@@ -9,13 +9,13 @@
 namespace retrodict::impl {
 namespace {
 
-void log_search(Task& task, const char* step) {
+void log_search(Task& task) {
   const Search& search = *task.search;
   if (search.scanned_for.empty()) {
-    task.decide(step, "starts alone", "{} starts found {} mode{}, and no sign of trouble",
+    task.decide("search", "starts alone", "{} starts found {} mode{}, and no sign of trouble",
                 search.starts, search.modes.size(), search.modes.size() == 1 ? "" : "s");
   } else {
-    task.decide(step, "scans", "{}; they end with {} mode{}", search.scanned_for,
+    task.decide("search", "scans", "{}; they end with {} mode{}", search.scanned_for,
                 search.modes.size(), search.modes.size() == 1 ? "" : "s");
   }
 }
@@ -33,7 +33,7 @@ TargetPtr searched_target(Task& task, const Policy& policy, size_t budget_parts)
        .most_evaluations = allowance},
       task.context);
   task.pilot = {};
-  log_search(task, "search");
+  log_search(task);
   return task.target = task.search->target;
 }
 
@@ -71,19 +71,11 @@ double Exploration::loss(const Adaptation& adaptation) {
 }
 
 bool Exploration::is_adequate(const Adaptation& adaptation, double inefficiency) const {
-  constexpr size_t kMostModesCounted = 30;
   constexpr double kBestInefficiency = 1.1;
   const double drawn = adaptation.all().size();
   if (adaptation.stalled_rounds() > 0 && inefficiency < policy_.tolerable_inefficiency &&
       rule_.draws(inefficiency) < drawn)
     return true;
-  if (!state_.laplace_fits) {
-    if (drawn < policy_.draws_per_mode * std::min(state_.modes.size(), kMostModesCounted))
-      return false;
-    if (!state_.has_fair_fit() &&
-        drawn < std::min<double>(policy_.odd_shape_draws, 1.5 * rule_.ess))
-      return false;
-  }
   const double saving = rule_.draws(inefficiency) - rule_.draws(kBestInefficiency);
   return inefficiency < policy_.adequate_inefficiency &&
          saving < policy_.least_saving * adaptation.schedule.round_size;
@@ -103,32 +95,6 @@ bool Exploration::refit(const Adaptation& adaptation) {
 
 void Exploration::run_rounds(size_t most_rounds) {
   if (state_.proposal) adaptation_.run(*this, most_rounds);
-}
-
-/// The new search starts from the known modes too, so it can only add mass.
-void Exploration::search_again() {
-  constexpr size_t kStarts = 32;
-  constexpr size_t kBudgetParts = 4;
-  constexpr size_t kRounds = 4;
-  searched_again_ = true;
-  const std::vector<Mode> known = task_.search->modes;
-  SearchOptions options{.policy = policy_.search,
-                        .starts = kStarts,
-                        .scans = Scans::always,
-                        .recentre = false,
-                        .most_evaluations = task_.context.budget.remaining() / kBudgetParts};
-  for (const Mode& mode : known) options.also_from.append_columns(Matrix::repeat(mode.point));
-  Search wider = find_modes(task_.target, options, task_.context.budget,
-                            task_.context.random.child("search again"));
-  if (wider.stopped) throw *wider.stopped;
-  const double gained = heaviest_new_share(wider.modes, known);
-  task_.decide("search", "again",
-               "the inefficiency is {:.3g}; the heaviest new mode holds {:.2g} of the mass",
-               state_.inefficiency, gained);
-  if (gained < policy_.search.new_mode_share / 10) return;
-  task_.search = std::move(wider);
-  start_from_modes();
-  run_rounds(kRounds);
 }
 
 /// Fits that must grow a long way from their modes can grow from one and starve another.
@@ -151,10 +117,6 @@ void Exploration::doubt_starved_modes() {
 void Exploration::repair() {
   if (task_.pilot.empty() || task_.context.budget.remaining() < policy_.least_route_runs)
     return doubt_starved_modes();
-  if (!searched_again_ && task_.search->scanned_for.empty() &&
-      state_.inefficiency > policy_.search_again_inefficiency &&
-      state_.dimension() <= policy_.search.most_scanned_axes)
-    search_again();
   for (size_t b = 0; b < builders_.size() && !task_.search->unresolved; ++b) {
     if (b == 0) doubt_starved_modes();
     const std::string reason = builders_[b]->wanted(state_);

@@ -31,7 +31,6 @@ class Exploration : public ProposalFitter {
 
   void start_from_modes();
   void run_rounds(size_t most_rounds);
-  void search_again();
   void doubt_starved_modes();
   void repair();
 
@@ -41,7 +40,6 @@ class Exploration : public ProposalFitter {
   ProposalState state_;
   Builders builders_;
   Adaptation adaptation_;
-  bool searched_again_ = false;
 };
 
 /// A proposal from a follower's pilot alone, at no cost in model runs.

@@ -28,7 +28,6 @@ struct Policy {
   double round_growth = 1.5;
   size_t most_rounds = 7;
   size_t unresolved_rounds = 2;  ///< where peaks are too close to scan: the result is only a guess
-  size_t draws_per_mode = 400;   ///< each mode's tails need draws of their own
   double laplace_inefficiency = 1.3;    ///< below it the Laplace fits do as they are
   double adequate_inefficiency = 1.35;  ///< the defensive parts allow little better
   double least_saving = 4;  ///< in rounds: another is drawn only if it could save as many draws
@@ -36,11 +35,9 @@ struct Policy {
   double near_inefficiency = 1.9, near_fair_inefficiency = 2.5;
   /// Below it, one stalled round ends the adaptation if measuring would cost less than it has.
   double tolerable_inefficiency = 3;
-  size_t odd_shape_draws = 0;  ///< an odd shape may have more to show, and gets at least as many
   /// Above it, importance sampling gives way to another route. A chain pays hundreds of gradients
   /// for an effective draw, but is the safer of the two.
   double most_inefficiency = 12, most_inefficiency_without_gradient = 60;
-  double search_again_inefficiency = 3;  ///< a hard posterior will take many runs: scan it first
   double least_lost_mode = 0.15;  ///< of the mass: doubted if the draws give it a hundredth of that
 
   // Fitted proposals
@@ -48,7 +45,6 @@ struct Policy {
   double first_tail_share = 0.35;  ///< before any draw; in over 20 dimensions nearly all would miss
   size_t most_components = 24;     ///< of the Gaussian mixture, beyond one for each mode
   size_t em_passes = 2;
-  double neglect_power = 0.25;            ///< fits lean towards points of high posterior / proposal
   size_t most_quadratic_dimension = 60;   ///< its stepwise regression grows as d⁴
   size_t most_flow_modes = 8;             ///< no smooth map joins more
   size_t most_triangular_dimension = 12;  ///< its unknowns grow as d³
@@ -62,7 +58,6 @@ struct Policy {
   // Defensive proposals
   double prior_share = 0.02;            ///< bounds every weight
   double most_prior_share = 0.25;       ///< where the prior is itself a fair proposal
-  double modes_share = 0.02;            ///< for a mode that the fits have lost
   double axes_share = 0.06;             ///< for plateaus; halved by a fair fit
   size_t most_defended_dimension = 20;  ///< beyond it, wide draws all miss
   double tempered_share = 0.15, fair_tempered_share = 0.15, unsettled_tempered_share = 0.35;
@@ -102,10 +97,8 @@ inline Policy auto_policy(bool thrifty) {
           .reduction = {.most_sharers_per_parameter = 1, .emulates = true},
           .first_round = 100,
           .most_rounds = 10,
-          .draws_per_mode = 100,
           .adequate_inefficiency = 1.6,
           .least_saving = 1.5,
-          .odd_shape_draws = 3000,
           .most_inefficiency = 60,
           .least_tail_share = 0.1,
           .em_passes = 6,

@@ -29,7 +29,7 @@ struct Mode {
   double distance(const Vector& other) const;
 };
 
-enum class Scans { never, on_trouble, always };
+enum class Scans { never, on_trouble };
 
 struct SearchOptions {
   SearchPolicy policy;

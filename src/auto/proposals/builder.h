@@ -30,7 +30,7 @@ struct ProposalState {
   double trained_share = 0;
 
   // Set before each refit.
-  Vector weights;           ///< of the pilot, leaning towards where the proposal is thin
+  Vector weights;           ///< of the pilot, flattened for a fit
   Vector neglect;           ///< weight × posterior / proposal, normalised: what spoils an estimate
   WeightedSample tempered;  ///< a pilot for posterior^power; empty where none is needed
   double power = 1;
@@ -92,8 +92,8 @@ void refit_and_mix(const Builders& builders, ProposalState& state);
 inline double gaussian_unknowns(size_t dimension) { return 1 + dimension * (dimension + 3) / 2.0; }
 
 /// A pilot's weights for a fit, flattened to be worth `least_ess`, and its neglect by `proposal`.
-std::pair<Vector, Vector> leaning_weights(const WeightedSample& pilot, const Density* proposal,
-                                          double least_ess, const Policy& policy);
+std::pair<Vector, Vector> fitting_weights(const WeightedSample& pilot, const Density* proposal,
+                                          double least_ess);
 
 /// Adds components where the neglect is greatest, then runs EM.
 Mixture grown_mixture(const Mixture& mixture, const Matrix& points, const Vector& weights,

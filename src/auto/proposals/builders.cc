@@ -97,21 +97,17 @@ void ProposalState::lean_on(DensityPtr density, double share) {
   proposal = std::move(mixture);
 }
 
-std::pair<Vector, Vector> leaning_weights(const WeightedSample& pilot, const Density* proposal,
-                                          double least_ess, const Policy& policy) {
-  constexpr double kWidestLogRatio = 50, kMostLogLean = 2;
-  Vector logs = pilot.log_weights;
+std::pair<Vector, Vector> fitting_weights(const WeightedSample& pilot, const Density* proposal,
+                                          double least_ess) {
+  constexpr double kWidestLogRatio = 50;
   Vector excess(pilot.size());
   if (proposal != nullptr) {
     excess = pilot.log_posterior() - Vector(pilot.size(), pilot.log_evidence()) -
              proposal->log_density(pilot.points);
-    for (size_t p = 0; p < excess.size(); ++p) {
-      excess[p] =
-          excess[p] < kWidestLogRatio ? std::max(excess[p], -kWidestLogRatio) : kWidestLogRatio;
-      logs[p] += policy.neglect_power * std::clamp(excess[p], 0.0, kMostLogLean);
-    }
+    for (double& value : excess)
+      value = value < kWidestLogRatio ? std::max(value, -kWidestLogRatio) : kWidestLogRatio;
   }
-  return {flattened_weights(logs, std::min(logs.size() / 4.0, least_ess)),
+  return {flattened_weights(pilot.log_weights, std::min(pilot.size() / 4.0, least_ess)),
           normalised_weights(pilot.log_weights + excess)};
 }
 
@@ -132,8 +128,8 @@ void refit_and_mix(const Builders& builders, ProposalState& state) {
   ++state.refits;
   state.random = state.random.child("refit");
   // Enough points to place a Gaussian, and a few more for each mode.
-  std::tie(state.weights, state.neglect) = leaning_weights(
-      state.task.pilot, state.proposal.get(), 20 + 6 * size + 5 * state.modes.size(), state.policy);
+  std::tie(state.weights, state.neglect) = fitting_weights(state.task.pilot, state.proposal.get(),
+                                                           20 + 6 * size + 5 * state.modes.size());
   if (state.adaptation != nullptr && size <= state.policy.most_defended_dimension) {
     // This power moves a Gaussian's squared radius out by about two of its standard deviations.
     state.power = 1 / (1 + std::sqrt(8 / size));

@@ -54,9 +54,6 @@ class DefensiveBuilder final : public ProposalBuilder {
     if (axes_ && policy.axes_share > 0)
       parts.push_back(
           {.defensive = axes_, .least_share = policy.axes_share / (state.has_fair_fit() ? 2 : 1)});
-    if (state.refits > 0 && state.modes.size() > 1 && policy.modes_share > 0)
-      parts.push_back({.defensive = std::make_shared<Mixture>(state.modes, 0.5),
-                       .least_share = policy.modes_share});
     if (prior_) parts.push_back({.defensive = prior_, .least_share = prior_share_});
     return parts;
   }

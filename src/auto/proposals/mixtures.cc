@@ -69,7 +69,7 @@ class TemperedMixtureBuilder final : public ProposalBuilder {
       mixture_ = Mixture(std::move(start));
     }
     const auto [weights, neglect] =
-        leaning_weights(state.tempered, &*mixture_, 30.0 + 10 * state.dimension(), state.policy);
+        fitting_weights(state.tempered, &*mixture_, 30.0 + 10 * state.dimension());
     mixture_ = grown_mixture(*mixture_, state.tempered.points, weights, neglect, state);
     const Policy& policy = state.policy;
     share_ = state.inefficiency > policy.near_fair_inefficiency ? policy.unsettled_tempered_share
