@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How busy 16 workers are kept, and what one persistent evaluation costs beyond the model."""
+"""How busy 32 workers are kept, and what one persistent evaluation costs beyond the model."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "examples"))
 from summaries import summary_of  # noqa: E402
 
-WORKERS = 16
+WORKERS = 32
 PROBLEM = """
 data.y = [0.5, 0.2]
 likelihood.y = "normal(g, 0.1)"
@@ -27,14 +27,18 @@ def report_overhead(problem: Path, method: str, ess: int) -> None:
     print(f"{method}: {1e3 * summary['seconds'] / runs:.3f} ms for each of {runs} evaluations")
 
 
-def report_use(problem: Path) -> None:
-    log = problem.with_name("log")
+def report_use(problem: Path, emulator: str) -> None:
+    log = problem.with_name(f"log-{emulator}")
+    problem.write_text(f"{PROBLEM}run.auto.emulator = {emulator}\n")
     os.environ.update(LOG=str(log), SLEEP="50 150")
     summary = summary_of(problem, "--threads", str(WORKERS))
     events = [line.split() for line in log.read_text().splitlines()]
     busy = sum(float(time) if event == "end" else -float(time) for _, event, time in events)
     share = busy / (WORKERS * summary["seconds"])
-    print(f"auto: {WORKERS} workers were {share:.1%} busy over {len(events) // 2} evaluations")
+    print(
+        f"emulator = {emulator}: {WORKERS} workers were {share:.1%} busy over "
+        f"{len(events) // 2} evaluations and {summary['seconds']:.1f} s"
+    )
 
 
 def main() -> None:
@@ -45,7 +49,8 @@ def main() -> None:
         subprocess.run(["cc", "-O2", "-o", problem.with_name("parabola"), model], check=True)
         report_overhead(problem, "importance", 20_000)
         report_overhead(problem, "metropolis", 2_000)
-        report_use(problem)
+        report_use(problem, "false")
+        report_use(problem, "true")
 
 
 if __name__ == "__main__":
