@@ -172,7 +172,8 @@ class StatisticScan {
     for (size_t j = 0; j < width_; ++j) {
       const std::optional<Number> number = read_rounded(cell(i, j), decimal_);
       if (!number) continue;
-      if ((compared_ += data_.size() - first) > kMostComparedCells) return {};
+      compared_ += data_.size() - first;
+      if (compared_ > kMostComparedCells) return {};
       Vector values;
       double unit = kInfinity;
       for (size_t k = first; k < data_.size(); ++k) {

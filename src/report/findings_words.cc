@@ -209,7 +209,7 @@ bool is_ranking(const Result& result) {
 std::string averaging_of(const Result& result) {
   const bool approximate =
       result.favoured && result.candidates[*result.favoured].approximate_posterior;
-  const std::string source = approximate ? ", from an approximation that nothing has checked" : "";
+  std::string source = approximate ? ", from an approximation that nothing has checked" : "";
   if (result.candidates.size() == 1 || !result.favoured) return source;
   if (result.selected) return ", averaged over the candidates by posterior belief" + source;
   return " under " + in_quotes(result.candidates[*result.favoured].name) + source;

@@ -62,8 +62,8 @@ TEST(Misreads, StatisticsAreToldByTheirNumbers) {
         "A,10|A,12|A Total,22|B,11|B,13|B Total,24|Grand Total,46",
         "A,10|A,12|A Ergebnis,22|B,11|B,13|B Ergebnis,24|Gesamtergebnis,46",
         "wet,10|wet,12|Medel,11|dry,11|dry,13|Medel,12",
-        "A,10|B,12|C,11|D,13|N,4|Mean,11.5|SD,1.29|SE,0.645|Min,10|Median,11.5|Max,13|CV%,11.2|"
-        "Geometric Mean,11.45",
+        ("A,10|B,12|C,11|D,13|N,4|Mean,11.5|SD,1.29|SE,0.645|Min,10|Median,11.5|Max,13|CV%,11.2|"
+         "Geometric Mean,11.45"),
         "A,10|B,12|C,11|D,13|Anzahl,4|Mittelwert,11.5|Standardabweichung,1.29",
         "A,10|B,12|C,11|D,13|Avg.,11.5|STDEV.S,1.29", "A,10|B,12|C,11|D,13|,11.5|,1.29",
         "Ann,10|Bob,12|Eva,11|Tom,13|Gemiddeld,11.5|Laagste,10",

@@ -64,7 +64,7 @@ class SmcRun {
     } catch (const Stopped& stop) {
       inference_.warnings.push_back(stopped_flag(stop));
     }
-    if (kept_.size() > 0) {
+    if (!kept_.empty()) {
       inference_.sample = {target_->to_parameters(kept_.points).points, weights_,
                            kept_.log_likelihood, Sample::Kind::replicates, kept_replicates_};
     } else if (!path_.stages.empty()) {

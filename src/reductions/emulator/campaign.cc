@@ -115,7 +115,7 @@ class Campaign {
           places.push_back(log_.add(std::move(run)));
         }
       }
-      if (emulator) verifier_.add(std::move(emulator), round.design, log_, places);
+      if (emulator) verifier_.add(emulator, round.design, log_, places);
     }
     if (!log_.runs.empty())
       decide("emulator", "reuse", fmt::format("{} earlier runs train it", log_.runs.size()));
@@ -190,7 +190,7 @@ class Campaign {
                         size * std::max(1.0, at_least ? std::ceil(rounds) : std::round(rounds))));
   }
 
-  void run_round(Design design, std::shared_ptr<Emulator> emulator) {
+  void run_round(Design design, const std::shared_ptr<Emulator>& emulator) {
     ++rounds_;
     is_stale_ = true;
     if (design.parameters.empty()) return;
@@ -199,7 +199,7 @@ class Campaign {
     for (const size_t place : places) round.failed.push_back(log_.runs[place].outputs.empty());
     if (emulator) {
       round.steps = fitter_.steps();
-      verifier_.add(std::move(emulator), round.design, log_, places);
+      verifier_.add(emulator, round.design, log_, places);
     }
     history_.keep(key_, round);
   }

@@ -94,8 +94,8 @@ Densities emulated_densities(const Candidate& candidate, const Emulator& emulato
   });
 }
 
-void Verifier::add(std::shared_ptr<Emulator> emulator, const Design& design, const RunLog& log,
-                   const Indices& runs) {
+void Verifier::add(const std::shared_ptr<Emulator>& emulator, const Design& design,
+                   const RunLog& log, const Indices& runs) {
   constexpr double kLeastShownWeight = 0.01;  // of an equal share
   const size_t size = design.log_proposal.size();
   if (size == 0) return;

@@ -46,7 +46,7 @@ class Verifier {
       : candidates_(std::move(candidates)), policy_(policy), gaps_(candidates_.size()) {}
 
   /// `runs` are the design's, which the emulator was not fitted to.
-  void add(std::shared_ptr<Emulator> emulator, const Design& design, const RunLog& log,
+  void add(const std::shared_ptr<Emulator>& emulator, const Design& design, const RunLog& log,
            const Indices& runs);
   void clear() { rounds_.clear(); }
 
