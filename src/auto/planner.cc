@@ -12,17 +12,30 @@
 namespace retrodict::impl {
 namespace {
 
-size_t likelihood_of(const CandidatePtr& candidate) { return candidate->likelihood_id; }
+/// The candidates whose shared runs a reduction of one of them would give up. A few that it suits
+/// alike have none to keep, and a ridge that it removes is a risk to them all.
+size_t sharers_of(const std::vector<CandidatePtr>& candidates, size_t k, const Reduction& reduction,
+                  const Policy& policy) {
+  std::vector<CandidatePtr> sharers = candidates;
+  std::erase_if(sharers, [&](const CandidatePtr& one) {
+    return one->likelihood_id != candidates[k]->likelihood_id;
+  });
+  const auto suits = [&](const CandidatePtr& one) {
+    return reduction.consider(*one, 1, policy.reduction).suits;
+  };
+  const bool alike = sharers.size() > 1 && sharers.size() <= policy.most_reduced_alike &&
+                     std::ranges::all_of(sharers, suits);
+  return alike ? 1 : sharers.size();
+}
 
 /// The first reduction that applies, with its reason; or none, with the first reason given.
 std::pair<const Reduction*, Decision> choose_reduction(const std::vector<CandidatePtr>& candidates,
                                                        size_t k, const Policy& policy) {
-  const size_t sharers =
-      std::ranges::count(candidates, likelihood_of(candidates[k]), likelihood_of);
   Decision decision{"reduction", "none"};
   if (candidates[k]->target()->dimension() == 0) return {nullptr, decision};
   for (const Reduction* reduction : reductions()) {
-    const Suitability found = reduction->consider(*candidates[k], sharers, policy.reduction);
+    const Suitability found = reduction->consider(
+        *candidates[k], sharers_of(candidates, k, *reduction, policy), policy.reduction);
     if (decision.reason.empty()) decision.reason = found.reason;
     if (found.suits) return {reduction, {"reduction", reduction->name(), found.reason}};
   }

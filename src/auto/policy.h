@@ -13,7 +13,8 @@ struct Policy {
   ReductionPolicy reduction;
 
   // The shared pool
-  size_t most_leaders = 16;  ///< in one pool, whose cost grows as their square
+  size_t most_reduced_alike = 8;  ///< candidates are each reduced, though they could share a pool
+  size_t most_leaders = 16;       ///< in one pool, whose cost grows as their square
   /// A candidate follows others, with no runs of its own, if its posterior is nowhere this many
   /// times denser than theirs, and their draws are worth `follower_ess` + 10d to it.
   double most_excess = 20;
@@ -95,6 +96,7 @@ inline Policy auto_policy(bool thrifty) {
   if (!thrifty) return {};
   return {.search = search_policy(true),
           .reduction = {.most_sharers_per_parameter = 1, .emulates = true},
+          .most_reduced_alike = 1,
           .first_round = 100,
           .most_rounds = 10,
           .adequate_inefficiency = 1.6,

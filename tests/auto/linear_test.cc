@@ -106,12 +106,19 @@ TEST(LinearReduction, AgreesWithTheWholeProblem) {
   }
 }
 
-TEST(LinearReduction, GivesWayWhereManyCandidatesShareRuns) {
-  const auto found = planned(std::string(kCurveData) + R"toml(
-    likelihood.y = "normal(a * exp(-k * t), 0.3)"
-    prior = { a = "normal(0, w)", k = "lognormal(0, 1)", w = { each = [2, 3, 4, 5] } }
-  )toml");
-  EXPECT_THAT(choices(found[0], "reduction"), ElementsAre("none"));
+TEST(LinearReduction, GivesWayWhereSharedRunsSaveMore) {
+  const auto choice_for = [](const std::string& priors) {
+    const std::string model =
+        "likelihood.y = 'normal(a * exp(-k * t), 0.3)'\nprior.k = 'lognormal(0, 1)'\n";
+    return choices(planned(kCurveData + model + priors)[0], "reduction").at(0);
+  };
+  const std::string widths = "prior.a = 'normal(0, w)'\nprior.w.each = ";
+  EXPECT_EQ(choice_for(widths + "[2, 3, 4, 5]"), "linear");
+  EXPECT_EQ(choice_for(widths + "[2, 3, 4, 5, 6, 7, 8, 9, 10]"), "none");
+  EXPECT_EQ(
+      choice_for(
+          "candidates = { n.a = 'normal(0, 3)', c.a = 'cauchy(0, 3)', l.a = 'laplace(0, 3)' }"),
+      "none");
 }
 
 }  // namespace
