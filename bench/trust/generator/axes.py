@@ -43,6 +43,7 @@ class Hint:
     cells: int | None = None  # enough for the first grid to put several on every peak
     coordinate: Coordinate | None = None
     steps: Array = None  # it is constant between these values
+    reach: float | None = None  # a mode may lie as far out as this
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,8 @@ def make_axis(prior: Distribution, hint: Hint, truth: float | None, cells: int) 
         return SteppedAxis(np.unique(np.clip([*ends, *hint.steps], *ends)))
     coordinate = hint.coordinate or natural_coordinate(prior)
     low, high = (float(coordinate.forward(end)) for end in ends)
-    if not bounded and truth is not None and truth > prior.lower:
-        at = float(coordinate.forward(truth))
-        low, high = min(low, at - 0.1 * (high - at)), max(high, at + 0.1 * (at - low))
+    for value in truth, hint.reach:
+        if not bounded and value is not None and value > prior.lower:
+            at = float(coordinate.forward(value))
+            low, high = min(low, at - 0.1 * (high - at)), max(high, at + 0.1 * (at - low))
     return SmoothAxis(coordinate, low, high, bounded, hint.cells or cells)

@@ -20,7 +20,7 @@ def prior_conflict(d: Dice) -> Problem:
         {"value": value, "sigma": sigma},
         {"sigma": d.pick(sigma, d.positive(sigma))},
         rivals[: d.pick(1, 2)],
-        {"value": Hint(500), "sigma": Hint(24)},
+        {"value": Hint(500), "sigma": Hint(48, reach=abs(value))},
     )
 
 
