@@ -13,8 +13,10 @@ struct Policy {
   ReductionPolicy reduction;
 
   // The shared pool
-  size_t most_reduced_alike = 8;  ///< candidates are each reduced, though they could share a pool
-  size_t most_leaders = 16;       ///< in one pool, whose cost grows as their square
+  /// So many candidates are each reduced, though they could share a pool. That removes their
+  /// ridges, for up to this many times the runs.
+  size_t most_reduced_alike = 4;
+  size_t most_leaders = 16;  ///< in one pool, whose cost grows as their square
   /// A candidate follows others, with no runs of its own, if its posterior is nowhere this many
   /// times denser than theirs, and their draws are worth `follower_ess` + 10d to it.
   double most_excess = 20;

@@ -128,7 +128,10 @@ class LinearReduced {
     const double error = std::hypot(rounding.mean[0], std::sqrt(rounding.covariance(0, 0)));
     const std::string reason =
         fmt::format("the closed form and the model differ by {:.1g} in log density", error);
-    if (!(error < kMostRoundingSpread) && !inference.approximate_sample) return {false, reason};
+    // Under flat(), draws that run off until they overflow would do so unreduced too.
+    const bool ran_off = std::isnan(error) && inference.flagged() && !full_->traits().proper;
+    if (!(error < kMostRoundingSpread) && !inference.approximate_sample && !ran_off)
+      return {false, reason};
 
     if (std::optional<Estimate>& evidence = inference.log_evidence) {
       evidence->value += rounding.mean[0];
