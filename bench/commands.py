@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import math
 import random
 import re
 import statistics
@@ -18,6 +19,12 @@ ROWS_PROBLEM = """
 data.file = "{name}.csv"
 likelihood.rate = "normal(Vm * conc / (K + conc), sigma)"
 prior = {{ Vm = "normal(200, 50)", K = "lognormal(-3, 1)", sigma = "half_normal(20)" }}
+"""
+FIELD_PROBLEM = """
+data = {{ cell = {cells}, y = {values} }}
+constants.points = {points}
+likelihood.y = "normal(field[cell], 0.1)"
+prior = {{ field = "multi_normal(0, matern32(points, 1, length))", length.each = [2, 5, 12] }}
 """
 
 
@@ -48,6 +55,16 @@ def problem_with_rows(folder: Path, rows: int) -> Path:
     return folder / f"{name}.toml"
 
 
+def field_problem(folder: Path) -> Path:
+    """A field of 32 by 32, seen at every fifth cell, under three priors."""
+    generator = random.Random(1)
+    points = [[i % 32, i // 32] for i in range(1024)]
+    values = [generator.gauss(math.sin(x / 4) * math.cos(y / 6), 0.1) for x, y in points[::5]]
+    text = FIELD_PROBLEM.format(cells=list(range(1, 1025, 5)), values=values, points=points)
+    (folder / "field-1024.toml").write_text(text)
+    return folder / "field-1024.toml"
+
+
 def with_one_prior(folder: Path, problem: Path) -> Path:
     text = problem.read_text().replace('file = "', f'file = "{problem.parent}/')
     (folder / "one-of-them.toml").write_text(re.sub(r"each = \[.*\]", "each = [20]", text))
@@ -68,6 +85,7 @@ def main() -> None:
         for problem in sixteen, with_one_prior(Path(scratch), sixteen):
             report(program, problem, 11)
             report(program, problem, 11, "--thrifty")
+        report(program, field_problem(Path(scratch)), 3)
         for rows in 10_000, 100_000:
             report(program, problem_with_rows(Path(scratch), rows), 5)
     for threads in "1", "2":
