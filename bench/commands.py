@@ -26,6 +26,12 @@ constants.points = {points}
 likelihood.y = "normal(field[cell], 0.1)"
 prior = {{ field = "multi_normal(0, matern32(points, 1, length))", length.each = [2, 5, 12] }}
 """
+SERIES_PROBLEM = """
+data.y = {values}
+recurrence.states.forecast = {{ initial = "0", next = "phi * y + theta * (y - forecast)" }}
+likelihood.y = "normal(forecast, sigma)"
+prior = {{ phi = "uniform(-1, 1)", theta = "uniform(-1, 1)", sigma = "half_normal(2)" }}
+"""
 
 
 def run_once(program: Path, problem: Path, options: list[str]) -> tuple[float, float, int]:
@@ -65,6 +71,16 @@ def field_problem(folder: Path) -> Path:
     return folder / "field-1024.toml"
 
 
+def series_problem(folder: Path, rows: int) -> Path:
+    generator, forecast, values = random.Random(rows), 0.0, []
+    for _ in range(rows):
+        shock = generator.gauss(0, 1)
+        values.append(round(forecast + shock, 3))
+        forecast = 0.7 * values[-1] + 0.3 * shock
+    (folder / f"arma-{rows}.toml").write_text(SERIES_PROBLEM.format(values=values))
+    return folder / f"arma-{rows}.toml"
+
+
 def with_one_prior(folder: Path, problem: Path) -> Path:
     text = problem.read_text().replace('file = "', f'file = "{problem.parent}/')
     (folder / "one-of-them.toml").write_text(re.sub(r"each = \[.*\]", "each = [20]", text))
@@ -88,10 +104,12 @@ def main() -> None:
         report(program, field_problem(Path(scratch)), 3)
         for rows in 10_000, 100_000:
             report(program, problem_with_rows(Path(scratch), rows), 5)
+            report(program, series_problem(Path(scratch), rows), 3)
     for threads in "1", "2":
         options = ["--tolerance", "0.001", "--threads", threads]
         report(program, problems / "predator-prey.toml", 3, *options)
     report(program, ROOT / "examples" / "theophylline" / "theophylline.toml", 3)
+    report(program, ROOT / "examples" / "time-series" / "returns.toml", 11)
 
 
 if __name__ == "__main__":

@@ -112,6 +112,27 @@ def courses(noise: random.Random) -> None:
     write("doses/levels.csv", "patient,hours,level", rows)
 
 
+def trial(noise: random.Random) -> None:
+    ka, k, volume, rows = 1.2, 3 / 30, 30, []
+    for subject, mg in enumerate((100, 100, 200, 200), 1):
+        rows.append(f"{subject},0,{mg},1,12,3,1,.")
+        for t in (0.5, 1, 2, 6, 12, 36, 38, 48, 60):
+            ages = [t - at for at in (0, 12, 24, 36) if at < t]
+            level = sum(math.exp(-k * age) - math.exp(-ka * age) for age in ages)
+            level *= mg / volume * ka / (ka - k) * noise.lognormvariate(0, 0.1)
+            rows.append(f"{subject},{t},.,2,.,.,0,{level:.3g}")
+    lines = ["ID,TIME,AMT,CMT,II,ADDL,MDV,DV", *rows, ""]
+    (HERE / "dosing-table/trial.csv").write_text("\n".join(lines))
+
+
+def returns(noise: random.Random) -> None:
+    variance, rows = 1.0, []
+    for day in range(1, 201):
+        rows.append((day, noise.gauss(0, math.sqrt(variance))))
+        variance = 0.2 + 0.4 * rows[-1][1] ** 2 + 0.5 * variance
+    write("time-series/returns.csv", "day,change", rows)
+
+
 def pond(noise: random.Random) -> None:
     rain = [round(noise.expovariate(1 / 8), 1) * (noise.random() < 0.35) for _ in range(31)]
     water = [60.0]
@@ -148,6 +169,6 @@ def valley(noise: random.Random) -> None:
 
 
 if __name__ == "__main__":
-    formulas = (residue, activation, transect, blurred)
+    formulas = (residue, activation, transect, blurred, trial, returns)
     for make in (*formulas, outbreak, courses, pond, pendulum, fin, membrane, valley):
         make(random.Random(make.__name__))

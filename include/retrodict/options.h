@@ -36,6 +36,7 @@ struct Options {
   /// Told each choice of `auto`, with its reason, as it is made. summary.json lists them too.
   std::function<void(const std::string&)> on_decision;
   std::optional<std::size_t> round_size;  ///< the model runs that can go at once
+  std::optional<bool> loo;                ///< add leave-one-out scores
 };
 
 }  // namespace retrodict

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -51,6 +52,13 @@ struct Pointwise {
   std::vector<double> log_likelihood;  ///< all draws for the first element, then for the next
 };
 
+/// Leave-one-out cross-validation.
+struct Loo {
+  double elpd;  ///< the sum of the log densities of the observations, each given all the others
+  double se;    ///< its standard error over the data
+  double mcse;  ///< its Monte Carlo error; NaN where the score is only approximate
+};
+
 struct Candidate {
   std::string name;
   std::string route;  ///< the algorithm that gave the answer
@@ -63,6 +71,7 @@ struct Candidate {
   std::vector<std::pair<std::string, Estimate>> optimum;
   /// Where `log_evidence` is NaN because its error is unknown, this may hold a rough figure.
   double approximate_log_evidence;
+  std::optional<Loo> loo;  ///< where Options::loo asked for it
 
   const Quantity& posterior(std::string_view name) const;
 };

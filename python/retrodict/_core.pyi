@@ -61,6 +61,7 @@ class Options:
     max_evaluations: int | None
     max_seconds: float | None
     round_size: int | None
+    loo: bool | None
     thrifty: bool | None
     seed: int | None
     threads: int | None

@@ -95,11 +95,15 @@ def _tables(summary: Summary) -> list[Rows]:
             optima.append([parameter, name, _estimate(best["value"], best["se"])])
     if not any(map(_evidence, summary["candidates"].values())):
         del beliefs[1:]
+    scores = [["leave-one-out", "elpd ± se", "numerical error"]]
+    for name, found in summary["candidates"].items():
+        if loo := found.get("loo"):
+            scores.append([name, _estimate(loo["elpd"], loo["se"]), _number(loo["mcse"])])
     posterior = [[_posterior_title(summary), "mean", "sd", "5%", "50%", "95%"]]
     for name, found in (summary.get("posterior") or {}).items():
         figures = [found.get(key) for key in ("mean", "sd", "q05", "q50", "q95")]
         posterior.append([name, *(_number(figure, found.get("sd")) for figure in figures)])
-    return [_shortened(rows) for rows in (beliefs, optima, posterior) if len(rows) > 1]
+    return [_shortened(rows) for rows in (beliefs, scores, optima, posterior) if len(rows) > 1]
 
 
 def _shortened(rows: Rows) -> Rows:

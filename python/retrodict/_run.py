@@ -31,6 +31,7 @@ def run(
     problem: Path | Mapping[str, Any],
     *,
     method: str | None = None,
+    loo: bool | None = None,
     tolerance: float | None = None,
     ess: float | None = None,
     max_evaluations: int | None = None,
@@ -84,6 +85,7 @@ def run(
     options.round_size = _whole("round_size", round_size)
     options.seed, options.threads = _whole("seed", seed), _whole("threads", threads)
     options.thrifty = None if thrifty is None else bool(thrifty)
+    options.loo = None if loo is None else bool(loo)
     options.store = out or ""
     options.stop_on(stop)
     if progress:

@@ -30,6 +30,41 @@ def test_loo_matches_its_closed_form():
     assert (loo.elpd_loo if hasattr(loo, "elpd_loo") else loo.elpd) == pytest.approx(exact, abs=0.2)
 
 
+def test_loo_agrees_with_arviz_where_pareto_k_is_low():
+    random = np.random.default_rng(3)
+    x = np.linspace(-1, 1, 40)
+    tables = {
+        "data": {"x": x, "y": random.poisson(np.exp(1 + 0.5 * x))},
+        "likelihood": {"y": "poisson(exp(a + b * x))"},
+        "prior": {"a": "normal(0, 2)", "b": "normal(0, 2)"},
+    }
+    result = retrodict.run(tables, loo=True, ess=8000, out="out")
+    ours = result.summary["candidates"]["prior"]["loo"]
+    theirs = arviz.loo(result.to_arviz(), pointwise=True)
+    assert float(theirs.pareto_k.max()) < 0.5 and ours["refits"] == 0
+    elpd = theirs.elpd_loo if hasattr(theirs, "elpd_loo") else theirs.elpd
+    # ArviZ has only the resampled draws, whose error is up to twice ours.
+    assert ours["elpd"] == pytest.approx(elpd, abs=4 * np.hypot(1, 2) * ours["mcse"])
+    assert ours["se"] == pytest.approx(theirs.se, rel=0.03)  # it divides by n, and not n - 1
+    assert "leave-one-out" in repr(retrodict.load("out"))
+
+
+def test_a_recurrence_learns_a_matrix_of_transitions():
+    tables = {
+        "data": {"y": np.array([1, 1, 1, 2, 1, 1, 2, 2])},
+        "functions": {"row(k)": "ifelse(k == 1, P[1], P[2])"},
+        "recurrence": {"states": {"p": {"initial": [0.5, 0.5], "next": "row(y)"}}},
+        "likelihood": {"y": "categorical(p)"},
+        "prior": {"P": {"dist": "dirichlet([1, 1])", "rows": 2}},
+    }
+    result = retrodict.run(tables)
+    found = result.summary["candidates"]["prior"]
+    exact = np.log(1 / 2 * 1 / 60 * 1 / 6)  # the first row, B(4, 3) and B(2, 2)
+    assert found["log_evidence"] == pytest.approx(exact, abs=4.5 * found["log_evidence_se"])
+    stays = result.to_arviz().posterior["P"].sel(P_dim="1,1")
+    assert float(stays.mean()) == pytest.approx(4 / 7, abs=0.02)
+
+
 def test_a_labelled_vector_is_one_variable_in_arviz():
     tables = problem(
         data=pd.DataFrame({"y": [10, -10], "site": pd.Categorical(["north", "south"])}),

@@ -44,6 +44,7 @@ Candidate to_public(const impl::CandidateResult& found) {
                       .ess = found.ess,
                       .quantities = to_public(found.posterior),
                       .approximate_log_evidence = found.approximate_log_evidence};
+  if (found.loo) candidate.loo = {found.loo->elpd, found.loo->se, found.loo->mcse};
   if (found.optima.empty()) return candidate;
   const impl::Optimum& best = found.optima[0];
   for (size_t i = 0; i < best.values.size(); ++i) {
@@ -137,7 +138,7 @@ std::vector<Pointwise> Result::pointwise(std::string_view candidate) const {
   std::vector<Pointwise> all;
   if (found.draws.values.empty()) return all;
   impl::Random unused(0);  // feeds the replicates, which are dropped
-  const impl::Matrix parameters = found.draws.values.row_block(0, found.parameters.size());
+  const impl::Matrix parameters = impl::free_rows(found, found.draws.values);
   for (impl::Observed& observed :
        content_->run.problem.candidates[position]->observe(parameters, unused)) {
     if (observed.log_likelihood.empty()) continue;

@@ -24,7 +24,8 @@ impl::RunOptions impl::run_options(const Options& options) {
                        .results = options.store,
                        .interrupted = options.interrupted,
                        .on_decision = options.on_decision,
-                       .round_size = options.round_size};
+                       .round_size = options.round_size,
+                       .loo = options.loo};
   if (options.on_progress) {
     converted.on_progress = [report = options.on_progress](const Progress& now) {
       report({now.stage, now.fraction, now.evaluations, now.seconds, now.rounds});

@@ -39,11 +39,10 @@ double signature_of(const std::vector<Task*>& tasks) {
   for (const Task* task : tasks) {
     const TargetPtr& target = task->target;
     mixed = mixed.child(task->name);
-    const Matrix probes =
-        target->to_parameters(target->from_normal(Random(0).normals(target->dimension(), 8)))
-            .points;
-    for (const double value : probes.values())
-      mixed = mixed.child(std::bit_cast<std::uint64_t>(value));
+    const Matrix points = target->from_normal(Random(0).normals(target->dimension(), 8));
+    Vector probes = target->to_parameters(points).points.values();
+    if (!target->traits().structure.penalised.empty()) append(probes, target->log_prior(points));
+    for (const double value : probes) mixed = mixed.child(std::bit_cast<std::uint64_t>(value));
   }
   return mixed.uniform();
 }
@@ -82,12 +81,19 @@ bool passes_bounds(const TargetTraits& traits, const Vector& lower, const Vector
 
 StoredDraws::StoredDraws(const std::vector<Task*>& tasks) {
   const ForwardMap* forward = tasks[0]->target->forward();
-  archive_ = forward != nullptr ? forward->archive() : nullptr;
+  // Another prior would take the points that a constraint kept from the model for failures.
+  const bool constrained = tasks[0]->target->traits().constrained;
+  archive_ = forward != nullptr && !constrained ? forward->archive() : nullptr;
   if (archive_ == nullptr) return;
   const std::vector<std::string>& names = tasks[0]->target->traits().names;
   const size_t size = names.size();
   topic_ = fmt::format("{} {:x} {}", kTopic, Random(tasks[0]->shared_random).bits(),
                        fmt::join(names, " "));
+  // Bounds do not show that a run kept to a constraint, so such draws serve only their like.
+  for (const Task* task : tasks) {
+    for (const size_t i : task->target->traits().structure.constrained)
+      topic_ += fmt::format(" {}", i);
+  }
   signature_ = signature_of(tasks);
   for (const Matrix& array : archive_->recall(topic_)) {
     const Matrix draws = array.columns(kHeadColumns, array.cols() - kHeadColumns);

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "diagnostics/weights.h"
+#include "formula/loops/loop.h"
 #include "problem/model.h"
 
 namespace retrodict::impl {
@@ -17,10 +18,8 @@ constexpr double kFullTurn = 2 * std::numbers::pi;
 std::vector<bool> periodic_parameters(const Model& model) {
   const std::scoped_lock lock(model.graph().mutex);
   std::vector<Node> periodic = ancestors(model.likelihood_identity());
-  std::erase_if(periodic, [](Node node) {
-    const Op op = node.op();
-    return op != Op::sin && op != Op::cos && op != Op::tan && op != Op::floor;
-  });
+  std::erase_if(periodic,
+                [](Node node) { return !performs(node, {Op::sin, Op::cos, Op::tan, Op::floor}); });
   const std::vector<Node> reaching = ancestors(periodic);
   std::vector<bool> found;
   for (const Node node : model.parameter_nodes())
@@ -39,7 +38,7 @@ bool spans_a_turn(double width) {
 bool ends_fit_alike(const Candidate& candidate, const Matrix& draws, size_t index) {
   constexpr double kInside = 1e-9, kMostGap = 1;
   const TargetTraits& traits = candidate.target()->traits();
-  Matrix ends = Matrix::repeat(draws.row_block(0, traits.names.size()).column(0), 2);
+  Matrix ends = Matrix::repeat(draws.column(0), 2);
   ends(index, 0) = std::lerp(traits.lower[index], traits.upper[index], kInside);
   ends(index, 1) = std::lerp(traits.upper[index], traits.lower[index], kInside);
   const Vector fits = candidate.stored_log_likelihood(ends);
@@ -76,8 +75,8 @@ std::optional<double> peak_across_ends(const Vector& turns) {
 
 std::vector<Diagnostic> wrapped_angles(const Candidate& candidate, const CandidateResult& found) {
   constexpr size_t kMostNotes = 3;
-  const Matrix& draws = found.draws.values;
-  if (draws.empty()) return {};
+  if (found.draws.values.empty()) return {};
+  const Matrix draws = free_rows(found, found.draws.values);
   const TargetTraits& traits = candidate.target()->traits();
   std::vector<bool> periodic;
   std::vector<Diagnostic> notes;

@@ -23,18 +23,42 @@ bool density_falls(const Target& target, const Vector& scores, size_t index) {
   Matrix pair = Matrix::repeat(scores, 2);
   pair(index, 1) = std::copysign(std::min(2.0, 0.7 * std::abs(scores[index])), scores[index]);
   const Matrix points = target.from_normal(pair);
-  const Vector density = target.log_prior(points),
+  const Vector density = target.log_base_prior(points),
                jacobian = target.to_parameters(points).log_jacobian;
   return !(density[0] - jacobian[0] > density[1] - jacobian[1] - 0.5);
 }
 
+Matrix normal_scores(const Target& target, const Matrix& parameters) {
+  return target.to_normal(target.from_parameters(off_bounds(target.traits(), parameters)).points);
+}
+
+/// Under a penalty the scores are not standard normal, so they are measured against those of the
+/// prior's own draws. Those may be skewed, so a mean that lies among them counts as no surprise.
+void standardise_by(std::span<const double> prior, double& mean, double& variance) {
+  double count = 0, sum = 0, squares = 0, low = kInfinity, high = -kInfinity;
+  for (const double score : prior) {
+    if (!std::isfinite(score)) continue;
+    count += 1, sum += score, squares += score * score;
+    low = std::min(low, score), high = std::max(high, score);
+  }
+  const double spread = squares / count - std::pow(sum / count, 2);
+  const bool outside = spread > 0 && (mean < low || mean > high);
+  mean = outside ? (mean - sum / count) / std::sqrt(spread) : 0;
+  variance = outside ? variance / spread : 1;
+}
+
 /// In coordinates where the prior is standard normal, a posterior of variance v has a mean whose
 /// prior-predictive variance is 1 − v: exactly so for a linear Gaussian problem.
-std::optional<Diagnostic> prior_conflict(const Target& target, const Matrix& parameters) {
+std::optional<Diagnostic> prior_conflict(const Target& target, const Matrix& parameters,
+                                         const Matrix& penalised_draws) {
   constexpr double kLeastVariance = 0.25, kFarthestScore = 38;
   if (!target.traits().proper || parameters.empty()) return std::nullopt;
-  const Matrix normals =
-      target.to_normal(target.from_parameters(off_bounds(target.traits(), parameters)).points);
+  const Matrix normals = normal_scores(target, parameters);
+  const Matrix prior =
+      penalised_draws.empty() ? Matrix(normals.rows(), 0) : normal_scores(target, penalised_draws);
+  const auto is_penalised = [&](size_t row) {
+    return std::ranges::binary_search(target.traits().structure.penalised, row);
+  };
   Vector means(normals.rows()), surprises(normals.rows());
   for (size_t row = 0; row < normals.rows(); ++row) {
     double count = 0, sum = 0, squares = 0;
@@ -45,7 +69,8 @@ std::optional<Diagnostic> prior_conflict(const Target& target, const Matrix& par
     }
     if (count == 0) return std::nullopt;
     means[row] = sum / count;
-    const double variance = squares / count - means[row] * means[row];
+    double variance = squares / count - means[row] * means[row];
+    if (is_penalised(row)) standardise_by(prior.row(row), means[row], variance);
     surprises[row] = std::abs(means[row]) / std::sqrt(std::max(1 - variance, kLeastVariance));
   }
   while (true) {
@@ -53,7 +78,7 @@ std::optional<Diagnostic> prior_conflict(const Target& target, const Matrix& par
     const size_t index = worst - surprises.begin();
     if (std::erfc(*worst / std::numbers::sqrt2) * surprises.size() > kFalseAlarms)
       return std::nullopt;
-    if (density_falls(target, means, index)) {
+    if (is_penalised(index) || density_falls(target, means, index)) {
       return note(
           "prior-data-conflict",
           {{"name", target.traits().names[index]}, {"side", means[index] > 0 ? "upper" : "lower"}},
@@ -137,7 +162,8 @@ std::optional<Diagnostic> leading_conflict(const Problem& problem, const Result&
     if (found.log_evidence.value == -kInfinity) continue;
     if (found.draws.values.empty() && !found.parameters.empty()) return std::nullopt;
     const Matrix parameters = posterior_draws(found, kCheckDraws);
-    std::optional<Diagnostic> conflict = prior_conflict(*candidate.target(), parameters);
+    std::optional<Diagnostic> conflict =
+        prior_conflict(*candidate.target(), parameters, found.prior_draws);
     if (!conflict) conflict = noise_conflict(candidate, found, random.child(index), limit);
     if (!conflict) return std::nullopt;
     if (leading) continue;

@@ -77,9 +77,8 @@ std::optional<Diagnostic> judge_failures(const Problem& problem, Findings& findi
     const Matrix& draws = candidate.draws.values;
     if (draws.empty()) continue;
     try {
-      if (!failures_border_on(*problem.candidates[k],
-                              draws.row_block(0, candidate.parameters.size()), problem.candidates,
-                              limit))
+      if (!failures_border_on(*problem.candidates[k], free_rows(candidate, draws),
+                              problem.candidates, limit))
         continue;
     } catch (const Stopped&) {
       return flag("cut-short", {{"count", 1.0 * spent.failed}, {"example", example}}, "failures");

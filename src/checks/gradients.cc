@@ -28,14 +28,13 @@ std::vector<Diagnostic> judge_gradients(const Candidate& candidate, CandidateRes
   const UndefinedGradients seen = candidate.undefined_gradients();
   if (seen.count == 0) return {};
   found.diagnostics.emplace_back("undefined_gradients", seen.count);
+  const std::vector<std::string> names = pick(found.parameters, free_parameters(found));
   NamedValues example;
-  for (size_t i = 0; i < seen.example.size(); ++i)
-    example.emplace_back(found.parameters[i], seen.example[i]);
-  const Diagnostic::Facts facts{{"count", 1.0 * seen.count},
-                                {"name", found.parameters[seen.parameter]},
-                                {"example", example}};
+  for (size_t i = 0; i < seen.example.size(); ++i) example.emplace_back(names[i], seen.example[i]);
+  const Diagnostic::Facts facts{
+      {"count", 1.0 * seen.count}, {"name", names[seen.parameter]}, {"example", example}};
   if (!found.optima.empty() && found.draws.values.empty()) {
-    const Vector& best = found.optima[0].values;
+    const Vector best = pick(found.optima[0].values, free_parameters(found));
     bool stuck = same_to_rounding(best, seen.example);
     for (size_t c = 0; c < seen.latest.cols(); ++c)
       stuck = stuck || same_to_rounding(best, seen.latest.column(c));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/linalg.h"
 #include "core/vector_math.h"
@@ -55,7 +56,11 @@ void judge_changes(Vector changes, double tolerance, Inference& inference) {
 
 void check_solver_tolerance(const Description& description, const Problem& problem,
                             const Context& context, Findings& findings) {
-  if (description.root.find("ode") == nullptr) return;
+  const auto has_ode = [&](size_t k) {
+    return description.root.find("ode") != nullptr ||
+           problem.candidates[k]->model()->spec.ode != nullptr;
+  };
+  if (std::ranges::none_of(std::views::iota(size_t{0}, problem.candidates.size()), has_ode)) return;
   Description without_predictions = description;
   std::erase_if(without_predictions.root.children,
                 [](const ConfigNode& entry) { return entry.key == "predict"; });
@@ -64,7 +69,7 @@ void check_solver_tolerance(const Description& description, const Problem& probl
   for (size_t k = 0; k < problem.candidates.size(); ++k) {
     Inference& inference = findings.inferences[k];
     const Matrix points = points_to_solve_again(inference, context.thrifty ? 12 : 32);
-    if (points.cols() == 0 || inference.flagged()) continue;
+    if (!has_ode(k) || points.cols() == 0 || inference.flagged()) continue;
     Vector tuned;
     for (const Candidate::Tunable& tunable : problem.candidates[k]->tunables)
       tuned.push_back(tunable.value);

@@ -8,6 +8,7 @@
 #include "core/parallel.h"
 #include "methods/optimize/standard_errors.h"
 #include "modes/search.h"
+#include "problem/model.h"
 #include "report/warnings.h"
 #include "synthetic/gaussian_limit.h"
 #include "synthetic/growing_data.h"
@@ -35,7 +36,7 @@ class LimitStudy {
                .candidate = candidate().name,
                .seed = *options.seed,
                .names = target_->traits().names,
-               .truth = given_parameters(*target_, scenario)} {}
+               .truth = given_parameters(candidate(), scenario)} {}
 
   Asymptotics run(const std::vector<std::string>& route_names) {
     refuse_what_cannot_grow();
@@ -79,12 +80,15 @@ class LimitStudy {
       const auto kind = static_cast<GrowthKind>(entry.choice(growth_route_names()));
       if (std::ranges::count(kinds, kind) == 0) kinds.push_back(kind);
     }
-    if (kinds.empty() && traits.fixed_noise) kinds = {GrowthKind::noise, GrowthKind::repeats};
+    // Where observations feed a recurrence, their mean is not all that matters.
+    const bool averages = traits.fixed_noise && !candidate().model()->recurrence.feeds_back();
+    if (kinds.empty() && averages) kinds = {GrowthKind::noise, GrowthKind::repeats};
     if (kinds.empty()) kinds = {GrowthKind::observations};
     for (const GrowthKind kind : kinds) {
-      if (kind != GrowthKind::observations && !traits.fixed_noise) {
+      if (kind != GrowthKind::observations && !averages) {
         throw InputError(
-            "the routes noise and repeats need Gaussian noise of a known size; use "
+            "the routes noise and repeats need Gaussian noise of a known size, which feeds no "
+            "recurrence; use "
             "--route observations");
       }
       if (kind == GrowthKind::observations && traits.costly) {

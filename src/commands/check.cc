@@ -12,6 +12,8 @@
 #include "forward/simulator/pest/observations.h"
 #include "forward/simulator/run_folders.h"
 #include "problem/draws.h"
+#include "problem/elements.h"
+#include "problem/model.h"
 #include "report/axis.h"
 #include "report/findings.h"
 #include "report/screen.h"
@@ -86,10 +88,13 @@ std::string written_prior(const ConfigNode& root, const Candidate& candidate,
 
 TextTable prior_table(const ConfigNode& root, const Candidate& candidate, const Target& target) {
   TextTable table{{"parameter", "prior", "5%", "median", "95%"}, {}, {0, 1}};
-  const auto& names = target.traits().names;
+  const Model& model = *candidate.model();
+  const std::vector<std::string> names = all_elements(model, Matrix(target.dimension(), 0)).names;
   // With 20n + 10 strata, the middle of one lies at 5% exactly.
   const size_t tail = names.size() > 100 ? 10 : 100, count = 20 * tail + 10;
-  Matrix draws = target.traits().proper ? prior_draws(target, count, Random(1)) : Matrix();
+  Matrix draws = target.traits().proper
+                     ? all_elements(model, prior_draws(target, count, Random(1))).values
+                     : Matrix();
   for (size_t i = 0; i < names.size(); ++i) {
     auto& cells = table.rows.emplace_back();
     cells = {names[i], written_prior(root, candidate, stem_of(names[i]))};
@@ -123,6 +128,15 @@ TextTable prior_table(const ConfigNode& root, const Candidate& candidate, const 
   return table;
 }
 
+TextTable penalty_table(const Candidate& candidate) {
+  TextTable table{{"penalty", "is not in the quantiles above"}, {}, {0, 1}};
+  for (const ConfigNode* entry : candidate.model()->spec.penalties) {
+    if (entry->kind == ConfigNode::Kind::text) table.rows.push_back({entry->key, entry->string});
+  }
+  abridge(table, kCheckRows);
+  return table;
+}
+
 /// What the graph shows, and what `auto` will make of it.
 TextTable structure_table(const Problem& problem, size_t k, bool thrifty) {
   const TargetTraits& traits = problem.candidates[k]->target()->traits();
@@ -139,6 +153,7 @@ TextTable structure_table(const Problem& problem, size_t k, bool thrifty) {
   add("reach the ODE or simulator", structure.forward);
   add("set the noise alone", structure.noise);
   add("set other priors", structure.hyper);
+  add("under the penalty", structure.penalised);
   add("linear and Gaussian", structure.linear);
   add("pass through a step or period", structure.rugged);
   for (const Indices& block : structure.correlated) add("have a dense covariance", block);
@@ -169,7 +184,7 @@ void show_observed(Screen& screen, const Candidate& candidate) {
   const TargetPtr target = candidate.target();
   Random random(1);
   const Matrix centre = target->to_parameters(Matrix::repeat(target->traits().centre)).points;
-  TextTable table{{"name", "observations", "missing", "depends on"}, {}, {0, 3}};
+  TextTable table{{"name", "observations", "left out", "depends on"}, {}, {0, 3}};
   for (const Observed& observed : candidate.observe(centre, random)) {
     const size_t missing =
         std::ranges::count_if(observed.data, [](double x) { return std::isnan(x); });
@@ -213,6 +228,7 @@ std::string check_problem(const Description& description, bool colour) {
                     counted(target->dimension(), "random parameter"),
                     target->traits().proper ? "" : "; improper, so it has no quantiles"),
         prior_table(description.root, candidate, *target));
+    screen.table("", penalty_table(candidate));
     screen.table("", structure_table(problem, i, *options.thrifty));
   }
   screen.gap();

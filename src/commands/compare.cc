@@ -104,6 +104,7 @@ Comparison compare_methods(const Description& description, const RunOptions& opt
   names = checked_method_names(std::move(names));
   RunOptions usual = complete_options(description, options);
   usual.tolerance = usual.tolerance.value_or(kTrialTolerance);
+  usual.loo = false;
   RunOptions exacting = for_part(usual, "auto", 0, names.size() + 1);
   exacting.tolerance = *usual.tolerance / kReferenceExactness;
   exacting.ess = *usual.ess * kReferenceExactness;

@@ -25,7 +25,7 @@ RunOptions complete_options(const Description& description, RunOptions options) 
   std::vector<std::string> keys{"method",      "tolerance", "ess",  "max_evaluations",
                                 "max_seconds", "thrifty",   "seed", "threads",
                                 "out",         "json",      "set",  "data",
-                                "round_size"};
+                                "round_size",  "loo"};
   append(keys, names);
   run.allow_only(keys);
   for (const std::string& name : names) run.section(name);
@@ -48,6 +48,8 @@ RunOptions complete_options(const Description& description, RunOptions options) 
        [](const ConfigNode& entry) { return entry.count(1, kLargestCount); });
   fill(options.seed, "seed", [](const ConfigNode& entry) { return entry.count(0, kLargestCount); });
   fill(options.thrifty, "thrifty", [](const ConfigNode& entry) { return entry.flag(); });
+  fill(options.loo, "loo", [](const ConfigNode& entry) { return entry.flag(); });
+  options.loo = options.loo.value_or(false);
   options.method = options.method.value_or("auto");
   options.ess = options.ess.value_or(2000);
   options.max_evaluations = options.max_evaluations.value_or(simulated ? 100'000 : 20'000'000);

@@ -19,9 +19,12 @@
 #include "core/instruction_set.h"
 #include "core/parallel.h"
 #include "problem/candidate_spec.h"
+#include "problem/leave_out.h"
 #include "report/plot_data/gather.h"
 #include "report/warnings.h"
 #include "selection/assemble.h"
+#include "selection/loo.h"
+#include "selection/penalty_constants.h"
 #include "selection/tune.h"
 
 namespace retrodict::impl {
@@ -41,6 +44,14 @@ void refuse_improper_ranking(const Problem& problem, const std::string& method) 
   }
 }
 
+void refuse_unscorable(const Problem& problem, const std::string& method) {
+  if (is_optimiser(method)) {
+    throw InputError(fmt::format(
+        "--loo needs a posterior, and {} gives only an optimum; use --method auto", method));
+  }
+  for (const CandidatePtr& candidate : problem.candidates) refuse_unless_pointwise(*candidate);
+}
+
 Inference infer_alone(const CandidatePtr& candidate, const std::string& method, Context context) {
   const TargetPtr target = candidate->target();
   try {
@@ -57,8 +68,12 @@ Inference infer_alone(const CandidatePtr& candidate, const std::string& method, 
 }
 
 /// A candidate that was emulated gives way to its stand-in, which has outputs at any point.
-Findings infer(Problem& problem, const std::string& method, const Context& context) {
+Findings infer(Problem& problem, const std::string& method, Context context) {
   const std::vector<CandidatePtr>& candidates = problem.candidates;
+  // Other methods take a tolerance that is set as a request for an evidence.
+  if (const double share = method_share_of_tolerance(candidates);
+      share < 1 && (context.tolerance || method == "auto"))
+    context.tolerance = share * context.tolerance.value_or(kDefaultTolerance);
   Findings findings = method == "auto" ? run_auto(candidates, context, auto_policy(context.thrifty),
                                                   &problem.candidates)
                                        : Findings(candidates.size());
@@ -119,6 +134,7 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
   Problem& problem = run.problem;
   Result& result = run.result;
   refuse_improper_ranking(problem, result.method);
+  if (*options.loo) refuse_unscorable(problem, result.method);
   const Context context{.budget = budget,
                         .random = Random(result.seed),
                         .tolerance = options.tolerance,
@@ -128,14 +144,24 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
                         .threads = *options.threads,
                         .options = description.root.section("run").section(result.method)};
   std::vector<Tuning> tunings = tune_candidates(problem, context);
+  const std::vector<CandidatePtr> unemulated = problem.candidates;
   Findings findings = infer(problem, result.method, context);
+  Context refitting = context;
+  refitting.options = description.root.section("run").section("auto");
+  std::vector<CrossValidation> validations;
+  for (size_t k = 0; *options.loo && k < unemulated.size(); ++k)
+    validations.emplace_back(unemulated[k], problem.candidates[k], findings.inferences[k],
+                             refitting);
   check_solver_tolerance(description, problem, context, findings);
+  normalise_penalties(problem.candidates, context, findings);
   for (size_t k = 0; k < tunings.size(); ++k)
     append(findings.inferences[k].warnings, tunings[k].warnings);
+  assemble_result(problem, findings, context, result);
+  for (size_t k = 0; k < validations.size(); ++k)
+    result.candidates[k].loo = validations[k].run(findings.inferences[k].warnings);
   result.evaluations = budget.evaluations();
   // Stored adjoints were recorded like new ones.
   result.evaluations.gradient = std::min(result.evaluations.gradient, result.evaluations.model);
-  assemble_result(problem, findings, context, result);
   for (size_t k = 0; k < tunings.size(); ++k)
     result.candidates[k].profiles = std::move(tunings[k].profiles);
   add_warnings(description, problem, findings, budget, result);

@@ -18,6 +18,7 @@ struct RunOptions {
   std::function<void(const std::string&)> on_decision;
   std::optional<size_t> round_size;
   bool plots = false;  ///< gather the report's plot data too, within the run's limits
+  std::optional<bool> loo;
 };
 
 /// `options` completed from [run] and the defaults, and checked. Only the tolerance, whose default

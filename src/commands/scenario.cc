@@ -6,9 +6,23 @@
 #include <cmath>
 
 #include "core/linalg.h"
+#include "distributions/constraint.h"
+#include "problem/elements.h"
+#include "problem/model.h"
 #include "report/text.h"
 
 namespace retrodict::impl {
+namespace {
+
+/// A number, a list, or a matrix as a list of rows.
+Vector written_numbers(const ConfigNode& value) {
+  if (value.kind != ConfigNode::Kind::list) return value.numbers();
+  Vector all;
+  for (const ConfigNode& row : value.children) append(all, row.numbers());
+  return all;
+}
+
+}  // namespace
 
 size_t scenario_candidate(const Problem& problem, const Scenario& scenario) {
   if (scenario.candidate.empty()) return 0;
@@ -21,8 +35,8 @@ size_t scenario_candidate(const Problem& problem, const Scenario& scenario) {
                                listed(names, 8)));
 }
 
-Vector given_parameters(const Target& target, const Scenario& scenario) {
-  const std::vector<std::string>& names = target.traits().names;
+Vector given_parameters(const Candidate& candidate, const Scenario& scenario) {
+  const std::vector<std::string>& names = candidate.target()->traits().names;
   Vector given(names.size(), kNaN);
   for (const std::string& setting : scenario.at) {
     const size_t equals = setting.find('=');
@@ -40,15 +54,19 @@ Vector given_parameters(const Target& target, const Scenario& scenario) {
       throw InputError(fmt::format("--at: '{}' is not the name of a random parameter{}", name,
                                    suggestion(name, stems)));
     }
-    const Vector values =
+    const Parameter& parameter =
+        *std::ranges::find(candidate.model()->parameters, name, &Parameter::name);
+    const size_t size = parameter.whole.size();
+    Vector values = written_numbers(
         parse_description("value = " + setting.substr(equals + 1), "--at " + name, ".")
-            .root.at("value")
-            .numbers();
-    if ((values.size() != 1 && values.size() != places.size()) || !all_finite(values)) {
-      throw InputError(
-          fmt::format("--at: '{}' needs {}", name, counted(places.size(), "finite value")));
-    }
-    for (size_t k = 0; k < places.size(); ++k) given[places[k]] = values[k % values.size()];
+            .root.at("value"));
+    if ((values.size() != 1 && values.size() != size) || !all_finite(values))
+      throw InputError(fmt::format("--at: '{}' needs {}", name, counted(size, "finite value")));
+    values.resize(size, double{values[0]});
+    const std::optional<Vector> free = free_elements(parameter, values);
+    if (!free)
+      throw InputError(fmt::format("--at: '{}' must {}", name, parameter.prior.constraint->rule));
+    for (size_t k = 0; k < places.size(); ++k) given[places[k]] = (*free)[k];
   }
   return given;
 }

@@ -16,6 +16,6 @@ struct Scenario {
 size_t scenario_candidate(const Problem& problem, const Scenario& scenario);
 
 /// A value for each random parameter: the one given, or NaN. Throws InputError.
-Vector given_parameters(const Target& target, const Scenario& scenario);
+Vector given_parameters(const Candidate& candidate, const Scenario& scenario);
 
 }  // namespace retrodict::impl

@@ -107,6 +107,9 @@ struct Inference {
   std::vector<Trace> traces;
   std::vector<Decision> decisions;
   std::vector<Diagnostic> warnings;
+  // Set where a penalised prior has been normalised.
+  double log_penalty_constant = 0;
+  Matrix prior_draws;
 
   bool flagged() const;
 };

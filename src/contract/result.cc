@@ -6,6 +6,22 @@
 
 namespace retrodict::impl {
 
+Indices free_parameters(const CandidateResult& candidate) {
+  Indices free(candidate.parameters.size());
+  std::iota(free.begin(), free.end(), 0);
+  std::erase_if(free,
+                [&](size_t i) { return std::ranges::binary_search(candidate.determined, i); });
+  return free;
+}
+
+Matrix free_rows(const CandidateResult& candidate, const Matrix& values) {
+  const Indices free = free_parameters(candidate);
+  Matrix rows(free.size(), values.cols());
+  for (size_t i = 0; i < free.size(); ++i)
+    std::ranges::copy(values.row(free[i]), rows.row(i).begin());
+  return rows;
+}
+
 Indices by_belief(const Result& result) {
   const bool ranked = result.selected.has_value();
   // Log odds against the selected candidate still order beliefs that have underflowed to 0.

@@ -22,6 +22,15 @@ struct Draws {
   size_t chains = 4;
 };
 
+/// Leave-one-out cross-validation.
+struct Loo {
+  double elpd = kNaN;  ///< Σ log p(observation | all the others)
+  double se = kNaN;    ///< of that sum, over the data
+  double mcse = kNaN;  ///< NaN where some term could not be vouched for
+  size_t refits = 0;   ///< the observations for which reweighting would not do
+  Vector pointwise;    ///< the terms, for the observations that are not missing
+};
+
 struct CandidateResult {
   std::string name;
   std::string family;  ///< the name without the values of `each`
@@ -37,6 +46,7 @@ struct CandidateResult {
   double ess = kNaN;
 
   std::vector<std::string> parameters;  ///< the random ones: the order of covariances and optima
+  Indices determined;  ///< those of them that are not free, such as the last of a simplex
   std::vector<Quantity> posterior;
   Matrix covariance;  ///< empty above 200 parameters
   std::vector<Quantity> predictions, fitted;
@@ -56,6 +66,8 @@ struct CandidateResult {
     Vector values, log_evidence;
   };
   std::vector<Profile> profiles;
+  Matrix prior_draws;      ///< only of a penalised prior, which takes a run of its own to draw from
+  std::optional<Loo> loo;  ///< where it was asked for
 };
 
 /// The points at which the model failed for one cause.
@@ -91,6 +103,11 @@ struct Result {
     return true;
   }
 };
+
+/// The positions, among a candidate's parameters, of those that its target has.
+Indices free_parameters(const CandidateResult& candidate);
+/// Those rows of its draws, or of an optimum.
+Matrix free_rows(const CandidateResult& candidate, const Matrix& values);
 
 /// The candidates by falling posterior belief, or else by their best figures.
 Indices by_belief(const Result& result);

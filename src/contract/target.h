@@ -45,6 +45,7 @@ struct TargetTraits {
   bool fixed_noise = false;        ///< and log-likelihood = −½|residuals|² + a constant
   bool has_information = false;    ///< `linearise` gives a root; if not, difference the gradient
   bool normal_prior = false;       ///< `from_normal` is affine
+  bool constrained = false;        ///< a penalty may rule out a region, where no model is run
   size_t residual_count = 0;
   size_t information_rows = 0;  ///< of a linearisation's root
   Vector centre, scale;         ///< of the prior in these coordinates: median and a robust spread
@@ -104,8 +105,11 @@ class Target {
   /// Holds information_rows × dimension numbers a point: keep the batch small where that is large.
   virtual std::vector<Linearisation> linearise(const Matrix& points) const = 0;
 
+  /// Here as in an Evaluation, it includes any penalty but not the penalty's constant.
   virtual Vector log_prior(const Matrix& points) const = 0;
-  /// Maps standard normal points onto the prior, one to one; `to_normal` is the inverse.
+  /// The base prior is the prior without its penalty, and is normalised if it is proper.
+  virtual Vector log_base_prior(const Matrix& points) const { return log_prior(points); }
+  /// Maps standard normal points onto the base prior, one to one; `to_normal` is the inverse.
   virtual Matrix from_normal(const Matrix& normals) const = 0;
   virtual Matrix to_normal(const Matrix& points) const = 0;
   virtual Mapped to_parameters(const Matrix& points) const = 0;

@@ -16,7 +16,9 @@ class TargetPrior : public Density {
   Matrix draw(size_t count, Random& random) const override {
     return target_->from_normal(random.normals(dimension(), count));
   }
-  Vector log_density(const Matrix& points) const override { return target_->log_prior(points); }
+  Vector log_density(const Matrix& points) const override {
+    return target_->log_base_prior(points);
+  }
 
  private:
   TargetPtr target_;
@@ -84,7 +86,8 @@ Vector DensityMixture::log_density(const Matrix& points) const {
 
 double log_prior_width(const Target& target) {
   const Matrix centre = Matrix::repeat(target.traits().centre);
-  const double width = target.to_parameters(centre).log_jacobian[0] - target.log_prior(centre)[0];
+  const double width =
+      target.to_parameters(centre).log_jacobian[0] - target.log_base_prior(centre)[0];
   return std::isfinite(width) ? width : 0;
 }
 

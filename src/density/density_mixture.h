@@ -31,7 +31,7 @@ class DensityMixture : public Density {
 /// The log volume of a prior's bulk, in the user's parameters.
 double log_prior_width(const Target& target);
 
-/// The target's prior; null where that is improper.
+/// The target's base prior, without any penalty; null where that is improper.
 DensityPtr prior_as_density(const TargetPtr& target);
 
 }  // namespace retrodict::impl

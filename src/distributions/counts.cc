@@ -1,3 +1,4 @@
+#include "distributions/beta_binomial.h"
 #include "distributions/families.h"
 #include "distributions/saddle_point.h"
 #include "distributions/special.h"
@@ -10,16 +11,6 @@ std::vector<InformationRow> one_row(Node argument, Node weight) {
 }
 
 Node whole(Node x) { return apply(Op::floor, {x}); }
-
-/// Tails that hold for counts from 0 to `most`, carried on beyond them.
-Tails within_counts(Node x, Node most, const Tails& inside) {
-  const Node never = x.graph().constant(-kInfinity);
-  const Node always = x.graph().constant(0);
-  const Node before = less(x, 0);
-  const Node after = less_equal(most, x);
-  return {select(before, never, select(after, always, inside.below)),
-          select(before, always, select(after, never, inside.above))};
-}
 
 /// `excess` is as in count_quantile. Adds the term that fails the point unless `valid` holds.
 Distribution counts(Distribution result, Node mean, Node excess, Node valid) {
@@ -38,6 +29,13 @@ Distribution counts(Distribution result, Node mean, Node excess, Node valid) {
     return terms;
   };
   return result;
+}
+
+/// log(Γ(a + k) / (Γ(a) aᵏ)). Past 1e6 the log gammas cancel badly, and their series is exact
+/// enough.
+Node log_rising_over_power(Node a, Node k) {
+  return select(less(a, 1e6), log_gamma(k + a) - log_gamma_of_positive(a) - k * log(a),
+                (k + a - 0.5) * log1p(k / a) - k);
 }
 
 Distribution poisson(const std::vector<Node>& a) {
@@ -72,11 +70,7 @@ Distribution negative_binomial(const std::vector<Node>& a) {
               terms.push_back(-log1p(k / dispersion));
               return terms;
             }
-            // Past 1e6 the log gammas cancel badly, and their series is exact enough.
-            const Node rising = select(
-                less(dispersion, 1e6),
-                log_gamma(k + dispersion) - log_gamma_of_positive(dispersion) - k * log(dispersion),
-                (k + dispersion - 0.5) * log1p(k / dispersion) - k);
+            const Node rising = log_rising_over_power(dispersion, k);
             return Terms{times(k, log(mean)), -((k + dispersion) * log1p(mean / dispersion)),
                          rising, -log_gamma(k + 1)};
           },
@@ -116,6 +110,26 @@ Distribution binomial(const std::vector<Node>& a) {
       trials * p, -1 / max(trials, 1), less_equal(0, p * (1 - p)));
 }
 
+Distribution beta_binomial(const std::vector<Node>& arguments) {
+  const Node trials = arguments[0];
+  const Node a = arguments[1];
+  const Node b = arguments[2];
+  const auto log_density = [=](Node k) {
+    const Node failures = max(trials - k, 0);
+    return Terms{log_rising_over_power(a, k) - k * log1p(b / a),
+                 log_rising_over_power(b, failures) - failures * log1p(a / b),
+                 -log_rising_over_power(a + b, trials),
+                 log_gamma(trials + 1) - log_gamma(k + 1) - log_gamma(failures + 1)};
+  };
+  Distribution result =
+      counts({.upper = trials,
+              .log_density = log_density,
+              .tails = [=](Node k) { return beta_binomial_tails(k, trials, a, b); }},
+             trials * a / (a + b), {}, less(0, min(a, b)));
+  result.quantile = [=](const Tails& p) { return beta_binomial_quantile(p, whole(trials), a, b); };
+  return result;
+}
+
 }  // namespace
 
 const std::vector<Family>& count_families() {
@@ -125,6 +139,9 @@ const std::vector<Family>& count_families() {
       {"poisson", {mean}, poisson},
       {"negative_binomial", {mean, {"dispersion", Range::positive}}, negative_binomial},
       {"binomial", {{"trials", Range::count}, p}, binomial},
+      {"beta_binomial",
+       {{"trials", Range::count}, {"a", Range::positive}, {"b", Range::positive}},
+       beta_binomial},
       {"bernoulli", {p}, [](const std::vector<Node>& a) {
          return binomial({a[0].graph().constant(1), a[0]});
        }}};

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "distributions/constraint.h"
 #include "distributions/families.h"
+#include "distributions/rows.h"
 #include "distributions/special.h"
 
 namespace retrodict::impl {
@@ -68,6 +70,10 @@ std::pair<Node, Node> log_quantile_by_bisection(const std::function<Tails(Node)>
 
 }  // namespace
 
+bool Distribution::proper() const {
+  return constraint ? constraint->from_normal != nullptr : quantile != nullptr;
+}
+
 Node add_terms(const Terms& terms) {
   Node result = terms[0];
   for (size_t i = 1; i < terms.size(); ++i) result = result + terms[i];
@@ -81,6 +87,8 @@ Terms support_terms(const Distribution& distribution, Node x) {
     terms.push_back(select(less_equal(distribution.lower, x), zero, -kInfinity));
   if (distribution.upper)
     terms.push_back(select(less_equal(x, distribution.upper), zero, -kInfinity));
+  if (distribution.constraint)
+    terms.push_back(select(distribution.constraint->holds(x), zero, -kInfinity));
   return terms;
 }
 
@@ -187,20 +195,46 @@ Distribution mixture(std::vector<Node> weights, const std::vector<Distribution>&
   return result;
 }
 
-Distribution multi_normal(Node mean, Node covariance, size_t size) {
+Distribution zero_inflated(Node p, const Distribution& base) {
+  const Node zero = p.graph().constant(0);
+  const Node log_rest = log1p(-p);
+  Distribution result{
+      .lower = zero, .upper = base.upper, .centre = (1 - p) * base.centre, .discrete = true};
+  result.log_density = [=](Node x) {
+    const Node counted = log_rest + log_density_anywhere(base, x);
+    return Terms{select(equal(x, 0), log_add_exp(log(p), counted), counted),
+                 select(less_equal(0, p), zero, kNaN)};
+  };
+  result.tails = [=](Node x) {
+    const Tails own = base.tails(x);
+    return within_counts(x, x.graph().constant(kInfinity),
+                         {log_add_exp(log(p), log_rest + own.below), log_rest + own.above});
+  };
+  result.quantile = [=](const Tails& level) {
+    const Node above = min(level.above - log_rest, 0);
+    return select(less(above, 0), base.quantile({log_complement(above), above}), 0);
+  };
+  return result;
+}
+
+Distribution multi_normal(Node mean, Node covariance, size_t size, size_t rows) {
   const Node factor = stable_factor(covariance, size);
-  const auto residual = [=](Node x) { return solve_lower(factor, spread(mean - x, size), size); };
+  const auto residual = [=](Node x) {
+    return whiten_rows(factor, {spread(mean - x, rows * size), size});
+  };
   return {.log_density =
               [=](Node x) {
                 return Terms{-0.5 * square(residual(x)),
-                             -log(diagonal(factor, size)) - 0.5 * kLogTwoPi};
+                             repeat_row(-log(diagonal(factor, size)) - 0.5 * kLogTwoPi, rows)};
               },
           .quantile =
-              [=](const Tails& p) { return mean + matmul(factor, normal_score(p), size, size, 1); },
+              [=](const Tails& p) { return mean + colour_rows(factor, {normal_score(p), size}); },
           .centre = mean,
           .location = mean,
           .factor = factor,
-          .residual = residual};
+          .residual = residual,
+          .rows = rows,
+          .joint = true};
 }
 
 Distribution flat(Node lower, Node upper) {

@@ -26,12 +26,14 @@ struct InformationTerm {
 };
 using InformationRow = std::vector<InformationTerm>;
 
+struct Constraint;
+
 struct Distribution {
   Node lower, upper;  ///< of the support; unset where there is no bound
   /// Valid inside the support; NaN for an argument out of its range.
   std::function<Terms(Node x)> log_density;
   std::function<Tails(Node x)> tails;            ///< unset for a joint or improper distribution
-  std::function<Node(const Tails& p)> quantile;  ///< unset for an improper one
+  std::function<Node(const Tails& p)> quantile;  ///< unset if improper or constrained
   /// log x and log(1 − x) at a quantile, for a law with mass where x rounds to 0 or 1.
   std::function<std::pair<Node, Node>(const Tails& p)> log_quantile;
   Node centre;  ///< the location, or else the mean or the median
@@ -40,9 +42,12 @@ struct Distribution {
   Node location, scale;
   Node factor;  ///< of a joint normal distribution: the Cholesky factor of its covariance
   std::function<Node(Node x)> residual;  ///< for Gaussian noise: (centre − x) / scale, whitened
+  std::shared_ptr<const Constraint> constraint;  ///< of a prior whose support is no box
+  size_t rows = 1;     ///< of a joint distribution: independent vectors, which share any `factor`
+  bool joint = false;  ///< its elements are not independent, so only the sum of its terms counts
   bool discrete = false;
 
-  bool proper() const { return quantile != nullptr; }
+  bool proper() const;
 };
 
 Node add_terms(const Terms& terms);
@@ -56,8 +61,10 @@ Distribution truncated(const Distribution& base, Node lower, Node upper);
 Distribution censored(const Distribution& base, Node lower, Node upper, Node valid);
 /// The weights are normalised.
 Distribution mixture(std::vector<Node> weights, const std::vector<Distribution>& parts);
-/// `covariance` has size² elements.
-Distribution multi_normal(Node mean, Node covariance, size_t size);
+/// 0 with probability `p`, and otherwise a count from `base`.
+Distribution zero_inflated(Node p, const Distribution& base);
+/// Independent rows. `covariance` has size² elements, and `mean` one or rows × size.
+Distribution multi_normal(Node mean, Node covariance, size_t size, size_t rows = 1);
 Distribution flat(Node lower, Node upper);
 
 }  // namespace retrodict::impl

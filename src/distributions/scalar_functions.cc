@@ -1,8 +1,10 @@
 #include "distributions/scalar_functions.h"
 
+#include <boost/math/special_functions/bessel.hpp>
 #include <boost/math/special_functions/beta.hpp>
 #include <boost/math/special_functions/digamma.hpp>
 #include <boost/math/special_functions/erf.hpp>
+#include <boost/math/special_functions/expint.hpp>
 #include <boost/math/special_functions/gamma.hpp>
 #include <boost/math/special_functions/trigamma.hpp>
 #include <cmath>
@@ -25,6 +27,9 @@ using Quiet =
 
 constexpr double kSmallest = 1e-290;  // below it a tail comes from its leading terms
 constexpr double kLogSmallest = -667;
+
+/// The work grows with the order.
+bool suits_bessel(double order, double x) { return std::abs(order) <= 1e4 && std::isfinite(x); }
 
 bool is_positive(double x) { return x > 0 && x < kInfinity; }
 double log_beta(double a, double b) { return log_gamma(a) + log_gamma(b) - log_gamma(a + b); }
@@ -112,6 +117,28 @@ double count_below(double count, double mean, double excess) {
 double log_gamma(double x) {
   int sign = 0;
   return lgamma_r(x, &sign);
+}
+
+double exponential_integral(double x) {
+  return std::isnan(x) ? x : x == 0 ? -kInfinity : x == -kInfinity ? 0 : math::expint(x, Quiet());
+}
+
+double bessel_j(double order, double x) {
+  return suits_bessel(order, x) ? math::cyl_bessel_j(order, x, Quiet()) : kNaN;
+}
+
+double bessel_y(double order, double x) {
+  return suits_bessel(order, x) ? math::cyl_neumann(order, x, Quiet()) : kNaN;
+}
+
+double bessel_i(double order, double x) {
+  // At a whole order it is even in the order, which Boost does not use at x = 0.
+  if (order == std::floor(order)) order = std::abs(order);
+  return suits_bessel(order, x) ? math::cyl_bessel_i(order, x, Quiet()) : kNaN;
+}
+
+double bessel_k(double order, double x) {
+  return suits_bessel(order, x) ? math::cyl_bessel_k(order, x, Quiet()) : kNaN;
 }
 
 double digamma(double x) { return std::isfinite(x) ? math::digamma(x, Quiet()) : kNaN; }

@@ -9,6 +9,12 @@ double log_gamma(double x);
 double digamma(double x);
 double trigamma(double x);
 
+double exponential_integral(double x);
+double bessel_j(double order, double x);
+double bessel_y(double order, double x);
+double bessel_i(double order, double x);
+double bessel_k(double order, double x);
+
 /// For log p ≤ log ½.
 double normal_left_quantile(double log_p);
 

@@ -9,24 +9,6 @@ namespace retrodict::impl {
 namespace {
 
 using Nodes = std::vector<Node>;
-using Partial = Node (*)(const Nodes& arguments, Node result, size_t which);
-
-/// One shared Special for each scalar function, so that equal calls are one node.
-template <auto Function, class... Arguments>
-Node each(Partial partial, Arguments... arguments) {
-  constexpr size_t kCount = sizeof...(Arguments);
-  static const auto kSpecial = std::make_shared<const Special>(
-      Special{[](const double* a, [[maybe_unused]] const double* b,
-                 [[maybe_unused]] const double* c, double* out, size_t count) {
-                for (size_t i = 0; i < count; ++i) {
-                  if constexpr (kCount == 1) out[i] = Function(a[i]);
-                  if constexpr (kCount == 2) out[i] = Function(a[i], b[i]);
-                  if constexpr (kCount == 3) out[i] = Function(a[i], b[i], c[i]);
-                }
-              },
-              partial});
-  return call(kSpecial, {arguments...});
-}
 
 Node digamma_of(const Nodes& x, Node /*result*/, size_t /*which*/) {
   return each<scalar::digamma>([](const Nodes& y, Node, size_t) { return trigamma(y[0]); }, x[0]);
@@ -164,6 +146,15 @@ Node beta_quantile(const Tails& p, Node a, Node b) {
   const Node near = each<scalar::beta_quantile>(nullptr, select(left, p.below, p.above),
                                                 select(left, a, b), select(left, b, a));
   return select(left, near, 1 - near);
+}
+
+Tails within_counts(Node x, Node most, const Tails& inside) {
+  const Node never = x.graph().constant(-kInfinity);
+  const Node always = x.graph().constant(0);
+  const Node before = less(x, 0);
+  const Node after = less_equal(most, x);
+  return {select(before, never, select(after, always, inside.below)),
+          select(before, always, select(after, never, inside.above))};
 }
 
 Node count_quantile(Node score, Node mean, Node excess) {

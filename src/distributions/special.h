@@ -6,6 +6,25 @@
 
 namespace retrodict::impl {
 
+using Partial = Node (*)(const std::vector<Node>& arguments, Node result, size_t which);
+
+/// One shared Special for each scalar function, so that equal calls are one node.
+template <auto Function, class... Arguments>
+Node each(Partial partial, Arguments... arguments) {
+  constexpr size_t kCount = sizeof...(Arguments);
+  static const auto kSpecial = std::make_shared<const Special>(
+      Special{[](const double* a, [[maybe_unused]] const double* b,
+                 [[maybe_unused]] const double* c, double* out, size_t count) {
+                for (size_t i = 0; i < count; ++i) {
+                  if constexpr (kCount == 1) out[i] = Function(a[i]);
+                  if constexpr (kCount == 2) out[i] = Function(a[i], b[i]);
+                  if constexpr (kCount == 3) out[i] = Function(a[i], b[i], c[i]);
+                }
+              },
+              partial});
+  return call(kSpecial, {arguments...});
+}
+
 /// log |Γ(x)|
 Node log_gamma(Node x);
 /// The same, but NaN unless x is positive.
@@ -37,6 +56,8 @@ Node beta_quantile(const Tails& p, Node a, Node b);
 /// log x and log(1 − x) at that quantile.
 std::pair<Node, Node> log_beta_quantile(const Tails& p, Node a, Node b);
 
+/// Tails that hold for counts from 0 to `most`, carried on beyond them.
+Tails within_counts(Node x, Node most, const Tails& inside);
 /// The quantile at a normal score of counts with variance = mean + excess × mean²: Poisson for no
 /// excess, negative binomial for a positive one, and binomial for −1 / trials.
 Node count_quantile(Node score, Node mean, Node excess);

@@ -120,7 +120,9 @@ Node call(std::shared_ptr<const Special> function, const std::vector<Node>& argu
 }
 
 Node rebuild(Node node, const std::vector<Node>& arguments) {
-  if (is_elementwise(node.op()) && node.op() != Op::special) return apply(node.op(), arguments);
+  if (node.op() == Op::special) return call(node.data().special, arguments);
+  if (is_elementwise(node.op())) return apply(node.op(), arguments);
+  if (node.op() == Op::locate) return locate(arguments[0], arguments[1]);
   if (node.op() == Op::gather) return gather(arguments[0], arguments[1]);
   NodeData data = node.data();
   data.arguments.clear();
@@ -168,6 +170,14 @@ Node total(Node x, size_t count, size_t depth) {
   return sum(x);
 }
 
+Node fold_elements(Op op, Node x) {
+  while (x.size() > 1) {
+    const size_t half = (x.size() + 1) / 2;
+    x = apply(op, {slice(x, 0, half), slice(x, x.size() - half, half)});
+  }
+  return x;
+}
+
 Node cumsum(Node x) {
   return x.size() == 1 ? x : make_node({.op = Op::cumsum, .size = x.size()}, {x});
 }
@@ -202,9 +212,13 @@ Node concatenate(const std::vector<Node>& parts) {
   return make_node({.op = Op::concatenate, .size = size}, parts);
 }
 
+Node locate(Node x, Node knots) {
+  return make_node({.op = Op::locate, .size = x.size()}, {x, knots});
+}
+
 Node interpolate(Node x, Node knots, Node values) {
   if (knots.size() == 1) return values + 0 * x;
-  const Node at = make_node({.op = Op::locate, .size = x.size()}, {x, knots});
+  const Node at = locate(x, knots);
   const Node left = gather(knots, at);
   const Node right = gather(knots, at + 1);
   const Node share = select(less(x, right), max((x - left) / (right - left), 0), 1);

@@ -9,7 +9,8 @@ namespace retrodict::impl {
 /// An element-wise operation, simplified where that changes no value.
 Node apply(Op op, std::vector<Node> arguments);
 Node call(std::shared_ptr<const Special> function, const std::vector<Node>& arguments);
-/// The same operation as `node` on other arguments of the same sizes.
+/// The same operation as `node` on other arguments. Only those that it takes element by element
+/// may change their size.
 Node rebuild(Node node, const std::vector<Node>& arguments);
 
 #define RETRODICT_NODE_BINARY(name, op)                                         \
@@ -53,6 +54,8 @@ Node sum(Node x);
 /// The sum of `count` terms given by `x`, spread if its size is 1. Scalar factors and shifts are
 /// moved out of the loop, from up to `depth` operations deep, which may change the rounding.
 Node total(Node x, size_t count, size_t depth = 8);
+/// The least or the greatest element, for `Op::min` or `Op::max`.
+Node fold_elements(Op op, Node x);
 Node cumsum(Node x);
 /// `x` at `size` elements: itself, or its one element repeated.
 Node spread(Node x, size_t size);
@@ -61,6 +64,8 @@ Node gather(Node x, const Indices& positions);
 Node slice(Node x, size_t first, size_t count);
 Node scatter(Node x, Node positions, size_t size);
 Node concatenate(const std::vector<Node>& parts);
+/// Among two or more rising knots, the interval that holds x, from 0 to knots − 2.
+Node locate(Node x, Node knots);
 /// Linear between rising knots, level beyond them.
 Node interpolate(Node x, Node knots, Node values);
 

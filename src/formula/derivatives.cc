@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "formula/build.h"
+#include "formula/loops/loop.h"
 
 namespace retrodict::impl {
 namespace {
@@ -140,6 +141,18 @@ Node pull_through(Node y, Node weight, size_t which) {
   return slice(weight, first, x.size());
 }
 
+/// The weight that falls on each of the wanted arguments of y; none where it is zero.
+std::vector<Node> pull_through_all(Node y, Node weight, const std::vector<bool>& wanted) {
+  if (y.op() == Op::loop) return y.data().loop->pull_back(y, spread(weight, y.size()), wanted);
+  const bool squares =
+      (y.op() == Op::multiply || y.op() == Op::dot) && y.argument(0) == y.argument(1);
+  std::vector<Node> shares(wanted.size());
+  for (size_t k = squares ? 1 : 0; k < wanted.size(); ++k) {
+    if (wanted[k]) shares[k] = pull_through(y, squares ? 2 * weight : weight, k);
+  }
+  return shares;
+}
+
 }  // namespace
 
 std::vector<Node> pull_back(const std::vector<Node>& outputs, const std::vector<Node>& weights,
@@ -166,12 +179,11 @@ std::vector<Node> pull_back(const std::vector<Node>& outputs, const std::vector<
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
     const Node weight = weight_of[node->id()];
     if (!weight || role[node->id()] != kVaries) continue;
-    const std::vector<Node> arguments = node->arguments();
-    const bool squares =
-        (node->op() == Op::multiply || node->op() == Op::dot) && arguments[0] == arguments[1];
-    for (size_t k = squares ? 1 : 0; k < arguments.size(); ++k) {
-      if (role[arguments[k].id()] == kIdle) continue;
-      add(arguments[k], pull_through(*node, squares ? 2 * weight : weight, k));
+    std::vector<bool> wanted;
+    for (const std::uint32_t id : node->data().arguments) wanted.push_back(role[id] != kIdle);
+    const std::vector<Node> shares = pull_through_all(*node, weight, wanted);
+    for (size_t k = 0; k < shares.size(); ++k) {
+      if (wanted[k]) add(node->argument(k), shares[k]);
     }
   }
 

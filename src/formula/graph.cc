@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "formula/build.h"
+#include "formula/loops/loop.h"
 #include "formula/lowering.h"
 
 namespace retrodict::impl {
@@ -22,9 +23,14 @@ std::uint64_t hash_of(const std::vector<Item>& items) {
       {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)});
 }
 
+/// What tells apart the functions that an operation may call.
+std::uint64_t callee_of(const NodeData& data) {
+  return data.loop ? data.loop->digest : reinterpret_cast<std::uintptr_t>(data.special.get());
+}
+
 bool same_operation(const NodeData& a, const NodeData& b) {
   return a.op == b.op && a.size == b.size && a.arguments == b.arguments && a.rows == b.rows &&
-         a.cols == b.cols && a.special == b.special;
+         a.cols == b.cols && callee_of(a) == callee_of(b);
 }
 
 bool same_bits(const Vector& a, const Vector& b) {
@@ -71,7 +77,7 @@ std::uint64_t Graph::digest_of(const NodeData& data) const {
   if (data.op == Op::add || data.op == Op::multiply || data.op == Op::times || data.op == Op::dot)
     std::ranges::sort(words);
   words.insert(words.end(), {static_cast<std::uint64_t>(data.op), data.size, data.rows, data.cols,
-                             reinterpret_cast<std::uintptr_t>(data.special.get())});
+                             callee_of(data)});
   return hash_of(words);
 }
 
@@ -210,6 +216,21 @@ std::vector<Node> substitute(const std::vector<Node>& outputs, std::map<Node, No
     if (after != before) replacements[node] = rebuild(node, after);
   }
   return replace(outputs);
+}
+
+std::vector<Node> transplant(const std::vector<Node>& outputs, const std::vector<Node>& from,
+                             const std::vector<Node>& to) {
+  std::map<Node, Node> copies = paired(from, to);
+  const auto copied = [&](std::vector<Node> nodes) {
+    for (Node& node : nodes) node = copies.at(node);
+    return nodes;
+  };
+  for (const Node node : ancestors(outputs, from)) {
+    if (copies.contains(node)) continue;
+    copies[node] = node.is_constant() ? to[0].graph().constant(node.values())
+                                      : rebuild(node, copied(node.arguments()));
+  }
+  return copied(outputs);
 }
 
 }  // namespace retrodict::impl

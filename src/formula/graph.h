@@ -16,6 +16,7 @@
 namespace retrodict::impl {
 
 class Graph;
+class Loop;
 class Node;
 
 /// A function with no vector kernel, applied element by element to up to three arguments.
@@ -34,6 +35,7 @@ struct NodeData {
   size_t rows = 0, inner = 0, cols = 0;  ///< of the matrix operations
   std::shared_ptr<const Vector> values;  ///< of a constant; read them by Node::values
   std::shared_ptr<const Special> special;
+  std::shared_ptr<const Loop> loop;
   /// A hash of the whole expression, which is the same in every graph. The graph sets it.
   std::uint64_t digest = 0;
 };
@@ -133,5 +135,8 @@ bool depends_on(Node node, const std::vector<Node>& sources);
 
 /// `outputs` rebuilt with some nodes replaced by others of the same size.
 std::vector<Node> substitute(const std::vector<Node>& outputs, std::map<Node, Node> replacements);
+/// `outputs` rebuilt in another graph, whose nodes `to` stand for the nodes `from` that fix them.
+std::vector<Node> transplant(const std::vector<Node>& outputs, const std::vector<Node>& from,
+                             const std::vector<Node>& to);
 
 }  // namespace retrodict::impl

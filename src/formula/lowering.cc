@@ -6,6 +6,7 @@
 
 #include "core/instruction_set.h"
 #include "core/vector_math.h"
+#include "formula/loops/loop.h"
 
 namespace retrodict::impl {
 
@@ -16,6 +17,8 @@ namespace {
 constexpr size_t kEveryIndex = ~size_t{0};
 
 void run_spread(const Step& step) { std::fill_n(step.out + 1, kPack - 1, step.out[0]); }
+
+void run_loop(const Step& step) { step.loop->run(); }
 
 void run_special(const Step& step) {
   Vector copies[3];
@@ -166,6 +169,7 @@ void choose_structural(Op op, const std::vector<StepOperand>& operands, Step& st
 
 ConstantForm constant_form(Op op, size_t argument) {
   if (argument == 1 && (op == Op::gather || op == Op::scatter)) return ConstantForm::positions;
+  if (op == Op::loop) return ConstantForm::plain;
   const bool takes_table = op == Op::gather || op >= Op::matmul;
   const bool plain = (takes_table && argument == 0) || (op == Op::locate && argument == 1);
   return plain ? ConstantForm::plain : ConstantForm::lanes;
@@ -173,8 +177,14 @@ ConstantForm constant_form(Op op, size_t argument) {
 
 Step spread_step(double* scalar) { return {.run = run_spread, .out = scalar}; }
 
-void lower(const NodeData& node, const std::vector<StepOperand>& operands, double* out,
-           size_t width, std::vector<Step>& steps) {
+std::unique_ptr<LoopRun> lower(const NodeData& node, const std::vector<StepOperand>& operands,
+                               double* out, size_t width, std::vector<Step>& steps) {
+  if (node.op == Op::loop) {
+    std::unique_ptr<LoopRun> loop = node.loop->bind(operands, out, width);
+    steps.push_back({.run = run_loop, .loop = loop.get()});
+    if (node.size * width == 1) steps.push_back(spread_step(out));
+    return loop;
+  }
   const StepKernels& kernels = RETRODICT_FOR_SET(instruction_set(), kStepKernels);
   if (node.op == Op::concatenate) {
     for (const StepOperand& part : operands) {
@@ -185,7 +195,7 @@ void lower(const NodeData& node, const std::vector<StepOperand>& operands, doubl
                        .count = part.size * width});
       out += part.size * width;
     }
-    return;
+    return nullptr;
   }
   Step step{.run = kernels.find(node.op),
             .out = out,
@@ -212,6 +222,7 @@ void lower(const NodeData& node, const std::vector<StepOperand>& operands, doubl
   }
   steps.push_back(step);
   if (node.size * width == 1 && !fills_pack) steps.push_back(spread_step(out));
+  return nullptr;
 }
 
 size_t extend_chain(const NodeData& node, const std::vector<StepOperand>& operands, size_t running,
@@ -244,7 +255,7 @@ Vector fold(const NodeData& node, const std::vector<Node>& arguments) {
   }
   Vector result(std::max(node.size, kPack));
   std::vector<Step> steps;
-  lower(node, operands, result.data(), 1, steps);
+  const std::unique_ptr<LoopRun> loop = lower(node, operands, result.data(), 1, steps);
   for (const Step& step : steps) step.run(step);
   result.resize(node.size);
   return result;

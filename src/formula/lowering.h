@@ -24,9 +24,16 @@ struct StepOperand {
 enum class ConstantForm { lanes, plain, positions };
 ConstantForm constant_form(Op op, size_t argument);
 
-/// Appends the steps that put `node` at `out`.
-void lower(const NodeData& node, const std::vector<StepOperand>& operands, double* out,
-           size_t width, std::vector<Step>& steps);
+/// A loop, bound to memory.
+class LoopRun {
+ public:
+  virtual ~LoopRun() = default;
+  virtual void run() = 0;
+};
+
+/// Appends the steps that put `node` at `out`. Those of a loop need what it returns.
+std::unique_ptr<LoopRun> lower(const NodeData& node, const std::vector<StepOperand>& operands,
+                               double* out, size_t width, std::vector<Step>& steps);
 
 /// Makes the last step, whose result nothing else reads, go on to compute `node` in its place. That
 /// result is operand number `running`. Gives the other operand's place in the step, or 0 if the

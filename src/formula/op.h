@@ -57,7 +57,8 @@ enum class Op : std::uint8_t {
   matmul,    ///< (rows × inner) · (inner × cols), stored by rows
   cholesky,  ///< of a rows × rows matrix; NaN where it is not positive definite
   solve,     ///< L⁻¹ B, with L rows × rows and B rows × cols
-  solve_transposed
+  solve_transposed,
+  loop  ///< see formula/loops
 };
 
 constexpr bool is_elementwise(Op op) { return op >= Op::add && op <= Op::special; }

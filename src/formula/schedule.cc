@@ -4,6 +4,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "formula/loops/loop.h"
 #include "formula/lowering.h"
 
 namespace retrodict::impl {
@@ -161,9 +162,16 @@ Indices Schedule::offsets(size_t width) const {
   return offset;
 }
 
+double Schedule::loop_nanoseconds(size_t width) const {
+  double total = 0;
+  for (const Slot& value : values)
+    total += value.node.loop ? value.node.loop->nanoseconds(width) : 0;
+  return total;
+}
+
 double Schedule::nanoseconds(size_t width) const {
   constexpr double kDispatch = 2;
-  double total = 0;
+  double total = loop_nanoseconds(width);
   for (const Slot& value : values) {
     const NodeData& node = value.node;
     if (node.op == Op::constant) continue;

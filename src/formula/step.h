@@ -7,6 +7,7 @@
 
 namespace retrodict::impl {
 
+class LoopRun;
 struct Special;
 
 inline constexpr std::size_t kMostOperands = 6;
@@ -40,6 +41,7 @@ struct Step {
   Size rows = 0, inner = 0, cols = 0;
   const std::uint32_t* positions = nullptr;
   const Special* special = nullptr;
+  LoopRun* loop = nullptr;
   Link links[kMostOperands] = {};  ///< of a chain: links[k] takes in[k + 1]; `none` ends it
 };
 

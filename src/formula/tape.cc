@@ -14,6 +14,9 @@ namespace {
 
 constexpr std::array<size_t, 5> kWidths{1, 8, 16, 32, 64};
 constexpr size_t kMostWideElements = 2 * kTile;
+/// A loop cannot put its rows on the lanes, so there points go side by side until a value fills 16
+/// MB.
+constexpr size_t kMostWideLoopElements = 1 << 18;
 constexpr size_t kCachedDoubles = 512;  // of one value, so that several fit in the first cache
 
 struct alignas(kPack * sizeof(double)) AlignedPack {
@@ -85,6 +88,7 @@ struct Tape::Block::State {
   InstructionSet set = instruction_set();
   std::vector<Step> steps;
   std::vector<TileLoop> loops;
+  std::vector<std::unique_ptr<LoopRun>> bodies;
   std::vector<double*> inputs, outputs;
   std::shared_ptr<const Program> program;  ///< set only while a caller holds the block
 
@@ -103,6 +107,7 @@ struct Tape::Program {
   using State = Block::State;
   Schedule schedule;
   std::array<double, kWidths.size()> cost{};
+  bool mostly_loops = false;
   std::mutex mutex;
   std::map<size_t, RegisterLayout> layouts;
   std::map<size_t, std::vector<std::unique_ptr<State>>> idle;
@@ -117,7 +122,8 @@ struct Tape::Program {
       const size_t blocks = (points + kWidths[k] - 1) / kWidths[k];
       return blocks * cost[k];
     };
-    for (size_t k = 1; k < kWidths.size() && schedule.largest <= kMostWideElements; ++k) {
+    const size_t most = mostly_loops ? kMostWideLoopElements : kMostWideElements;
+    for (size_t k = 1; k < kWidths.size() && schedule.largest <= most; ++k) {
       if (k > 1 && schedule.largest * kWidths[k] > kCachedDoubles) break;
       if (total(k) < total(best)) best = k;
     }
@@ -165,7 +171,8 @@ struct Tape::Program {
       }
       if (chain(std::exchange(previous, v), v, operands, address(v), *state)) continue;
       if (width == 1 && schedule.values[v].loop > 0) join_loop(v, *state);
-      lower(node, operands, address(v), width, state->steps);
+      if (auto body = lower(node, operands, address(v), width, state->steps))
+        state->bodies.push_back(std::move(body));
     }
     for (const size_t input : schedule.inputs) state->inputs.push_back(address(input));
     for (const size_t output : schedule.outputs) state->outputs.push_back(address(output));
@@ -234,6 +241,7 @@ Tape::Tape(const std::vector<Node>& inputs, const std::vector<Node>& outputs)
   for (size_t k = 0; k < kWidths.size(); ++k) {
     program_->cost[k] = program_->schedule.nanoseconds(kWidths[k]);
   }
+  program_->mostly_loops = 2 * program_->schedule.loop_nanoseconds(1) > program_->cost[0];
 }
 
 std::vector<Matrix> Tape::operator()(std::initializer_list<const Matrix*> inputs) const {
@@ -266,6 +274,10 @@ std::vector<Matrix> Tape::operator()(std::initializer_list<const Matrix*> inputs
 double Tape::nanoseconds() const {
   const size_t choice = program_->choose(kWidths.back());
   return program_->cost[choice] / kWidths[choice];
+}
+
+double Tape::block_nanoseconds(size_t width) const {
+  return program_->cost[std::ranges::find(kWidths, width) - kWidths.begin()];
 }
 
 Tape::Block Tape::block(size_t width) const {

@@ -39,6 +39,7 @@ class Tape {
   };
   /// `width` is 1, which puts each node's elements on the lanes, or 8, 16, 32 or 64.
   Block block(size_t width) const;
+  double block_nanoseconds(size_t width) const;
 
   struct Program;
 

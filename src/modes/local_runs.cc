@@ -23,6 +23,11 @@ constexpr double kPromiseFactor = 2, kProgressFactor = 4;
 
 double Mode::distance(const Vector& other) const { return norm(covariance.whiten(other - point)); }
 
+void Mode::take_in(const Mode& other) {
+  arrivals += other.arrivals;
+  from_start = from_start || other.from_start;
+}
+
 Mode to_target(Mode mode, const ScaledObjective& objective) {
   mode.point = objective.to_target(mode.point);
   mode.fit(mode.covariance.scaled(objective.scale()));
@@ -150,6 +155,22 @@ bool LocalRuns::merge(const LocalRun& run, bool ended) {
   return true;
 }
 
+/// On a kink, runs stall at many points of one hill. In few dimensions their fits help to cover it;
+/// in many they would pass for as many modes. The test is that the way to the top is concave.
+bool LocalRuns::shares_hill(const Mode& lower, const Mode& higher) {
+  if (lower.converged || objective_.dimension() <= rules_.policy.most_scanned_axes) return false;
+  const Vector shares{1.0 / 16, 0.25, 0.5, 0.75};
+  std::vector<Vector> points;
+  for (const double share : shares)
+    points.push_back(lower.point + share * (higher.point - lower.point));
+  const Vector found = objective_.log_densities(Matrix::from_columns(points));
+  for (size_t k = 0; k < shares.size(); ++k) {
+    const double chord = std::lerp(lower.log_density, higher.log_density, shares[k]);
+    if (!(found[k] > chord - kNegligibleGain)) return false;
+  }
+  return true;
+}
+
 /// The true curvature may show a gain that the run's own model of it hid.
 void LocalRuns::take_newton_step(Mode& mode, const Covariance& covariance, const Vector& gradient) {
   const Vector slope = covariance.whiten_gradient(gradient);
@@ -168,6 +189,15 @@ void LocalRuns::settle(const LocalRun& run, bool may_measure) {
   mode.log_density = stepper.here().log_density;
   mode.converged = stepper.status() == Stepper::Status::arrived;
   mode.from_start = run.users;
+  const auto top = std::ranges::max_element(modes_, {}, &Mode::log_density);
+  const bool is_highest = top == modes_.end() || top->log_density < mode.log_density;
+  const bool on_its_hill = may_measure && top != modes_.end() &&
+                           (is_highest ? shares_hill(*top, mode) : shares_hill(mode, *top));
+  if (on_its_hill && !is_highest) return top->take_in(mode);
+  if (on_its_hill) {
+    mode.take_in(*top);
+    modes_.erase(top);
+  }
   LaplaceFit shape = rough_fit(stepper, objective_);
   mode.fit(shape.covariance);
 
@@ -193,8 +223,7 @@ void LocalRuns::settle(const LocalRun& run, bool may_measure) {
   std::erase_if(modes_, [&](const Mode& lower) {
     if (lower.log_density > mode.log_density) return false;
     if (mode.distance(lower.point) >= 1) return false;
-    mode.arrivals += lower.arrivals;
-    mode.from_start = mode.from_start || lower.from_start;
+    mode.take_in(lower);
     return true;
   });
   const auto place =

@@ -60,6 +60,7 @@ class LocalRuns {
   Mode* mode_near(const Probe& probe, bool ended);
   /// Counts the run towards a known mode, if it has come to one.
   bool merge(const LocalRun& run, bool ended);
+  bool shares_hill(const Mode& lower, const Mode& higher);
   void settle(const LocalRun& run, bool may_measure);
   void take_newton_step(Mode& mode, const Covariance& covariance, const Vector& gradient);
   void settle_best_unfinished();

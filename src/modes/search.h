@@ -27,6 +27,8 @@ struct Mode {
   }
   /// From the mode, in sds of its fit.
   double distance(const Vector& other) const;
+  /// Counts the runs that came to another as its own.
+  void take_in(const Mode& other);
 };
 
 enum class Scans { never, on_trouble };

@@ -77,6 +77,13 @@ Matrix magnitude_points(const Target& target, size_t count, Random& random) {
                                                   : size;
     }
   }
+  for (const Indices& run : traits.structure.increasing) {
+    for (size_t p = 0; p < count; ++p) {
+      Vector sorted = pick(values.column(p), run);
+      std::ranges::sort(sorted, [](double a, double b) { return std::strong_order(a, b) < 0; });
+      for (size_t k = 0; k < run.size(); ++k) values(run[k], p) = sorted[k];
+    }
+  }
   return target.from_parameters(values).points;
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/limits.h"
+#include "problem/ode_table.h"
 
 namespace retrodict::impl {
 namespace {
@@ -15,6 +16,13 @@ using Entries = std::vector<const ConfigNode*>;
 bool is_reserved(const ConfigNode& entry) {
   return entry.key == "belief" || entry.key == "model" || entry.key == "likelihood" ||
          entry.key == "start";
+}
+
+/// Whether a candidate's entry is its own [penalty] or [ode], and no parameter of that name.
+bool is_own_section(const ConfigNode& entry) {
+  return (entry.key == "penalty" || entry.key == "ode") && entry.kind == ConfigNode::Kind::table &&
+         entry.find("dist") == nullptr && entry.find("tune") == nullptr &&
+         entry.find("each") == nullptr;
 }
 
 void remove_key(Entries& entries, const std::string& key) {
@@ -54,6 +62,7 @@ CandidateSpec read_spec(const ConfigNode& root, const ConfigNode& candidate) {
   spec.model = section_of(root, candidate, "model");
   spec.likelihood = section_of(root, candidate, "likelihood");
   spec.start = section_of(root, candidate, "start");
+  for (const ConfigNode& entry : root.section("penalty").table()) spec.penalties.push_back(&entry);
   for (const ConfigNode& entry : root.section("prior").table()) {
     if (is_reserved(entry)) {
       entry.key_place.fail(
@@ -63,6 +72,11 @@ CandidateSpec read_spec(const ConfigNode& root, const ConfigNode& candidate) {
   }
   for (const ConfigNode& entry : candidate.table()) {
     if (is_reserved(entry)) continue;
+    if (is_own_section(entry)) {
+      if (entry.key == "ode") spec.ode = &entry;
+      if (entry.key == "penalty") spec.penalties = section_of(root, candidate, "penalty");
+      continue;
+    }
     overlay(spec.parameters, entry);
     if (candidate.section("model").find(entry.key) == nullptr) remove_key(spec.model, entry.key);
   }
@@ -148,6 +162,7 @@ std::vector<CandidateSpec> read_candidate_specs(const ConfigNode& root) {
     beliefs += spec.belief;
     for (const ConfigNode* entry : spec.parameters) rank.emplace(entry->key, rank.size());
     for (const ConfigNode* entry : spec.model) defined.insert(entry->key);
+    for (const ConfigNode* entry : ode_states(root, spec.ode)) defined.insert(entry->key);
   }
   for (const auto& [name, _] : rank) defined.insert(name);
   for (CandidateSpec& spec : specs) {

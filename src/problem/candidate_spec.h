@@ -15,7 +15,8 @@ struct CandidateSpec {
   NamedValues each;
   std::vector<Candidate::Tunable> tunables;
   /// Parameters stand in the order of their first appearance anywhere in the problem.
-  std::vector<const ConfigNode*> parameters, model, likelihood, start;
+  std::vector<const ConfigNode*> parameters, model, likelihood, start, penalties;
+  const ConfigNode* ode = nullptr;  ///< its own entries for [ode], if it has any
   std::set<std::string> of_rivals;  ///< every candidate's parameters and formulas
 
   /// The value of a parameter that `each` or `tune` sets.

@@ -36,7 +36,7 @@ Usage usage_of(const ConfigNode* entry, std::vector<std::string>& quoted) {
 
 ColumnUsage::ColumnUsage(const ConfigNode& root) {
   const auto quote_filter = [&](const ConfigNode& section) {
-    usage_of(section.find("where"), quoted_);
+    for (const char* key : {"where", "observed"}) usage_of(section.find(key), quoted_);
   };
   for (const ConfigNode& section : root.table()) {
     const std::string& key = section.key;
@@ -86,11 +86,13 @@ Usage ColumnUsage::of(const std::string& table, const ConfigNode& section) const
   };
   Usage usage{own(usage_.names), own(usage_.labels)};
   std::vector<std::string> quoted;
-  Usage filter = usage_of(section.find("where"), quoted);
-  usage.names.merge(own(filter.names));
-  usage.labels.merge(own(filter.labels));
-  usage.names.merge(filter.names);
-  usage.labels.merge(filter.labels);
+  for (const char* key : {"where", "observed"}) {
+    Usage filter = usage_of(section.find(key), quoted);
+    usage.names.merge(own(filter.names));
+    usage.labels.merge(own(filter.labels));
+    usage.names.merge(filter.names);
+    usage.labels.merge(filter.labels);
+  }
   usage.names.insert(groups_.begin(), groups_.end());
   usage.labels.insert(groups_.begin(), groups_.end());
   return usage;

@@ -20,7 +20,8 @@ Matrix posterior_draws(const CandidateResult& candidate, size_t most) {
   const size_t dimension = candidate.parameters.size();
   if (dimension == 0) return {0, most};
   if (draws.cols() == 0) {
-    return candidate.optima.empty() ? Matrix() : Matrix::repeat(candidate.optima[0].values, most);
+    if (candidate.optima.empty()) return {};
+    return free_rows(candidate, Matrix::repeat(candidate.optima[0].values, most));
   }
   Matrix chosen(dimension, std::min(most, draws.cols()));
   for (size_t row = 0; row < dimension; ++row) {
@@ -28,7 +29,7 @@ Matrix posterior_draws(const CandidateResult& candidate, size_t most) {
       chosen(row, i) = draws(row, i * draws.cols() / chosen.cols());
     }
   }
-  return chosen;
+  return free_rows(candidate, chosen);
 }
 
 Matrix repeated_draws(const CandidateResult& candidate, size_t most, size_t distinct) {

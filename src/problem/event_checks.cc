@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "data/cell.h"
 #include "data/dates.h"
@@ -95,7 +96,8 @@ void check_for_groups(OdeContext& context, const std::string& table, const Event
   const Sources& sources = context.build.sources;
   const std::string& observed = context.observed_tables.front();
   for (const Datum& own : sources.all()) {
-    if (own.table != table || events.columns.contains(&own) || !std::isnan(own.column.date_origin))
+    if (own.table != table || events.columns.contains(&own) || events.of_repeats.contains(&own) ||
+        !std::isnan(own.column.date_origin))
       continue;
     const std::string name = (observed.empty() ? "" : observed + ".") + own.column.name;
     const Datum* other = sources.find(name) ? sources.find(name) : sources.find_in_any_case(name);
@@ -110,6 +112,27 @@ void check_for_groups(OdeContext& context, const std::string& table, const Event
                      "in [ode]",
                      table, own.column.name, other->name)});
     return;
+  }
+}
+
+/// With no `by`, a column that changes just where the times start again probably names groups.
+void check_for_runs(OdeContext& context, const Datum& times) {
+  const Vector& numbers = times.column.numbers;
+  const auto restarts = [&](size_t row) { return numbers[row] < numbers[row - 1]; };
+  const auto rows = std::views::iota(size_t{1}, std::max<size_t>(numbers.size(), 1));
+  if (std::ranges::none_of(rows, restarts)) return;
+  for (const Datum& other : context.build.sources.all()) {
+    const auto agrees = [&](size_t row) {
+      return restarts(row) == (other.label(row) != other.label(row - 1));
+    };
+    if (other.table != times.table || other.shape != times.shape ||
+        context.time_columns.contains(&other) || !std::ranges::all_of(rows, agrees))
+      continue;
+    return context.whole.names().remark(
+        {"events-shared",
+         fmt::format("the times start again for each '{0}', but every event acts on all the rows; "
+                     "if it names groups, set by = \"{0}\" in [ode]",
+                     other.name)});
   }
 }
 
@@ -150,7 +173,10 @@ std::optional<std::string> find_other_time_form(const OdeContext& context, const
 void check_event_tables(OdeContext& context) {
   for (const auto& [key, events] : context.event_tables) {
     const auto& [event, table] = key;
-    if (std::ranges::count(context.observed_tables, table) > 0) continue;
+    const bool observed = std::ranges::count(context.observed_tables, table) > 0;
+    if (observed && context.by.empty() && events.times != nullptr)
+      check_for_runs(context, *events.times);
+    if (observed || events.columns.empty()) continue;
     if (const Datum* groups = context.groups_of(table)) check_groups(context, events, *groups);
     if (context.by.empty()) check_for_groups(context, table, events);
     check_times(context, *event, events);

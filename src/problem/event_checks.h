@@ -2,7 +2,7 @@
 
 // Whether a table of events fits the observations: in its groups, and in its times.
 
-#include "problem/ode_group.h"
+#include "problem/ode_context.h"
 
 namespace retrodict::impl {
 

@@ -19,7 +19,8 @@ struct EventRecord {
   struct Use {
     bool happens = false;  ///< some amount may be other than 0
     std::set<std::string> tables;
-    std::set<std::string> ungrouped;            ///< those of them that lack the ODE's `by` column
+    std::map<std::string, std::string>
+        ungrouped;                              ///< those that lack the `by` column, with its name
     std::map<std::string, std::set<Tie>> ties;  ///< by the state that the event changes
   };
   std::map<const ConfigNode*, Use> uses;

@@ -6,6 +6,7 @@
 
 #include "core/limits.h"
 #include "problem/build_context.h"
+#include "problem/candidate_spec.h"
 #include "problem/ode_section.h"
 
 namespace retrodict::impl {
@@ -102,22 +103,26 @@ class SimulatorSection : public ForwardSection {
 
 }  // namespace
 
-const std::vector<ConfigNode>& forward_outputs(const ConfigNode& root) {
-  if (root.find("simulator") == nullptr) return root.section("ode").section("states").table();
-  if (const ConfigNode* ode = root.find("ode")) {
+std::vector<const ConfigNode*> forward_outputs(const ConfigNode& root, const CandidateSpec& spec) {
+  if (root.find("simulator") == nullptr) return ode_states(root, spec.ode);
+  if (const ConfigNode* ode = spec.ode != nullptr ? spec.ode : root.find("ode")) {
     ode->key_place.fail("a problem may have [ode] or [simulator], but not both");
   }
-  return root.at("simulator").at("outputs").table();
+  std::vector<const ConfigNode*> outputs;
+  for (const ConfigNode& output : root.at("simulator").at("outputs").table())
+    outputs.push_back(&output);
+  return outputs;
 }
 
-std::unique_ptr<ForwardSection> make_forward_section(BuildContext& build, Scope& scope,
+std::unique_ptr<ForwardSection> make_forward_section(BuildContext& build, const CandidateSpec& spec,
+                                                     Scope& scope,
                                                      const std::vector<Column>& new_inputs) {
   const ConfigNode& root = build.description.root;
   if (const ConfigNode* table = root.find("simulator")) {
     return std::make_unique<SimulatorSection>(*table, build, scope);
   }
-  const ConfigNode* table = root.find("ode");
-  return table != nullptr ? make_ode_section(*table, build, scope, new_inputs) : nullptr;
+  std::optional<OdeTable> table = read_ode_table(root, spec.ode);
+  return table ? make_ode_section(std::move(*table), build, scope, new_inputs) : nullptr;
 }
 
 }  // namespace retrodict::impl

@@ -8,6 +8,7 @@
 namespace retrodict::impl {
 
 struct BuildContext;
+struct CandidateSpec;
 
 /// A ForwardModel's place in a graph: `outputs` is an input node that stands for its answer to
 /// `inputs`, which is a function of the parameters.
@@ -32,11 +33,12 @@ class ForwardSection {
   virtual ForwardPart finish() = 0;
 };
 
-/// The entries that declare the outputs; none where the problem has neither section.
-const std::vector<ConfigNode>& forward_outputs(const ConfigNode& root);
+/// The entries that declare the outputs; none where the candidate has neither section.
+std::vector<const ConfigNode*> forward_outputs(const ConfigNode& root, const CandidateSpec& spec);
 
-/// Null where the problem has neither section. It does not use the scope until it is first asked.
-std::unique_ptr<ForwardSection> make_forward_section(BuildContext& build, Scope& scope,
+/// Null where the candidate has neither section. It does not use the scope until it is first asked.
+std::unique_ptr<ForwardSection> make_forward_section(BuildContext& build, const CandidateSpec& spec,
+                                                     Scope& scope,
                                                      const std::vector<Column>& new_inputs = {});
 
 }  // namespace retrodict::impl

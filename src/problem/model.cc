@@ -7,19 +7,20 @@
 #include <utility>
 
 #include "core/limits.h"
-#include "problem/language/distribution_call.h"
-#include "problem/language/functions.h"
+#include "distributions/constraint.h"
+#include "problem/declaration.h"
+#include "problem/elements.h"
 #include "problem/language/indexing.h"
+#include "problem/penalty.h"
 
 namespace retrodict::impl {
 namespace {
 
 /// Whether a parameter's entry is meant as a distribution, even a misspelt one.
-bool is_random(const ConfigNode& law) {
+bool is_random(const ConfigNode& law, const Names& names) {
   if (law.kind != ConfigNode::Kind::text) return false;
   const Expression formula = parse_formula(law.string, law.place);
-  return formula.kind == Expression::Kind::call &&
-         std::ranges::count(functions(), formula.word, &Function::name) == 0;
+  return formula.kind == Expression::Kind::call && !names.is_function(formula.word);
 }
 
 void refuse_too_many_parameters(size_t count, const SourceLocation& place) {
@@ -36,13 +37,15 @@ Model::Model(std::shared_ptr<BuildContext> shared, CandidateSpec given)
       spec(std::move(given)),
       names{build->graph, build->sources, spec.name},
       scope(names, {.first = [this](const std::string& name, const SourceLocation& place) {
+              if (auto state = recurrence.state(name, place)) return state;
               return section_ ? section_->output(name, place) : std::nullopt;
             }}) {
   register_names();
-  section_ = make_forward_section(*build, scope);
+  section_ = make_forward_section(*build, spec, scope);
   for (const ConfigNode* entry : spec.parameters) scope.lookup(entry->key, entry->key_place);
   order_parameters();
   read_starts();
+  penalty = read_penalty(*this);
   read_likelihood();
   read_derived();
   if (!section_ || !section_->used()) return;
@@ -71,11 +74,17 @@ void Model::register_names() {
                                                     : "a constant"));
   };
   const ConfigNode& root = build->description.root;
-  for (const ConfigNode& entry : forward_outputs(root)) {
-    claim(entry, "a state or output of the model");
-    names.of_forward_model.insert(entry.key);
+  for (const ConfigNode* entry : forward_outputs(root, spec)) {
+    claim(*entry, "a state or output of the model");
+    names.of_forward_model.insert(entry->key);
+    names.others.push_back(entry->key);
+  }
+  for (const ConfigNode& entry : recurrence_states(root)) {
+    claim(entry, "a state of the recurrence");
+    names.of_recurrence[entry.key] = &entry;
     names.others.push_back(entry.key);
   }
+  names.functions = read_functions(root.section("functions"));
   for (const ConfigNode* entry : spec.parameters) {
     claim(*entry, "a parameter");
     entries_[entry->key] = entry;
@@ -107,11 +116,11 @@ std::optional<Operand> Model::declare(const std::string& name) {
   }
   const ConfigNode& entry = *found->second;
   const bool detailed = entry.kind == ConfigNode::Kind::table;
-  if (detailed) entry.allow_only({"dist", "size", "by", "tune", "each"});
+  if (detailed) entry.allow_only({"dist", "size", "by", "rows", "ordered", "tune", "each"});
   const ConfigNode& law = detailed ? entry.at("dist") : entry;
-  const Operand form = detailed ? declared_form(entry) : Operand{};
-  if (is_random(law)) return declared_[name] = declare_random(entry, law, form);
+  if (is_random(law, names)) return declared_[name] = declare_random(entry, law);
 
+  const Operand form = form_of_fixed(entry, scope, *build);
   const Operand given = scope.evaluate(law);
   const Node node = given.numbers(law.place);
   if (!node.is_constant() || std::isnan(sum(abs(node)).values()[0])) {
@@ -126,42 +135,16 @@ std::optional<Operand> Model::declare(const std::string& name) {
   return declared_[name] = value;
 }
 
-Operand Model::declared_form(const ConfigNode& entry) {
-  const ConfigNode* size = entry.find("size");
-  if (const ConfigNode* by = entry.find("by")) {
-    if (size != nullptr) size->key_place.fail("give 'size' or 'by', not both");
-    const Operand column = scope.lookup(by->text(), by->place);
-    if (column.datum == nullptr) by->place.fail("'by' must name a column of the data");
-    build->groupings.insert(column.datum);
-    const Labels labels = distinct_labels(*column.datum);
-    return {.shape = {labels->size()}, .labels = labels};
-  }
-  if (size == nullptr) return {};
-  const Node node = scope.evaluate(*size).numbers(size->place);
-  ConfigNode number =
-      ConfigNode::of(node.is_constant() && node.size() == 1 ? node.values()[0] : kNaN);
-  number.key = size->key;
-  number.place = size->place;
-  return {.shape = {number.count(1, kMaxParameters)}};
-}
-
-Operand Model::declare_random(const ConfigNode& entry, const ConfigNode& law, Operand form) {
-  Subject subject{.name = entry.key, .is_prior = true, .custom = &build->description.distributions};
-  if (!form.shape.empty()) subject.size = form.size();
-  const DistributionCall call =
-      evaluate_distribution(parse_formula(law.string, law.place), scope, subject);
-  refuse_other_order(build->sources, form, call.form, law.place);
-  form = spread_together({form,
-                          {.shape = call.form.shape,
-                           .labels = call.form.labels,
-                           .column_labels = call.form.column_labels,
-                           .labels_carried = call.form.labels_carried}},
-                         law.place);
-  refuse_too_many_parameters(dimension() + form.size(), entry.key_place);
-  form.node = build->input(entry.key, form.size());
-  if (form.labels && form.shape.size() == 1) names.labelled.emplace_back(entry.key, form);
-  parameters.push_back({entry.key, form, call.distribution, law.place});
-  return form;
+Operand Model::declare_random(const ConfigNode& entry, const ConfigNode& law) {
+  auto [prior, whole] = read_prior(entry, law, scope, *build);
+  const Constraint* constraint = prior.constraint.get();
+  Operand value = constraint != nullptr ? Operand{.shape = {constraint->free.size()}} : whole;
+  refuse_too_many_parameters(dimension() + value.size(), entry.key_place);
+  value.node = build->input(entry.key, value.size());
+  whole.node = constraint != nullptr ? constraint->all_elements(value.node) : value.node;
+  if (whole.labels && whole.shape.size() == 1) names.labelled.emplace_back(entry.key, whole);
+  parameters.push_back({entry.key, value, prior, law.place, {}, whole});
+  return whole;
 }
 
 void Model::order_parameters() {
@@ -187,11 +170,17 @@ void Model::read_starts() {
       entry->key_place.fail(fmt::format("there is no parameter '{}' to start{}", entry->key,
                                         suggestion(entry->key, names.others)));
     }
-    const Node start = scope.evaluate(*entry).numbers(entry->place);
-    const size_t size = parameter->value.size();
+    Node start = scope.evaluate(*entry).numbers(entry->place);
+    const size_t size = parameter->whole.size();
     if (!start.is_constant() || (start.size() != 1 && start.size() != size)) {
       entry->place.fail(
           fmt::format("the start of '{}' must be a constant of length {}", entry->key, size));
+    }
+    if (const auto& constraint = parameter->prior.constraint) {
+      const std::optional<Vector> free = free_elements(*parameter, spread(start, size).values());
+      if (free) start = graph().constant(*free);
+      if (!free || !constraint->holds(start).is(1))
+        entry->place.fail(fmt::format("the start of '{}' must {}", entry->key, constraint->rule));
     }
     Terms outside = support_terms(parameter->prior, start);
     outside.push_back(0 * start);
@@ -200,7 +189,7 @@ void Model::read_starts() {
       entry->place.fail(
           fmt::format("the start of '{}' lies outside its prior's range", entry->key));
     }
-    parameter->start = spread(start, size).values();
+    parameter->start = spread(start, parameter->value.size()).values();
   }
 }
 
@@ -212,15 +201,14 @@ void Model::read_likelihood() {
   log_likelihood = graph().constant(0);
   for (const ConfigNode* entry : spec.likelihood) {
     if (entry->key == "log_density") {
-      const Operand value = scope.evaluate(*entry);
-      refuse_gaps(value);
-      extra_log_density = sum(value.numbers(entry->place));
+      extra_log_density = read_log_density(*entry, scope);
       log_likelihood = log_likelihood + extra_log_density;
     } else {
       observations.push_back(read_observation(*entry, scope, *build));
       log_likelihood = log_likelihood + observations.back().log_likelihood;
     }
   }
+  refuse_idle_observed(spec.likelihood, scope);
 }
 
 void Model::read_derived() {
@@ -268,8 +256,10 @@ std::vector<Node> Model::parameter_nodes() const {
 
 std::vector<std::string> Model::parameter_names() const {
   std::vector<std::string> all;
-  for (const Parameter& parameter : parameters)
-    append(all, parameter.value.element_names(parameter.name));
+  for (const Parameter& parameter : parameters) {
+    const std::vector<std::string> own = parameter.whole.element_names(parameter.name);
+    append(all, parameter.prior.constraint ? pick(own, parameter.prior.constraint->free) : own);
+  }
   return all;
 }
 

@@ -7,15 +7,17 @@
 #include "problem/candidate_spec.h"
 #include "problem/forward_section.h"
 #include "problem/observation.h"
+#include "problem/recurrence/recurrence.h"
 
 namespace retrodict::impl {
 
 struct Parameter {
   std::string name;
-  Operand value;  ///< its node is an input
+  Operand value;  ///< its node is an input: under a constraint, the free elements alone
   Distribution prior;
   SourceLocation place;
-  Vector start;  ///< empty where the user gave none
+  Vector start;   ///< empty where the user gave none
+  Operand whole;  ///< as formulas see it
 };
 
 /// Whoever uses its nodes or its scope holds the graph's mutex.
@@ -31,6 +33,7 @@ class Model {
   std::shared_ptr<Budget> budget = build->setup.budget;  ///< which its runs count against
   Names names;
   Scope scope;
+  Recurrence recurrence{*this, scope};
 
   std::vector<Parameter> parameters;  ///< the random ones, in the order reported
   Indices order;                      ///< of those, each after all that its prior depends on
@@ -38,6 +41,7 @@ class Model {
   std::vector<Observation> observations;
   Node extra_log_density;  ///< the likelihood's `log_density`, if any
   Node log_likelihood;
+  Node penalty;  ///< the sum of [penalty], if any
   std::optional<ForwardPart> forward;
   mutable std::optional<double> likelihood_bound;  ///< once most_log_likelihood has found it
 
@@ -55,8 +59,7 @@ class Model {
  private:
   void register_names();
   std::optional<Operand> declare(const std::string& name);
-  Operand declare_random(const ConfigNode& entry, const ConfigNode& law, Operand form);
-  Operand declared_form(const ConfigNode& entry);
+  Operand declare_random(const ConfigNode& entry, const ConfigNode& law);
   void order_parameters();
   void read_starts();
   void read_likelihood();

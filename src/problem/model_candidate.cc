@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "problem/penalty.h"
 #include "problem/reporting.h"
 #include "problem/target/model_target.h"
 
@@ -20,7 +21,7 @@ class ModelCandidate : public Candidate {
     belief = spec.belief;
     each = spec.each;
     tunables = spec.tunables;
-    likelihood_id = model_->build->identify(model_->likelihood_identity());
+    likelihood_id = model_->build->identify(sharing_identity(*model_));
     size_t index = 0;
     for (const Parameter& parameter : model_->parameters) {
       for (size_t i = 0; i < parameter.value.size(); ++i, ++index) {
@@ -66,6 +67,10 @@ class ModelCandidate : public Candidate {
     return report_observations(*model_, parameters, random, limit);
   }
 
+  std::vector<Observed> simulate(const Matrix& parameters, Random& random) const override {
+    return report_simulation(*model_, parameters, random);
+  }
+
   Prediction predict(const Matrix& parameters, const NewInputs& inputs, Random& random,
                      const Budget* limit) const override {
     return report_prediction(*model_, parameters, inputs, random, limit);
@@ -101,6 +106,7 @@ class ModelCandidate : public Candidate {
 }  // namespace
 
 CandidatePtr make_candidate(std::shared_ptr<Model> model, std::shared_ptr<FailureLog> log) {
+  refuse_penalised_outputs(*model);
   return std::make_shared<ModelCandidate>(std::move(model), std::move(log));
 }
 

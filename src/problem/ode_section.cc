@@ -9,6 +9,8 @@
 
 #include "problem/event_checks.h"
 #include "problem/ode_group.h"
+#include "problem/ode_steady.h"
+#include "problem/ode_ties.h"
 
 namespace retrodict::impl {
 namespace {
@@ -29,26 +31,53 @@ OdeSettings read_settings(const ConfigNode& table, double factor) {
   return settings;
 }
 
-/// The nodes that say what a solve is, apart from its times.
+Node constant_of(const Indices& numbers, Graph& graph) {
+  Vector values{static_cast<double>(numbers.size())};
+  values.insert(values.end(), numbers.begin(), numbers.end());
+  return graph.constant(std::move(values));
+}
+
+/// The nodes that say what a solve is.
 std::vector<Node> signature(const OdeGroup& group, Graph& graph) {
   std::vector<Node> nodes = group.initial;
   append(nodes, group.rates);
-  nodes.push_back(graph.constant(group.start));
+  Vector times{group.start};
+  append(times, group.times);
+  const Indices form{group.events.size(), group.triggers.size(),
+                     group.continues ? *group.continues + 1 : 0};
+  append(nodes, {graph.constant(std::move(times)), constant_of(group.turns, graph),
+                 constant_of(form, graph)});
   for (const OdeEvents& events : group.events) {
-    append(nodes, {events.at, events.add, graph.constant(static_cast<double>(events.element))});
+    append(nodes, {events.at, events.add, constant_of({events.element}, graph),
+                   constant_of(events.turns, graph)});
   }
+  for (const OdeTrigger& trigger : group.triggers)
+    append(nodes, {trigger.when, trigger.add, constant_of(trigger.elements, graph)});
   return nodes;
+}
+
+/// Equal only for models that give the same outputs from the same inputs.
+std::vector<Node> identity_of(const OdeDefinition& definition, Graph& graph) {
+  const OdeSettings& settings = definition.settings;
+  std::vector<Node> identity = definition.states;
+  identity.push_back(graph.constant({static_cast<double>(settings.solver), settings.rtol,
+                                     settings.atol.value_or(-1), settings.max_step,
+                                     static_cast<double>(settings.max_steps.value_or(0))}));
+  for (const OdeGroup& group : definition.groups) append(identity, signature(group, graph));
+  return identity;
 }
 
 class OdeSection : public ForwardSection {
  public:
-  OdeSection(const ConfigNode& table, BuildContext& build, Scope& scope, const NewInputs& inputs)
-      : scope_(scope), context_{table, build, scope.whole()} {
-    table.allow_only({"time", "start", "by", "solver", "rtol", "atol", "max_steps", "max_step",
-                      "states", "events"});
+  OdeSection(OdeTable given, BuildContext& build, Scope& scope, const NewInputs& inputs)
+      : table_(std::move(given)),
+        scope_(scope),
+        context_{table_.entries, table_.events, build, scope.whole()} {
+    const ConfigNode& table = table_.entries;
     if (table.at("time").texts().empty()) table.at("time").place.fail("'time' must name a column");
     if (table.at("states").table().empty()) table.key_place.fail("[ode.states] needs a state");
     definition_.settings = read_settings(table, build.setup.solver_tolerance_factor);
+    context_.ties = read_ties(table);
     for (const Column& input : inputs) {
       Datum& datum =
           context_.new_inputs[input.name] = {.name = input.name,
@@ -81,23 +110,36 @@ class OdeSection : public ForwardSection {
   bool used() const override { return static_cast<bool>(outputs_); }
 
   ForwardPart finish() override {
-    Ode ode = make_ode(definition_);
-    std::vector<Node> identity;
-    for (const OdeGroup& group : definition_.groups) {
-      append(identity, signature(group, scope_.graph()));
+    try {
+      Ode ode = make_ode(definition_);
+      return {std::move(ode.model), ode.inputs, outputs_, identity_of(definition_, scope_.graph())};
+    } catch (const EndlessSwitches&) {
+      context_.table.at("time").place.fail(
+          "a time of inf needs the last moment at which the equations switch, which cannot be "
+          "found "
+          "for floor(t), or for a comparison, abs, min or max of a curve in t; use a late finite "
+          "time");
     }
-    return {std::move(ode.model), ode.inputs, outputs_, std::move(identity)};
   }
 
  private:
+  /// One of a solve's outputs.
+  struct Reading {
+    size_t solve = 0;
+    double time = 0;
+    size_t turn = 0;
+    auto operator<=>(const Reading&) const = default;
+  };
+
   /// The rows of one table, at whose times the states are wanted.
   struct Track {
     const ConfigNode* entry = nullptr;
     std::string table;
     Operand times;
     const Datum* groups = nullptr;
-    Indices solves;            ///< for each row
-    std::exception_ptr fault;  ///< why a prediction has no times for this table
+    Vector own_times;               ///< the data's, even in a prediction
+    std::vector<Reading> readings;  ///< for each row
+    std::exception_ptr fault;       ///< why a prediction has no times for this table
   };
 
   const ConfigNode& time_entry(size_t index) const {
@@ -119,6 +161,7 @@ class OdeSection : public ForwardSection {
     }
     try {
       read_tracks();
+      read_steady(context_);
       for (Track& track : tracks_) {
         if (!track.fault) assign_solves(track);
       }
@@ -150,13 +193,16 @@ class OdeSection : public ForwardSection {
       if (times.datum != nullptr) context_.time_columns.insert(times.datum);
       if (times.datum != nullptr && k == 0) context_.date_origin = times.datum->column.date_origin;
       const double shift = context_.date_shift(times.datum);
-      for (const double time : times.node.values()) {
-        context_.earliest = std::fmin(context_.earliest, time + shift);
-        context_.latest = std::fmax(context_.latest, time + shift);
+      track.own_times = (times.node + shift).values();
+      for (const double time : track.own_times) {
+        context_.earliest = std::fmin(context_.earliest, time);
+        context_.latest = std::fmax(context_.latest, time);
+        if (time < kInfinity) latest_finite_ = std::max(latest_finite_, time);
       }
       if (k == 0 && times.uses.size() == 1) context_.first_times = times.uses[0];
       context_.observed_tables.push_back(track.table);
-      if (!std::isfinite(context_.earliest)) entry.place.fail("the times must be finite numbers");
+      if (context_.earliest == -kInfinity || context_.latest == -kInfinity)
+        entry.place.fail("the times must be finite numbers, or inf for the steady state");
       if (std::ranges::count(tracks_, track.table, &Track::table) > 0) {
         entry.place.fail("a table can have only one column of times");
       }
@@ -169,6 +215,8 @@ class OdeSection : public ForwardSection {
       try {
         track.times = scope_.evaluate(entry);
         track.times.node = track.times.numbers(entry.place) + shift;
+        for (const double time : track.times.node.values())
+          context_.horizon = std::fmax(context_.horizon, time);
         if (groups != nullptr) track.groups = scope_.lookup(groups->name, by->place).datum;
       } catch (const InputError&) {
         track.fault = std::current_exception();
@@ -193,16 +241,21 @@ class OdeSection : public ForwardSection {
     size_t rows = track.times.size();
     for (const auto& [name, datum] : context_.new_inputs) rows = datum.size();
     const Vector times = spread(track.times.node, rows).values();
+    ObservationTurns turns(context_, track.own_times);
     for (size_t row = 0; row < rows; ++row) {
+      const SolveKey key{track.table, label_at(row), row};
       auto found = known.find(key_at(row));
       if (found == known.end()) {
-        const size_t solve = add_solve({track.table, label_at(row), row});
+        const size_t solve = add_solve(read_ode_group(context_, key));
         found = known.emplace(key_at(row), solve).first;
       }
-      track.solves.push_back(found->second);
-      OdeGroup& group = definition_.groups[found->second];
-      if (times[row] < group.start || std::isinf(times[row])) refuse_time(track, row, group.start);
-      group.times.push_back(std::isnan(times[row]) ? group.start : times[row]);
+      const size_t solve = found->second;
+      const double start = definition_.groups[solve].start;
+      if (times[row] < start) refuse_time(track, row, start);
+      const double time = std::isnan(times[row]) ? start : times[row];
+      const size_t turn = turns.next(key, time);
+      track.readings.push_back(time < kInfinity ? Reading{solve, time, turn}
+                                                : Reading{steady_state_of(solve), time});
     }
     if (!context_.new_inputs.empty()) {
       track.times.node = scope_.graph().constant(times);
@@ -212,19 +265,50 @@ class OdeSection : public ForwardSection {
   }
 
   [[noreturn]] static void refuse_time(const Track& track, size_t row, double start) {
-    const std::string message = fmt::format(
-        "a time must be finite, and not before the ODE's start, {}; set `start` in [ode]", start);
+    const std::string message =
+        fmt::format("a time cannot be before the ODE's start, {}; set `start` in [ode]", start);
     if (track.times.datum != nullptr) track.times.datum->fail_at(row, message);
     track.entry->place.fail(message);
   }
 
   /// Groups and tables with the very same equations are solved once.
-  size_t add_solve(const SolveKey& key) {
-    OdeGroup group = read_ode_group(context_, key);
+  size_t add_solve(OdeGroup group) {
     const auto [known, is_new] =
         solves_.try_emplace(signature(group, scope_.graph()), solves_.size());
     if (is_new) definition_.groups.push_back(std::move(group));
     return known->second;
+  }
+
+  size_t add_solve(SolveEquations equations) {
+    if (equations.before_start) {
+      equations.before_start->times = {kInfinity};
+      equations.group.continues = add_solve(std::move(*equations.before_start));
+    }
+    return add_solve(std::move(equations.group));
+  }
+
+  /// A solve of its own, so that the finite times keep their solver and their values. It passes the
+  /// data's last time, since a forcing may act until then.
+  size_t steady_state_of(size_t solve) {
+    if (const auto known = steady_states_.find(solve); known != steady_states_.end())
+      return known->second;
+    OdeGroup group = definition_.groups[solve];
+    group.times = {std::max(group.start, latest_finite_), kInfinity};
+    return steady_states_[solve] = add_solve(std::move(group));
+  }
+
+  /// Gives each solve the finite times and turns of its readings, each once.
+  void list_times() {
+    std::set<Reading> all;
+    for (const Track& track : tracks_) all.insert(track.readings.begin(), track.readings.end());
+    for (const Reading& reading : all) {
+      OdeGroup& group = definition_.groups[reading.solve];
+      if (reading.time < kInfinity) {
+        group.times.push_back(reading.time);
+        group.turns.push_back(reading.turn);
+      }
+      places_.emplace_hint(places_.end(), reading, group.times.size() - 1);
+    }
   }
 
   void lay_out_outputs(const SourceLocation& place) {
@@ -234,10 +318,10 @@ class OdeSection : public ForwardSection {
       first_elements_[state.key] = elements_;
       elements_ += definition_.states.emplace_back(context_.states.at(state.key).node).size();
     }
+    list_times();
     size_t size = 0;
-    for (OdeGroup& group : definition_.groups) {
-      std::ranges::sort(group.times);
-      group.times.erase(std::unique(group.times.begin(), group.times.end()), group.times.end());
+    for (const OdeGroup& group : definition_.groups) {
+      if (context_.new_inputs.empty() && !group.turns.empty()) remark_on_ties(context_, group);
       first_outputs_.push_back(size);
       size += group.times.size() * elements_;
     }
@@ -249,15 +333,13 @@ class OdeSection : public ForwardSection {
   /// A vector state has a row for each element and a column for each row of the table.
   Operand state_along(const Track& track, const std::string& name) const {
     if (track.fault) std::rethrow_exception(track.fault);
-    const size_t size = context_.states.at(name).size(), rows = track.solves.size();
+    const size_t size = context_.states.at(name).size(), rows = track.readings.size();
     check_size(static_cast<double>(size) * rows, track.entry->place);
     Indices positions(size * rows);
     for (size_t row = 0; row < rows; ++row) {
-      const Vector& times = definition_.groups[track.solves[row]].times;
-      const size_t at =
-          std::ranges::lower_bound(times, track.times.node.values()[row]) - times.begin();
-      const size_t first =
-          first_outputs_[track.solves[row]] + at * elements_ + first_elements_.at(name);
+      const Reading& reading = track.readings[row];
+      const size_t first = first_outputs_[reading.solve] + places_.at(reading) * elements_ +
+                           first_elements_.at(name);
       for (size_t e = 0; e < size; ++e) positions[e * rows + row] = first + e;
     }
     Operand value{.node = gather(outputs_, positions),
@@ -269,11 +351,15 @@ class OdeSection : public ForwardSection {
     return value;
   }
 
+  const OdeTable table_;
   Scope& scope_;
   OdeContext context_;
   OdeDefinition definition_;
   std::vector<Track> tracks_;
   std::map<std::vector<Node>, size_t> solves_;
+  std::map<size_t, size_t> steady_states_;  ///< by the solve of the finite times
+  std::map<Reading, size_t> places_;        ///< among its solve's times
+  double latest_finite_ = -kInfinity;
   std::map<std::string, size_t> first_elements_;
   Indices first_outputs_;
   size_t elements_ = 0;
@@ -284,9 +370,9 @@ class OdeSection : public ForwardSection {
 
 }  // namespace
 
-std::unique_ptr<ForwardSection> make_ode_section(const ConfigNode& table, BuildContext& build,
-                                                 Scope& scope, const NewInputs& inputs) {
-  return std::make_unique<OdeSection>(table, build, scope, inputs);
+std::unique_ptr<ForwardSection> make_ode_section(OdeTable table, BuildContext& build, Scope& scope,
+                                                 const NewInputs& inputs) {
+  return std::make_unique<OdeSection>(std::move(table), build, scope, inputs);
 }
 
 }  // namespace retrodict::impl

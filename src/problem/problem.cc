@@ -92,13 +92,11 @@ void warn_of_similar_groups(const BuildContext& build, std::vector<Warning>& war
 }
 
 /// Whether each row of an observation has a likelihood at some of a scatter of prior draws.
-std::vector<bool> possible_rows(const Candidate& candidate, size_t observation) {
-  constexpr size_t kDraws = 64;
+std::vector<bool> possible_rows(const Candidate& candidate, size_t observation, size_t draws) {
   Random random(0);
   const TargetPtr target = candidate.target();
   const Matrix parameters =
-      target->to_parameters(target->from_normal(random.normals(target->dimension(), kDraws)))
-          .points;
+      target->to_parameters(target->from_normal(random.normals(target->dimension(), draws))).points;
   const Observed observed = candidate.observe(parameters, random)[observation];
   const Matrix& values =
       observed.log_likelihood.empty() ? observed.centre : observed.log_likelihood;
@@ -111,6 +109,7 @@ std::vector<bool> possible_rows(const Candidate& candidate, size_t observation) 
 /// An infinite input can be meant, as a limit or in exp(-k * t). It is refused where it leaves its
 /// row no likelihood.
 void refuse_infinite_inputs(const Model& model, const Candidate& candidate) {
+  constexpr size_t kMostDraws = 64;
   for (size_t k = 0; k < model.observations.size(); ++k) {
     const Observation& observation = model.observations[k];
     std::vector<bool> possible;
@@ -119,11 +118,15 @@ void refuse_infinite_inputs(const Model& model, const Candidate& candidate) {
       if (numbers.size() != observation.data.size()) continue;
       for (const size_t row : observation.kept) {
         if (!std::isinf(numbers[row]) || candidate.target()->traits().costly) continue;
-        if (possible.empty()) possible = possible_rows(candidate, k);
+        if (possible.empty()) possible = possible_rows(candidate, k, 1);
+        if (!possible[row]) possible = possible_rows(candidate, k, kMostDraws);
         if (possible[row]) continue;
+        candidate.target()->evaluate(Matrix::repeat(candidate.target()->traits().centre));
+        const std::vector<Failure> failures = candidate.failures();
         datum->fail_at(row, fmt::format("the value is infinite, which leaves '{}' no likelihood "
-                                        "there; correct it, or leave the row out with 'where'",
-                                        observation.name));
+                                        "there{}; correct it, or leave the row out with 'where'",
+                                        observation.name,
+                                        failures.empty() ? "" : ", as " + failures[0].cause));
       }
     }
   }
@@ -157,7 +160,7 @@ void warn_of_unused_parameters(const Models& models, std::vector<Warning>& warni
 Problem load_problem(const Description& description, const ProblemSetup& setup) {
   description.root.allow_only({"title", "data", "tables", "constants", "model", "derived",
                                "likelihood", "prior", "candidates", "predict", "start", "run",
-                               "ode", "simulator"});
+                               "ode", "simulator", "penalty", "functions", "recurrence"});
   Problem problem;
   if (const ConfigNode* title = description.root.find("title")) problem.title = title->text();
   const auto build = std::make_shared<BuildContext>(
@@ -173,7 +176,6 @@ Problem load_problem(const Description& description, const ProblemSetup& setup) 
   refuse_impossible_data(models);
   check_unused_formulas(models);
   refuse_different_observations(models);
-  gather_remarks(models, problem.warnings);
   warn_of_unused_parameters(models, problem.warnings);
   warn_of_similar_groups(*build, problem.warnings);
   problem.model_warnings = [build] {
@@ -193,6 +195,7 @@ Problem load_problem(const Description& description, const ProblemSetup& setup) 
     problem.candidates.back()->predict(Matrix(model->dimension(), 0), problem.prediction_inputs,
                                        unused);
   }
+  gather_remarks(models, problem.warnings);
   return problem;
 }
 

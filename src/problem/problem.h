@@ -83,6 +83,8 @@ class Candidate {
                                        const Budget* limit = nullptr) const = 0;
   virtual std::vector<Observed> observe(const Matrix& parameters, Random& random,
                                         const Budget* limit = nullptr) const = 0;
+  /// The same, but a recurrence is fed each new observation in place of the datum.
+  virtual std::vector<Observed> simulate(const Matrix& parameters, Random& random) const = 0;
   /// Throws InputError where the model cannot be run at new inputs, as with a simulator, or where
   /// it needs a column that `inputs` lacks. A point's replicates share their noise between rows,
   /// so they are for summaries of one row at a time.

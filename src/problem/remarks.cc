@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 namespace retrodict::impl {
 namespace {
@@ -12,10 +14,11 @@ void remark_on_missing(const Model& model, std::vector<Warning>& warnings) {
   for (const Observation& observation : model.observations) {
     observed = observed || !observation.kept.empty();
     if (observation.missing() == 0) continue;
-    warnings.push_back({"missing-observations",
-                        fmt::format("{} of the {} observations of '{}' {} missing and left out",
-                                    observation.missing(), observation.data.size(),
-                                    observation.name, observation.missing() == 1 ? "is" : "are")});
+    warnings.push_back(
+        {"missing-observations",
+         fmt::format("{} of the {} observations of '{}' {} missing and left out",
+                     observation.missing(), observation.missing() + observation.kept.size(),
+                     observation.name, observation.missing() == 1 ? "is" : "are")});
   }
   if (observed) return;
   warnings.push_back({"no-observations",
@@ -54,10 +57,79 @@ void remark_on_penalty(const Models& models, std::vector<Warning>& warnings) {
     warnings.push_back(
         {"unnormalised-penalty",
          fmt::format("log_density uses no data and {}, so it acts as a prior that is not "
-                     "normalised, and the evidence favours the weakest; write it as a distribution "
-                     "in [prior], or include its normalising constant",
+                     "normalised, and the evidence favours the weakest; move it to [penalty] with "
+                     "its sign turned, where it is normalised",
                      differs ? "differs between the candidates" : "depends on a tuned value")});
     return;
+  }
+}
+
+/// The evidence would count those data twice.
+void remark_on_data_in_priors(const Models& models, std::vector<Warning>& warnings) {
+  std::set<const ConfigNode*> seen;
+  for (const auto& model : models) {
+    std::vector<const ConfigNode*> entries = model->spec.parameters;
+    append(entries, model->spec.penalties);
+    for (const ConfigNode* entry : entries) {
+      const ConfigNode* law = entry->kind == ConfigNode::Kind::table ? entry->find("dist") : entry;
+      if (law == nullptr || law->kind != ConfigNode::Kind::text || !seen.insert(law).second)
+        continue;
+      const auto used = model->names.reached_from(parse_formula(law->string, law->place));
+      for (const Observation& observation : model->observations) {
+        if (!used.contains(observation.name)) continue;
+        warnings.push_back(
+            {"data-in-prior",
+             fmt::format("'{}' is made from the observations of '{}', which then judge it, so the "
+                         "evidence flatters it; use what was known before the data",
+                         entry->key, observation.name)});
+        return;
+      }
+    }
+  }
+}
+
+void remark_on_unobserved_inputs(const Model& model, std::vector<Warning>& warnings) {
+  std::set<std::string> used;
+  for (const auto& [state, _] : model.names.of_recurrence)
+    used.merge(model.names.reached_from(state));
+  for (const Observation& observation : model.observations) {
+    const Datum* datum = observation.data.datum;
+    if (observation.unobserved == 0 || datum == nullptr || !used.contains(observation.name))
+      continue;
+    const auto is_number = [](double x) { return !std::isnan(x); };
+    if (std::cmp_equal(std::ranges::count_if(datum->column.numbers, is_number),
+                       observation.kept.size()))
+      continue;
+    warnings.push_back(
+        {"unobserved-input",
+         fmt::format("the recurrence reads the numbers of '{}' in rows that 'observed' leaves out; "
+                     "if they only fill a gap, name them under 'missing'",
+                     observation.name)});
+  }
+}
+
+/// Each is most often a misspelt replacement of a shared entry.
+void remark_on_idle_entries(const Model& model, std::vector<Warning>& warnings) {
+  const ConfigNode& root = model.build->description.root;
+  const auto remark = [&](const ConfigNode& entry, const ConfigNode& shared,
+                          std::string_view what) {
+    std::vector<std::string> known;
+    for (const ConfigNode& other : shared.table()) known.push_back(other.key);
+    if (known.empty() || std::ranges::count(known, entry.key) > 0) return;
+    warnings.push_back(
+        {"unused-entry", fmt::format("the {} '{}' of '{}' has no effect{}", what, entry.key,
+                                     model.spec.name, suggestion(entry.key, known))});
+  };
+  for (const ConfigNode* entry : model.spec.penalties) {
+    if (entry->kind != ConfigNode::Kind::text) remark(*entry, root.section("penalty"), "penalty");
+  }
+  if (model.spec.ode == nullptr) return;
+  for (const ConfigNode& state : model.spec.ode->section("states").table()) {
+    const auto names_it = [&](const std::string& name) {
+      return name == state.key || name.ends_with("." + state.key);
+    };
+    if (std::ranges::none_of(model.names.read, names_it))
+      remark(state, root.section("ode").section("states"), "state");
   }
 }
 
@@ -88,15 +160,14 @@ Warning no_events(const ConfigNode& root, const ConfigNode& event, const EventRe
     if (table_entry(root, table).find("where") == nullptr) continue;
     cause += fmt::format(
         " in the rows that 'where' keeps in {}. Keep the events' rows too, and leave their "
-        "observations missing",
+        "observations out with 'observed'",
         table_title(table));
   }
   return Warning{"no-events", fmt::format("the events that add to '{}' never happen: {}",
                                           event.at("state").string, cause)};
 }
 
-Warning shared_events(const BuildContext& build, const std::string& table) {
-  const std::string& by = build.description.root.at("ode").at("by").string;
+Warning shared_events(const BuildContext& build, const std::string& table, const std::string& by) {
   std::vector<std::string> columns;
   for (const Datum& datum : build.sources.all()) {
     constexpr size_t kMostListed = 8;
@@ -131,7 +202,7 @@ std::optional<Warning> samples_after_events(const Model& model, const EventRecor
   return Warning{
       "sample-before-event",
       fmt::format("the observation in {}{} is listed after an event at the same time, but sees the "
-                  "state before it; if it was taken after, give it a slightly later time",
+                  "state before it; if it was taken after, set ties = \"row_order\" in [ode]",
                   time->lines ? fmt::format("line {} of {}", (*time->lines)[row], time->file)
                               : fmt::format("row {}", row + 1),
                   ties.size() > 1 ? fmt::format(", like {} more,", ties.size() - 1) : "")};
@@ -143,6 +214,9 @@ std::vector<Warning> remarks_on_likelihood(const Models& models) {
   std::vector<Warning> warnings;
   remark_on_missing(*models[0], warnings);
   remark_on_penalty(models, warnings);
+  if (models.size() > 1) remark_on_data_in_priors(models, warnings);
+  remark_on_unobserved_inputs(*models[0], warnings);
+  for (const auto& model : models) remark_on_idle_entries(*model, warnings);
   remark_on_impossible_data(models, warnings);
   return warnings;
 }
@@ -150,12 +224,12 @@ std::vector<Warning> remarks_on_likelihood(const Models& models) {
 std::vector<Warning> remarks_on_events(const Model& model) {
   const BuildContext& build = *model.build;
   std::vector<Warning> warnings;
-  std::set<std::string> ungrouped;
+  std::map<std::string, std::string> ungrouped;
   for (const auto& [event, use] : build.events.uses) {
     if (!use.happens) warnings.push_back(no_events(build.description.root, *event, use));
     if (use.happens) ungrouped.insert(use.ungrouped.begin(), use.ungrouped.end());
   }
-  for (const std::string& table : ungrouped) warnings.push_back(shared_events(build, table));
+  for (const auto& [table, by] : ungrouped) warnings.push_back(shared_events(build, table, by));
   if (std::optional<Warning> ties = samples_after_events(model, build.events))
     warnings.push_back(std::move(*ties));
   return warnings;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "distributions/special.h"
+#include "problem/elements.h"
 #include "problem/language/distribution_call.h"
 #include "problem/report_batch.h"
 
@@ -33,11 +34,26 @@ std::vector<const NamedValue*> reported_values(const Model& model, Quantities wh
   return values;
 }
 
-/// Adds the centre of an observed name's distribution, and then a new observation.
-void add_replicate(ReportBatch& report, const Distribution& law, size_t size) {
-  report.add(spread(law.centre, size));
-  report.add(law.quantile(normal_tails(report.noise(size))));
-}
+/// New observations. Each observed name has one noise, which a recurrence can be fed too.
+class Replicates {
+ public:
+  explicit Replicates(ReportBatch& report) : report_(report) {}
+
+  Node noise(const std::string& observed, size_t size) {
+    Node& node = noises_[{observed, size}];
+    return node ? node : node = report_.noise(size);
+  }
+
+  /// Adds the centre of an observed name's distribution, and then a new observation.
+  void add(const std::string& observed, const Distribution& law, size_t size) {
+    report_.add(spread(law.centre, size));
+    report_.add(law.quantile(normal_tails(noise(observed, size))));
+  }
+
+ private:
+  ReportBatch& report_;
+  std::map<std::pair<std::string, size_t>, Node> noises_;
+};
 
 DistributionCall law_in(Scope& scope, const Model& model, const Observation& observation,
                         std::optional<size_t> size) {
@@ -59,10 +75,11 @@ Matrix with_gaps(const Matrix& kept, const Observation& observation) {
 /// A model's formulas with new values for some columns.
 class NewRows {
  public:
-  NewRows(Model& model, const NewInputs& inputs)
+  NewRows(Model& model, const NewInputs& inputs, Replicates& replicates)
       : scope(model.names,
               {.first =
                    [this](const std::string& name, const SourceLocation& place) {
+                     if (auto state = recurrence_->state(name, place)) return state;
                      return section ? section->output(name, place) : std::nullopt;
                    },
                .column = [this](const Datum& datum,
@@ -77,8 +94,16 @@ class NewRows {
                                              .place = SourceLocation::in_text("[predict]", "")};
       datum.shape = {length = datum.size()};
       tables_.insert(*datum.table);
+      given_.insert(input.name);
     }
-    section = make_forward_section(*model.build, scope, inputs);
+    section = make_forward_section(*model.build, model.spec, scope, inputs);
+    const auto unless_given = [this, &model, &replicates](const std::string& name, size_t rows) {
+      const auto columns = model.scope.lookup(name, {}).uses;
+      const bool given = std::ranges::all_of(
+          columns, [&](const Datum* datum) { return given_.contains(datum->name); });
+      return given ? Node{} : replicates.noise(name, rows);
+    };
+    recurrence_.emplace(model, scope, unless_given, length);
   }
 
   bool covers(const std::string& table) const { return tables_.contains(table); }
@@ -113,13 +138,15 @@ class NewRows {
   }
 
   std::map<std::string, Datum> columns_;
-  std::set<std::string> tables_;
+  std::set<std::string> tables_, given_;
+  std::optional<Recurrence> recurrence_;
 };
 
 /// The formulas and states that have a value at the new rows and vary with them.
 std::vector<NamedValue> fitted_values(const Model& model, NewRows& rows) {
   std::vector<const ConfigNode*> entries = model.spec.model;
-  for (const ConfigNode& entry : forward_outputs(model.build->description.root))
+  append(entries, forward_outputs(model.build->description.root, model.spec));
+  for (const ConfigNode& entry : recurrence_states(model.build->description.root))
     entries.push_back(&entry);
   std::vector<NamedValue> fitted;
   for (const ConfigNode* entry : entries) {
@@ -133,12 +160,32 @@ std::vector<NamedValue> fitted_values(const Model& model, NewRows& rows) {
   return fitted;
 }
 
+std::vector<Observed> observations_in(Scope& scope, const Model& model, ReportBatch& report,
+                                      Replicates& replicates, const Matrix& parameters,
+                                      Random& random, const Budget* limit) {
+  if (model.observations.empty()) return {};
+  for (const Observation& observation : model.observations) {
+    const size_t size = observation.data.size();
+    replicates.add(observation.name, law_in(scope, model, observation, size).distribution, size);
+    report.add(observation.values ? observation.pointwise : observation.data.node);
+  }
+  std::vector<Matrix> values = report.run(parameters, model.forward, &random, limit);
+  std::vector<Observed> results;
+  for (const Observation& observation : model.observations) {
+    Matrix* const own = &values[3 * results.size()];
+    results.push_back({observation.name, observation.data.node.values(), std::move(own[0]),
+                       std::move(own[1]),
+                       observation.law.joint ? Matrix() : with_gaps(own[2], observation)});
+  }
+  return results;
+}
+
 }  // namespace
 
 NamedRows report_quantities(const Model& model, const Matrix& parameters, Quantities which,
                             const Budget* limit) {
   NamedRows rows;
-  if (which == Quantities::brief) rows = {model.parameter_names(), parameters};
+  if (which == Quantities::brief) rows = all_elements(model, parameters);
   const std::vector<const NamedValue*> values = reported_values(model, which);
   if (values.empty()) return rows;
   const std::scoped_lock lock(model.graph().mutex);
@@ -151,7 +198,7 @@ NamedRows report_quantities(const Model& model, const Matrix& parameters, Quanti
   report.add(concatenate(nodes));
   Matrix found = std::move(report.run(parameters, model.forward, nullptr, limit)[0]);
   if (rows.values.rows() == 0) return {std::move(rows.names), std::move(found)};
-  if (found.cols() < parameters.cols()) rows.values = parameters.columns(0, found.cols());
+  if (found.cols() < parameters.cols()) rows.values = rows.values.columns(0, found.cols());
   rows.values.append_rows(found);
   return rows;
 }
@@ -165,41 +212,48 @@ Vector report_log_likelihood(const Model& model, const Matrix& parameters, const
 
 std::vector<Observed> report_observations(Model& model, const Matrix& parameters, Random& random,
                                           const Budget* limit) {
-  if (model.observations.empty()) return {};
   const std::scoped_lock lock(model.graph().mutex);
   ReportBatch report(model);
-  for (const Observation& observation : model.observations) {
-    const size_t size = observation.data.size();
-    add_replicate(report, law_in(model.scope, model, observation, size).distribution, size);
-    report.add(observation.values ? observation.pointwise : observation.data.node);
-  }
-  std::vector<Matrix> values = report.run(parameters, model.forward, &random, limit);
-  std::vector<Observed> results;
-  for (const Observation& observation : model.observations) {
-    Matrix* const own = &values[3 * results.size()];
-    results.push_back({observation.name, observation.data.node.values(), std::move(own[0]),
-                       std::move(own[1]),
-                       observation.law.factor ? Matrix() : with_gaps(own[2], observation)});
-  }
-  return results;
+  Replicates replicates(report);
+  return observations_in(model.scope, model, report, replicates, parameters, random, limit);
+}
+
+std::vector<Observed> report_simulation(Model& model, const Matrix& parameters, Random& random) {
+  if (!model.recurrence.feeds_back())
+    return report_observations(model, parameters, random, nullptr);
+  const std::scoped_lock lock(model.graph().mutex);
+  ReportBatch report(model);
+  Replicates replicates(report);
+  std::optional<Recurrence> fed;
+  Scope scope(model.names, {.first = [&](const std::string& name, const SourceLocation& place) {
+                if (model.names.of_recurrence.contains(name)) return fed->state(name, place);
+                return model.names.formulas.contains(name)
+                           ? std::nullopt
+                           : std::optional(model.scope.lookup(name, place));
+              }});
+  fed.emplace(model, scope,
+              [&](const std::string& name, size_t rows) { return replicates.noise(name, rows); });
+  return observations_in(scope, model, report, replicates, parameters, random, nullptr);
 }
 
 Prediction report_prediction(Model& model, const Matrix& parameters, const NewInputs& inputs,
                              Random& random, const Budget* limit) {
   const std::scoped_lock lock(model.graph().mutex);
-  NewRows rows(model, inputs);
-  ReportBatch report(model, ReportBatch::Noise::shared);
+  using Noise = ReportBatch::Noise;
+  ReportBatch report(model, model.recurrence.feeds_back() ? Noise::independent : Noise::shared);
+  Replicates replicates(report);
+  NewRows rows(model, inputs, replicates);
   Prediction prediction;
   for (const Observation& observation : model.observations) {
     const std::vector<const Datum*>& columns = observation.data.uses;
     if (!columns.empty() && !rows.covers(*columns[0]->table)) continue;
     const DistributionCall call = law_in(rows.scope, model, observation, std::nullopt);
-    if (call.distribution.factor || (call.form.size() > 1 && !call.form.on_new_rows)) {
+    if (call.distribution.joint || (call.form.size() > 1 && !call.form.on_new_rows)) {
       observation.formula.place.fail(fmt::format(
           "'{}' cannot be predicted at new inputs: its distribution is tied to the data's own rows",
           observation.name));
     }
-    add_replicate(report, call.distribution, std::max(rows.length, call.form.size()));
+    replicates.add(observation.name, call.distribution, std::max(rows.length, call.form.size()));
     prediction.observed.push_back(
         {observation.name, Vector(std::max(rows.length, call.form.size()), kNaN)});
   }

@@ -12,6 +12,7 @@ Vector report_log_likelihood(const Model& model, const Matrix& parameters,
                              const Budget* limit = nullptr);
 std::vector<Observed> report_observations(Model& model, const Matrix& parameters, Random& random,
                                           const Budget* limit);
+std::vector<Observed> report_simulation(Model& model, const Matrix& parameters, Random& random);
 Prediction report_prediction(Model& model, const Matrix& parameters, const NewInputs& inputs,
                              Random& random, const Budget* limit);
 

@@ -20,7 +20,7 @@ bool is_inline_data(const ConfigNode& entry) {
 
 void check_options(const ConfigNode& section) {
   std::vector<std::string> keys = table_option_keys();
-  keys.insert(keys.end(), {"file", "where"});
+  keys.insert(keys.end(), {"file", "where", "observed"});
   for (const ConfigNode& entry : section.table()) {
     if (is_inline_data(entry) || std::ranges::count(keys, entry.key) > 0) continue;
     const std::string hint = suggestion(entry.key, keys);
@@ -29,6 +29,17 @@ void check_options(const ConfigNode& section) {
         hint.empty() ? "; inline data are numbers or lists, and formulas belong in [model]"
                      : hint));
   }
+}
+
+/// A section's formula of that key, or null. A column may have the same name.
+const ConfigNode* row_formula(const ConfigNode& section, std::string_view key) {
+  const ConfigNode* entry = section.find(key);
+  return entry != nullptr && !is_inline_data(*entry) ? entry : nullptr;
+}
+
+void refuse_observed(const ConfigNode& section) {
+  if (const ConfigNode* entry = row_formula(section, "observed"))
+    entry->key_place.fail("'observed' belongs in [data] or [tables.NAME]");
 }
 
 /// A path written on Windows, with backslashes, names the same file here.
@@ -46,6 +57,7 @@ Datum read_constant(const ConfigNode& entry, const std::filesystem::path& folder
     return datum;
   }
   check_options(entry);
+  refuse_observed(entry);
   Matrix matrix = read_matrix(named_file(entry.at("file"), folder), entry);
   const bool vector = matrix.rows() == 1 || matrix.cols() == 1;
   const Indices shape =
@@ -83,9 +95,11 @@ std::vector<Datum> inline_columns(const ConfigNode& section, const Usage& usage,
   return columns;
 }
 
-/// The rows at which `where` holds. A row at which it cannot be told, for a gap, is left out.
-Indices chosen_rows(const ConfigNode& where, const std::vector<Datum>& columns,
-                    const Sources& constants, size_t& length, std::vector<Warning>& warnings) {
+bool passes(double test) { return test != 0 && !std::isnan(test); }
+
+/// The value of `where` or `observed` at each row. Some row must pass.
+Vector test_rows(const ConfigNode& formula, const std::vector<Datum>& columns,
+                 const Sources& constants, std::vector<Warning>& warnings) {
   Graph graph;
   Names names{graph, constants};
   for (const Datum& datum : columns) names.others.push_back(datum.column.name);
@@ -100,33 +114,34 @@ Indices chosen_rows(const ConfigNode& where, const std::vector<Datum>& columns,
                 if (found == nullptr || constants.find(name) != nullptr) return std::nullopt;
                 return value_of(*found, graph);
               }});
-  const Operand test = scope.evaluate(where);
-  const Vector& holds = test.numbers(where.place).values();
-  if (test.uses.empty()) where.place.fail("'where' must test a column of this table");
+  const Operand test = scope.evaluate(formula);
+  const Vector& holds = test.numbers(formula.place).values();
+  if (test.uses.empty())
+    formula.place.fail(fmt::format("'{}' must test a column of this table", formula.key));
   for (const Datum* tested : test.uses) {
     if (const auto slip = find_similar_labels(tested->column)) {
       warnings.push_back({"similar-labels", *slip});
     }
   }
-  length = holds.size();
-  Indices rows;
-  for (size_t row = 0; row < length; ++row) {
-    if (holds[row] != 0 && !std::isnan(holds[row])) rows.push_back(row);
-  }
-  if (!rows.empty()) return rows;
+  if (std::ranges::any_of(holds, passes)) return holds;
   const Datum& tested = *test.uses.front();
   std::vector<std::string> seen;
   for (size_t row = 0; row < tested.size() && seen.size() < 6; ++row) {
     if (std::ranges::count(seen, tested.label(row)) == 0) seen.push_back(tested.label(row));
   }
-  where.place.fail(fmt::format("'where' leaves no rows; '{}' holds values such as {}", tested.name,
-                               fmt::join(seen, ", ")));
+  formula.place.fail(fmt::format("'{}' leaves no rows; '{}' holds values such as {}", formula.key,
+                                 tested.name, fmt::join(seen, ", ")));
 }
 
+/// A row at which `where` cannot be told, for a gap, is left out.
 void keep_rows(const ConfigNode& where, std::vector<Datum>& columns, const Sources& constants,
                std::vector<Warning>& warnings) {
-  size_t length = 0;
-  const Indices rows = chosen_rows(where, columns, constants, length, warnings);
+  const Vector holds = test_rows(where, columns, constants, warnings);
+  const size_t length = holds.size();
+  Indices rows;
+  for (size_t row = 0; row < length; ++row) {
+    if (passes(holds[row])) rows.push_back(row);
+  }
   std::shared_ptr<const Indices> lines;
   for (Datum& datum : columns) {
     if (datum.shape != Indices{length}) continue;
@@ -228,6 +243,10 @@ Sources::Sources(const Description& description, std::vector<Warning>& warnings)
   }
   for (size_t k = 0; k < tables.size(); ++k) {
     choose_rows(*sections[k].second, sections[k].first, tables[k], spellings_, warnings);
+    if (const ConfigNode* observed = row_formula(*sections[k].second, "observed")) {
+      observed_rows_[sections[k].first] = {test_rows(*observed, tables[k], *this, warnings),
+                                           observed->key_place};
+    }
     for (Datum& datum : tables[k]) add(std::move(datum));
   }
   if (const auto doubt = find_mixed_origins(data_, usage_.formulas()))
@@ -291,10 +310,8 @@ void Sources::choose_rows(const ConfigNode& section, const std::string& table,
     if (datum.column.number_labels || used.match({datum.column.name}).names > 0)
       spellings.respell(datum.column);
   }
-  if (const ConfigNode* where = section.find("where");
-      where != nullptr && !is_inline_data(*where)) {
+  if (const ConfigNode* where = row_formula(section, "where"))
     keep_rows(*where, columns, *this, warnings);
-  }
 }
 
 const Datum* Sources::find(std::string_view name) const {
@@ -328,6 +345,7 @@ std::vector<Column> Sources::read_new_inputs(const Description& description,
                                              std::vector<Warning>& warnings) const {
   const ConfigNode& section = description.root.section("predict");
   if (section.table().empty()) return {};
+  refuse_observed(section);
   std::vector<Datum> given = read_rows(section, "", description.folder, warnings);
   LabelSpellings spellings = spellings_;
   choose_rows(section, "", given, spellings, warnings);

@@ -30,6 +30,12 @@ struct Datum {
   [[noreturn]] void fail_at(size_t row, std::string_view message) const;
 };
 
+/// A table's `observed`.
+struct ObservedRows {
+  Vector holds;  ///< at each row that `where` keeps; NaN where a gap leaves it open
+  SourceLocation place;
+};
+
 class Sources {
  public:
   /// Reads [constants], [data] and [tables], and applies each `where`.
@@ -40,6 +46,8 @@ class Sources {
   const Datum* find_in_any_case(std::string_view name) const;
   const std::deque<Datum>& all() const { return data_; }
   std::vector<std::pair<std::string, Table>> tables() const;
+  /// By the table's name, for those that have the key.
+  const std::map<std::string, ObservedRows>& observed_rows() const { return observed_rows_; }
 
   /// The columns of [predict], named like those that they stand for.
   std::vector<Column> read_new_inputs(const Description& description,
@@ -59,6 +67,7 @@ class Sources {
   LabelSpellings spellings_;
   std::deque<Datum> data_;
   std::map<std::string, const Datum*, std::less<>> by_name_;
+  std::map<std::string, ObservedRows> observed_rows_;
 };
 
 /// A number, a list of numbers or of texts, or a list of rows.

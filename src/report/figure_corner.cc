@@ -31,7 +31,8 @@ Indices corner_rows(const CandidateResult& candidate) {
     if (group.first + group.count > random || group.count > kLongestSampled) continue;
     const bool fits = rows.size() + group.count <= kMostCornerSides;
     for (size_t i = 0; i < group.count && (fits || rows.size() < kSidesToFill); ++i) {
-      rows.push_back(group.first + i);
+      if (!std::ranges::binary_search(candidate.determined, group.first + i))
+        rows.push_back(group.first + i);
     }
   }
   return rows;

@@ -7,6 +7,7 @@
 #include "report/axis.h"
 #include "report/figures.h"
 #include "report/findings.h"
+#include "report/loo_findings.h"
 #include "report/page.h"
 #include "report/report.h"
 #include "report/text.h"
@@ -48,6 +49,19 @@ void report_choice(Page& page, const Result& result) {
         belief_table(result, kPageRows));
   }
   page.figures(curves);
+}
+
+void report_loo(Page& page, const Result& result) {
+  const TextTable table = loo_table(result, kPageRows);
+  if (table.rows.empty()) return;
+  page.section("Leave-one-out");
+  if (const std::string comparison = loo_against_evidence(result); !comparison.empty())
+    page.paragraph(comparison);
+  page.table(
+      "The elpd is the sum of the log densities of the observations, each given all the others; "
+      "higher is better. Each ± here is one standard error over the data, and not of the "
+      "computation.",
+      table);
 }
 
 /// How far apart the candidates' medians lie, for the quantities on which they differ most.
@@ -201,6 +215,7 @@ std::string report_html(const Result& result, const PlotData& plot_data) {
   Page page(title.empty() ? "retrodict report" : title);
   report_answer(page, result);
   report_choice(page, result);
+  report_loo(page, result);
   report_estimates(page, result, plot_data);
   report_fit(page, result, plot_data);
   report_diagnostics(page, result);

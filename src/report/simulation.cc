@@ -58,6 +58,7 @@ std::string simulation_json(const Simulation& simulation) {
                     {"seed", simulation.seed},
                     {"candidate", simulation.candidate},
                     {"redrawn", simulation.redrawn},
+                    {"real_inputs", simulation.real_inputs},
                     {"sets", std::move(sets)}});
 }
 
@@ -69,6 +70,12 @@ std::string simulation_text(const Simulation& simulation) {
   if (simulation.redrawn > 0) {
     screen.line(fmt::format("{} from the prior gave no data, and had to be made again.",
                             counted(simulation.redrawn, "draw")));
+  }
+  for (const std::string& name : simulation.real_inputs) {
+    screen.line(
+        fmt::format("Where the likelihood uses '{}' as an input, it had the real values, not the "
+                    "simulated ones.",
+                    name));
   }
   if (simulation.sets.size() > 1) {
     screen.line("--json gives the parameters behind each.");

@@ -27,7 +27,8 @@ struct Simulation {
   std::vector<std::string> names;  ///< of the parameters
   std::vector<DataSet> sets;
   std::vector<Column> columns;
-  size_t redrawn = 0;  ///< draws from the prior at which the model failed
+  std::vector<std::string> real_inputs;  ///< observed columns whose real values shape the draws
+  size_t redrawn = 0;                    ///< draws from the prior at which the model failed
 };
 
 /// The table with the observations in their columns; several sets follow one another, numbered in

@@ -111,6 +111,10 @@ Json candidate_json(const CandidateResult& candidate) {
   json["approximate_log_evidence"] = candidate.approximate_log_evidence;
   add_estimate("log_bayes_factor", candidate.log_bayes_factor);
   json["prior_odds_to_win"] = candidate.prior_odds_to_win;
+  if (const std::optional<Loo>& loo = candidate.loo) {
+    json["loo"] = {
+        {"elpd", loo->elpd}, {"se", loo->se}, {"mcse", loo->mcse}, {"refits", loo->refits}};
+  }
   json["tuned"] = values_json(candidate.tuned);
   json["ess"] = candidate.ess;
   json["route"] = candidate.route;
@@ -137,7 +141,8 @@ Json candidate_json(const CandidateResult& candidate) {
       add_optimum(others.emplace_back(), names, candidate.optima[i]);
     }
   }
-  if (candidate.fit) json["fit"] = fit_json(*candidate.fit, names);
+  if (candidate.fit)
+    json["fit"] = fit_json(*candidate.fit, pick(names, free_parameters(candidate)));
   if (candidate.audit) json["audit"] = audit_json(*candidate.audit, candidate.audit_posterior);
   if (!candidate.diagnostics.empty()) json["diagnostics"] = values_json(candidate.diagnostics);
   for (const Trace& trace : candidate.traces) json["traces"][trace.name] = trace.values;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "report/findings.h"
+#include "report/loo_findings.h"
 #include "report/report.h"
 #include "report/screen.h"
 
@@ -45,6 +46,11 @@ std::string result_text(const Result& result, bool colour) {
     show_optima(screen, result);
   } else if (is_ranking(result)) {
     screen.table("", belief_table(result, kTerminalRows));
+  }
+  screen.table(kLooCaption, loo_table(result, kTerminalRows));
+  if (const std::string comparison = loo_against_evidence(result); !comparison.empty()) {
+    screen.gap();
+    screen.line(comparison);
   }
   screen.table("Posterior" + averaging_of(result), quantity_table(result.posterior, kTerminalRows));
   if (!result.candidates.empty()) show_audit(screen, result);

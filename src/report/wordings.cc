@@ -133,6 +133,10 @@ constexpr Wording kWordings[] = {
     {"more-optima", "", "some optima were reached from one start only, so a better one may exist",
      "raise `starts` in [run.{method}]"},
     {"optimum-at-bound", "", "{name} is at a bound, {value:.6g}, so it has no standard error"},
+    {"optimum-at-bound", "joint",
+     "{name} is at the limit that the other elements leave it, {value:.6g}, and the standard "
+     "errors "
+     "hold it there"},
     {"optimum-at-kink", "", "the density has a corner here, so the standard errors are rough"},
     {"not-identified", "", "the fit stays the same along the direction with the slopes {slopes}",
      "the values shown are one choice of many"},
@@ -145,6 +149,35 @@ constexpr Wording kWordings[] = {
      "try another [start], or raise `max_steps` in [run.{method}]"},
     {"not-converged", "edge", "the best point borders on points where the model fails",
      "bound the parameters in [prior] to where it works"},
+
+    // Penalties
+    {"penalty-constant", "",
+     "the constant that normalises the penalty could not be measured ({reason}), so there is no "
+     "evidence to rely on, though the posterior does not need it",
+     "check that the penalty has a floor, give a [start] that it allows, or raise any limit that "
+     "was reached"},
+    {"penalty-constant", "error",
+     "the constant that normalises the penalty missed its target ({reason}), with an error of "
+     "{error:.2g} that the evidence includes",
+     "ask for less with --tolerance, or raise any limit that was reached"},
+
+    // Leave-one-out
+    {"loo-unfinished", "",
+     "reweighting failed for {count:.0f} of the observations that could not be refitted "
+     "({reason}), such as {example}, so the leave-one-out score may be too high",
+     "raise any limit that was reached, or use priors that are proper"},
+    {"loo-unfinished", "no posterior",
+     "there is no leave-one-out score, since that takes a posterior that passed its checks"},
+    {"loo-unfinished", "stopped",
+     "there is no leave-one-out score, since the run was stopped ({reason})"},
+    {"loo-emulated", "",
+     "the leave-one-out score uses the emulator's outputs, and its Monte Carlo error leaves out "
+     "theirs",
+     "set emulator = false in [run.auto] to use true runs alone"},
+    {"loo-observed-input", "",
+     "'{name}' is observed, and also enters the model as an input. Leave-one-out drops only each "
+     "observation's own term, so if other rows use it, as in a time series, the score is too high",
+     "the evidence has no such fault"},
 
     // Tuning
     {"tuning-several-peaks", "",

@@ -9,6 +9,7 @@
 
 #include "core/linalg.h"
 #include "diagnostics/weights.h"
+#include "problem/elements.h"
 #include "selection/quantities.h"
 #include "selection/ranking.h"
 
@@ -52,7 +53,8 @@ CandidateResult describe(const Candidate& candidate, Inference& inference, const
                          .audit = std::move(inference.audit),
                          .diagnostics = std::move(inference.diagnostics),
                          .traces = std::move(inference.traces),
-                         .decisions = std::move(inference.decisions)};
+                         .decisions = std::move(inference.decisions),
+                         .prior_draws = std::move(inference.prior_draws)};
   for (const Candidate::Tunable& tunable : candidate.tunables)
     result.tuned.emplace_back(tunable.name, tunable.value);
   if (!result.optima.empty() && result.parameters.size() <= kMostInCovariance)
@@ -91,6 +93,7 @@ void summarise_sample(const Problem& problem, size_t k, Inference& inference,
   const double wanted = std::clamp(context.ess, 1000.0, 1e6);
   result.draws =
       make_draws(candidate, sample, own.values, static_cast<size_t>(wanted), random.child("draws"));
+  for (double& value : result.draws.log_prior) value -= inference.log_penalty_constant;
   if (problem.prediction_inputs.empty()) return;
   std::tie(parts.predictions[k], parts.fitted[k]) = parts.summariser.predictions(
       candidate, problem.prediction_inputs, inference, random.child("predict"));
@@ -111,8 +114,9 @@ void assemble_result(const Problem& problem, Findings& findings, const Context& 
     bounds.push_back(problem.candidates[k]->target()->traits().structure.most_log_likelihood);
     CandidateResult& candidate =
         result.candidates.emplace_back(describe(*problem.candidates[k], inference, parts));
-    if (inference.sample.parameters.cols() == 0) continue;
-    summarise_sample(problem, k, inference, context, candidate, parts);
+    if (inference.sample.parameters.cols() > 0)
+      summarise_sample(problem, k, inference, context, candidate, parts);
+    add_determined_elements(*problem.candidates[k]->model(), candidate);
     inference.sample = {};
   }
   rank_candidates(findings, bounds, result);

@@ -41,6 +41,8 @@ JointSearch search_jointly(const Candidate& candidate, const Context& context) {
   // A search takes hundreds of steps, each with a derivative along every coordinate. A random
   // covariance is factorised again for each, where the climb needs it once for each tuned value.
   constexpr double kMostStepNanoseconds = 2e7;
+  // With the tuned values random, a penalty would be normalised jointly, and not at each value.
+  if (!candidate.target()->traits().structure.penalised.empty()) return {};
   std::deque<ConfigNode> priors;
   const CandidatePtr joint = with_random_tunables(*candidate.model(), priors);
   if (!joint) return {};

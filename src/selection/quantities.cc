@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "diagnostics/weights.h"
+#include "problem/elements.h"
 
 namespace retrodict::impl {
 namespace {
@@ -38,7 +39,7 @@ Summarised QuantitySummariser::brief(const Candidate& candidate, const Sample& s
                                      std::optional<double> ess) const {
   NamedRows rows = candidate.quantities(sample.parameters, Quantities::brief, &at_sample_.limit());
   if (rows.values.cols() < sample.parameters.cols())
-    rows = {candidate.target()->traits().names, sample.parameters};
+    rows = all_elements(*candidate.model(), sample.parameters);
   return summarise(std::move(rows), sample, ess);
 }
 

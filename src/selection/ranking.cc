@@ -22,7 +22,8 @@ bool is_believable(const Inference& inference) {
   if (!inference.flagged()) return true;
   const bool harmless = std::ranges::all_of(inference.warnings, [&](const Diagnostic& one) {
     return !one.flags || std::ranges::count(kHarmless, one.code) > 0 ||
-           (one.code == "audit-inconclusive" && one.cause == "error");
+           ((one.code == "audit-inconclusive" || one.code == "penalty-constant") &&
+            one.cause == "error");
   });
   const Sample& sample = inference.sample;
   const double ess = inference.audit ? inference.audit->ess

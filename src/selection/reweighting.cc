@@ -8,6 +8,7 @@
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
 #include "importance/shared_points.h"
+#include "problem/penalty.h"
 #include "reductions/reduction.h"
 
 namespace retrodict::impl {
@@ -17,6 +18,11 @@ namespace {
 double exact_log_evidence(const Candidate& candidate) {
   const TargetPtr target = reduced_target(candidate, {});
   return target->dimension() == 0 ? target->evaluate(Matrix(0, 1)).log_likelihood[0] : -kInfinity;
+}
+
+Vector penalties_at(const Target& target, const Matrix& points) {
+  if (target.traits().structure.penalised.empty()) return Vector(points.cols());
+  return target.log_base_prior(points) - target.log_prior(points);
 }
 
 }  // namespace
@@ -37,13 +43,20 @@ Reweighting::Reweighting(CandidatePtr base, const Sample& sample, size_t most_po
   SharedPoints points(parameters_);
   log_prior_ = points.log_prior(*target);
   normals_ = target->to_normal(points.in(*target).points);
+  penalties_ = penalties_at(*target, points.in(*target).points);
+}
+
+void Reweighting::normalise_by(Reweighting prior) {
+  prior_ = std::make_shared<Reweighting>(std::move(prior));
 }
 
 Vector Reweighting::log_changes(const Candidate& other, Way way) const {
   const TargetPtr target = other.target();
   Vector changes;
   if (way == Way::hold_quantiles) {
-    changes = target->evaluate(target->from_normal(normals_)).log_likelihood - log_likelihood_;
+    const Matrix points = target->from_normal(normals_);
+    changes = target->evaluate(points).log_likelihood - log_likelihood_ -
+              (penalties_at(*target, points) - penalties_);
   } else {
     changes = SharedPoints(parameters_).log_prior(*target) - log_prior_;
     if (target->traits().likelihood_id != base_->target()->traits().likelihood_id) {
@@ -61,6 +74,16 @@ Vector Reweighting::log_changes(const Candidate& other, Way way) const {
 }
 
 Reweighting::Change Reweighting::change(const Candidate& other, Way way) const {
+  const Change own = unnormalised_change(other, way);
+  if (!prior_ || own.efficiency == 0) return own;
+  if (other.target()->traits().structure.penalised.empty()) return {};
+  const Change constant =
+      prior_->unnormalised_change(*penalised_prior(other, std::make_shared<Budget>()), way);
+  if (!std::isfinite(constant.log_ratio)) return {};
+  return {own.log_ratio - constant.log_ratio, std::min(own.efficiency, constant.efficiency)};
+}
+
+Reweighting::Change Reweighting::unnormalised_change(const Candidate& other, Way way) const {
   if (exact_) {
     const double log_ratio = exact_log_evidence(other) - *exact_;
     return std::isfinite(log_ratio) ? Change{log_ratio, 1} : Change{};
@@ -79,7 +102,7 @@ Reweighting::Way Reweighting::best_way(const std::vector<CandidatePtr>& neighbou
   };
   // Draws that stay put cannot see into a support that grows.
   if (std::ranges::any_of(neighbours, moves_bounds)) return Way::hold_quantiles;
-  if (traits.costly) return Way::hold_draws;
+  if (traits.costly || traits.constrained) return Way::hold_draws;
   if (rounded_) return Way::hold_quantiles;
   const auto noise = [&](Way way) {
     double total = 0;

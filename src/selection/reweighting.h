@@ -11,6 +11,9 @@ class Reweighting {
   /// For a candidate whose every parameter is integrated in closed form: no sample, and no noise.
   explicit Reweighting(const Candidate& base);
 
+  /// For a penalised candidate: the same for its `penalised_prior`, whose change is divided out.
+  void normalise_by(Reweighting prior);
+
   struct Change {
     double log_ratio = -kInfinity;
     double efficiency = 0;  ///< the share of the sample that still counts
@@ -23,12 +26,14 @@ class Reweighting {
   Way best_way(const std::vector<CandidatePtr>& neighbours) const;
 
  private:
+  Change unnormalised_change(const Candidate& other, Way way) const;
   Vector log_changes(const Candidate& other, Way way) const;
 
   CandidatePtr base_;
   std::optional<double> exact_;  ///< the base's log evidence, in place of all the rest
   Matrix parameters_, normals_;
-  Vector weights_, log_likelihood_, log_prior_;
+  Vector weights_, log_likelihood_, log_prior_, penalties_;
+  std::shared_ptr<const Reweighting> prior_;
   bool rounded_ = false;  ///< some draws lie on a bound, so their prior density is unknown
 };
 

@@ -1,14 +1,20 @@
 #include "selection/tune.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <tuple>
 
+#include "auto/penalised_priors.h"
 #include "auto/planner.h"
 #include "core/linalg.h"
 #include "diagnostics/weights.h"
 #include "modes/line_scan.h"
+#include "problem/draws.h"
+#include "problem/penalty.h"
 #include "selection/joint_search.h"
+#include "selection/penalty_constants.h"
 #include "selection/reweighting.h"
 
 namespace retrodict::impl {
@@ -29,6 +35,13 @@ Findings run_unemulated(const std::vector<CandidatePtr>& candidates, const Conte
   Policy policy = auto_policy(context.thrifty);
   policy.reduction.emulates = false;
   return run_auto(candidates, context, policy);
+}
+
+/// With any penalty normalised at each candidate's own values.
+Findings rough_findings(const std::vector<CandidatePtr>& candidates, const Context& context) {
+  Findings findings = run_unemulated(candidates, context);
+  normalise_penalties(candidates, context, findings);
+  return findings;
 }
 
 /// The tunables' ranges, in coordinates in which a step of 1 is a large one.
@@ -251,7 +264,7 @@ CandidateResult::Profile scan(const Box& box, const CandidatePtr& candidate, siz
   }
   CandidateResult::Profile profile{candidate->tunables[i].name};
   const Findings findings =
-      run_unemulated(trials, with_targets(context, kRoughTolerance, 0, "scan", i));
+      rough_findings(trials, with_targets(context, kRoughTolerance, 0, "scan", i));
   double best = -kInfinity;
   for (size_t k = 0; k < trials.size(); ++k) {
     const double evidence = rough_evidence(findings.inferences[k]);
@@ -270,6 +283,13 @@ bool is_smoothly_exact(const Inference& inference) {
          inference.log_evidence->error < kMostRounding;
 }
 
+Reweighting reweighting_of(const CandidatePtr& base, const Inference& inference,
+                           const Context& context) {
+  if (is_smoothly_exact(inference)) return Reweighting(*base);
+  const auto most_points = static_cast<size_t>(1.5 * std::max(context.ess, 2000.0));
+  return {base, inference.sample, most_points, context.random.child("thin")};
+}
+
 bool climb_until_settled(const Box& box, const Context& context, Vector& point) {
   constexpr double kLargeSample = 20'000;
   constexpr double kCheapNanoseconds = 2000;
@@ -281,11 +301,14 @@ bool climb_until_settled(const Box& box, const Context& context, Vector& point) 
     const Inference inference = run_unemulated({base}, own).inferences[0];
     context.budget.require(1);
     if (inference.sample.parameters.cols() == 0) return false;
-    const auto most_points = static_cast<size_t>(1.5 * std::max(ess, 2000.0));
-    const Reweighting sample =
-        is_smoothly_exact(inference)
-            ? Reweighting(*base)
-            : Reweighting(base, inference.sample, most_points, own.random.child("thin"));
+    Reweighting sample = reweighting_of(base, inference, own);
+    if (has_penalty_constant(*base)) {
+      const Inference prior = solve_penalised_priors({base}, own).inferences[0];
+      context.budget.require(1);
+      if (prior.flagged() || prior.sample.parameters.cols() == 0) return false;
+      sample.normalise_by(
+          reweighting_of(penalised_prior(*base, std::make_shared<Budget>()), prior, own));
+    }
     const NewtonAscent ascent(box, sample, point);
     point = ascent.point;
     if (!ascent.settled()) continue;
@@ -315,7 +338,7 @@ bool move_to_higher_peak(const Box& box, const std::vector<Vector>& rivals, cons
   }
   if (trials.size() == 1) return false;
   const Findings findings =
-      run_unemulated(trials, with_targets(context, kRoughTolerance, 0, "peaks", 0));
+      rough_findings(trials, with_targets(context, kRoughTolerance, 0, "peaks", 0));
   context.budget.require(1);
   Vector evidences;
   for (const Inference& inference : findings.inferences)
@@ -342,6 +365,32 @@ void find_best(const Box& box, const CandidatePtr& candidate, const Context& con
   if (!settled) tuning.warnings.push_back(flag("tuning-unsettled"));
 }
 
+/// No reweighting sees into a region that a constraint gives up, and with moving bounds as well
+/// there is no way to reweight at all.
+void refuse_moving_constraint(const Box& box, const Candidate& candidate) {
+  constexpr size_t kProbes = 1000;
+  const Target& target = *candidate.target();
+  if (!target.traits().constrained) return;
+  const Matrix probes = prior_draws(target, kProbes, Random(0));
+  const auto ruled_out = [&](const Target& one) {
+    const Matrix points = one.from_parameters(probes).points;
+    Vector gaps = one.log_base_prior(points) - one.log_prior(points);
+    for (double& gap : gaps) gap = gap == kInfinity ? 1 : 0;
+    return std::tuple{gaps, one.traits().lower, one.traits().upper};
+  };
+  const auto middle = ruled_out(target);
+  for (size_t i = 0; i < box.widths.size(); ++i) {
+    for (const double step : {-0.4, 0.4}) {
+      const CandidatePtr other = box.at(moved(0.5 * box.widths, i, step * box.widths[i]));
+      if (!other || ruled_out(*other->target()) == middle) continue;
+      throw InputError(fmt::format(
+          "candidate '{}': '{}' moves the edge of a prior in which a penalty rules a region out, "
+          "so it cannot be tuned; compare a few values with 'each'",
+          candidate.name, candidate.tunables[i].name));
+    }
+  }
+}
+
 void warn_of_bounds(const Box& box, const Vector& point, Tuning& tuning) {
   std::vector<std::string> names;
   for (size_t i = 0; i < point.size(); ++i) {
@@ -358,6 +407,7 @@ void warn_of_bounds(const Box& box, const Vector& point, Tuning& tuning) {
 
 Tuning tune(const CandidatePtr& candidate, const Context& context) {
   const Box box(candidate);
+  refuse_moving_constraint(box, *candidate);
   Vector point = 0.5 * box.widths;
   Tuning tuning;
   try {

@@ -32,10 +32,10 @@ Vector complete_from_prior(const Target& target, const Vector& given, Random& ra
 std::vector<Observed> synthetic_observations(const Candidate& candidate, const Vector& parameters,
                                              size_t count, Random& random) {
   const Target& target = *candidate.target();
-  if (target.traits().costly) {  // `observe` only looks answers up
+  if (target.traits().costly) {  // `simulate` only looks answers up
     target.evaluate(target.from_parameters(Matrix::repeat(parameters)).points);
   }
-  std::vector<Observed> observed = candidate.observe(Matrix::repeat(parameters, count), random);
+  std::vector<Observed> observed = candidate.simulate(Matrix::repeat(parameters, count), random);
   if (observed.empty()) {
     throw InputError("the likelihood is only a log_density, which does not say how to draw data");
   }

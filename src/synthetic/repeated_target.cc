@@ -58,6 +58,9 @@ class RepeatedTarget : public Target {
   }
 
   Vector log_prior(const Matrix& points) const override { return first_->log_prior(points); }
+  Vector log_base_prior(const Matrix& points) const override {
+    return first_->log_base_prior(points);
+  }
   Matrix from_normal(const Matrix& normals) const override { return first_->from_normal(normals); }
   Matrix to_normal(const Matrix& points) const override { return first_->to_normal(points); }
   Mapped to_parameters(const Matrix& points) const override {

@@ -18,6 +18,8 @@ PROGRAM = Path(os.environ["RETRODICT_BUILD"]) / "retrodict"
 TRUTHS = {
     "detection-limits": {"half_life": 9, "initial": 8},
     "doses": {"half_life[1]": 6, "half_life[2]": 10, "volume": 20},
+    "dosing-table": {"ka": 1.2, "CL": 3, "V": 30},
+    "time-series": {"mu": 0},
     "epidemic": {"R0": 2.4, "cut": 0.45},
     "forcing": {"catchment": 6, "residence": 4},
     "modflow": {"k_sand": 12, "k_clay": 0.004, "k_gravel": 40, "recharge": 180},
@@ -31,6 +33,7 @@ CHOICES = {
     "deblurring": "moderate",
     "detection-limits": "prior",
     "doses": "prior",
+    "dosing-table": "prior",
     "epidemic": "closure",
     "forcing": "prior",
     "hierarchical": "different",
@@ -45,6 +48,7 @@ CHOICES = {
     "smooth-field": "random",
     "template-files": "draught",
     "theophylline": "varied",
+    "time-series": "garch",
     "two-experiments": "prior",
     "two-modes": "prior",
 }

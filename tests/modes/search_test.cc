@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -49,6 +50,19 @@ TEST(Search, FindsASmallNarrowModeFromEverySeed) {
     EXPECT_NEAR(search.modes[0].log_mass, normal_log_density(2.4, 1.0001), 1e-4);
     EXPECT_NEAR(search.modes[1].log_mass, normal_log_density(3.6, 1.0001), 1e-4);
   }
+}
+
+TEST(Search, TakesRunsThatStallOnKinksForOneModeButKeepsATrueSecond) {
+  const std::string toml =
+      "prior.x = { dist = 'normal(0, 1.5)', size = 16 }\n"
+      "likelihood.log_density = '-6 * sum(abs(diff(x)))";
+  EXPECT_EQ(search_of(toml + "'").modes.size(), 1U);
+  const Search two = search_of(toml + " - 20 * abs(abs(mean(x)) - 1)'");
+  ASSERT_GE(two.modes.size(), 2U);
+  const auto is_across = [&](const Mode& mode) {
+    return mode.point[0] * two.modes[0].point[0] < 0;
+  };
+  EXPECT_TRUE(std::ranges::any_of(two.modes, is_across));
 }
 
 TEST(Search, GoesOnWhileNewModesTurnUp) {

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -12,6 +13,11 @@ namespace {
 constexpr std::string_view kNames = R"toml(
   data = { x = [1, 2, 4], site = ["north", "south", "north"], year = [2021, 2, 2021] }
   constants = { M = [[1, 2, 3], [4, 5, 6]], beta = 3, "浓度" = 5 }
+  [functions]
+  "hill(x, K, n)" = "x^n / (K^n + x^n)"
+  "shifted(b)" = "hill(b + a, 1, 1)"
+  "area(z)" = "integral(z * s, s, 0, 1)"
+  "cosh2()" = "cosh(b)"
   [prior]
   a = "flat()"
   b = "flat()"
@@ -105,6 +111,107 @@ TEST(Formulas, FunctionsHaveTheirValuesAndSlopes) {
   expect_gradients(cases);
 }
 
+TEST(Formulas, SpecialFunctionsMatchTheirTables) {
+  // Abramowitz and Stegun, tables 5.1, 9.1 and 9.8.
+  const Cases cases{{"[exp1(b), expi(b)]", {0.04890051070806112, 4.954234356001890}},
+                    {"besselj([0, 1], b)", {0.2238907791412357, 0.5767248077568734}},
+                    {"bessely([0, 1], b)", {0.5103756726497451, -0.1070324315409375}},
+                    {"besseli([0, 1], b)", {2.279585302336067, 1.590636854637329}},
+                    {"besselk([0, 1], b)", {0.1138938727495334, 0.1398658818165224}},
+                    {"besselj(a + 0.2, b)", {std::sin(2) / std::sqrt(std::numbers::pi)}},
+                    {"[besselj(1, b * (x[1:2] - 1))[1], besseli(0, b * (x - 1))[1]]", {0, 1}},
+                    {"logit(a)", {std::log(3.0 / 7)}}};
+  expect_values(cases);
+  expect_gradients(cases);
+  const NamedRows undefined =
+      derived_rows("[exp1(-b), besselk(0, -b), besselj(0.5, -b), besselj(1e9, b)]");
+  for (const double value : undefined.values.values()) EXPECT_TRUE(std::isnan(value));
+}
+
+TEST(Formulas, ArrayFunctions) {
+  const double odds = std::exp(2);
+  const Cases cases{
+      {"diff(b * x)", {2, 4}},
+      {"sd(u)", {std::sqrt(50)}},
+      {"logsumexp([1000, 1000 + b, -inf]) - 1000", {std::log1p(odds)}},
+      {"softmax([1000, 1000 + b])", {1 / (1 + odds), odds / (1 + odds)}},
+      {"softmax([[0, b], [900, 900]])", {1 / (1 + odds), odds / (1 + odds), 0.5, 0.5}},
+      {"linspace(a, b, 3)", {0.3, 1.15, 2}},
+      {"b * identity(2)", {2, 0, 0, 2}},
+      {"reshape(b * M, 3, 2)[2]", {6, 8}},
+      {"flatten(b * M)[4]", {8}},
+      {"[row_sums(b * M), column_sums(M)]", {12, 30, 5, 7, 9}},
+      {"sum_by(b * x, site) + u", {20, 24}},
+      {"interp_step([0, 1, 1 + a, 2, 4, 9], x, [a, b, 7])", {0.3, 0.3, 0.3, 2, 7, 7}}};
+  expect_values(cases);
+  expect_gradients(cases);
+  EXPECT_THAT(derived_rows("sum_by(x, site)").names, testing::ElementsAre("f[north]", "f[south]"));
+}
+
+TEST(Formulas, FunctionsRootsAndIntegralsBindTheirOwnNames) {
+  const Cases cases{{"hill(x, b, 2)", {0.2, 0.5, 0.8}},
+                    {"shifted(0.7) + cosh2()", {0.5 + std::cosh(2)}},
+                    {"integral(area(s), s, 0, b)", {1}},
+                    {"root(z^2 - b * x, z, 0, 10)", {std::sqrt(2), 2, std::sqrt(8)}},
+                    {"root(b^2 - a, b, 0, b)", {std::sqrt(0.3)}},
+                    {"integral(z * x, z, a, b * x)", {1.955, 15.91, 127.82}},
+                    {"integral(sum(u * exp(-z * [a, b])), z, 0, inf)", {10 / 0.3 + 10}},
+                    {"integral(integral(b * z * s, s, 0, z * x), z, 0, 1)", {0.25, 1, 4}},
+                    {"root(integral(b * s, s, 0, z * x) - 1, z, 0, 5)", {1, 0.5, 0.25}},
+                    {"integral(interp(z, [0, 4], u), z, 0, x)", {11.25, 25, 60}},
+                    {"integral(b, z, 0, x)", {2, 4, 8}}};
+  expect_values(cases);
+  expect_gradients(cases);
+  EXPECT_THAT(derived_rows("root(z - u, z, 0, 99)").names,
+              testing::ElementsAre("f[north]", "f[south]"));
+}
+
+TEST(Formulas, ANamedFormulaMayUseAnIntegralsVariable) {
+  EXPECT_NEAR(log_likelihood_of("model.decay = 'exp(-2 * z)'\n"
+                                "likelihood.log_density = 'integral(decay, z, 0, inf)'"),
+              0.5, 1e-12);
+}
+
+TEST(Formulas, AFunctionKeepsTheDatasCentreInAPrediction) {
+  const Problem problem = problem_from(R"toml(
+    data = { x = [1, 3], y = [0, 0] }
+    functions."centred(v)" = "v - mean(v)"
+    likelihood.y = "normal(centred(x), 1)"
+    predict.x = [10, 20]
+  )toml");
+  Random random(1);
+  const Prediction found =
+      problem.candidates[0]->predict(Matrix(0, 1), problem.prediction_inputs, random);
+  expect_close(found.observed[0].centre.values(), {8, 18}, 0);
+}
+
+TEST(Formulas, ANewFunctionsNameMayBeAParameters) {
+  EXPECT_EQ(
+      log_likelihood_of("prior = { sd = 2, root = 3, diff = 4, recurrence = 5, functions = 6 }\n"
+                        "likelihood.log_density = 'sd + root + diff + recurrence + functions'"),
+      20);
+}
+
+TEST(Formulas, AMistakenFunctionIsExplained) {
+  std::string doubling = "'f0(x)' = 'x'\n";
+  for (int k = 1; k < 40; ++k)
+    doubling += fmt::format("'f{0}(x)' = 'f{1}(x) + f{1}(x + 1)'\n", k, k - 1);
+  for (const auto& [functions, message] : std::vector<std::pair<std::string, std::string>>{
+           {"f = 'x'", "with its arguments"},
+           {"'f(x + 1)' = 'x'", "with its arguments"},
+           {"'f(x, x)' = 'x'", "two arguments are called 'x'"},
+           {"'f(x)' = 'x'\n'f(y)' = 'y'", "two functions called 'f'"},
+           {"'f(x)' = 'g(x)'\n'g(x)' = 'f(x)'", "f → g → f"},
+           {"'gamma(x)' = 'x'", "is a distribution"},
+           {"'f39(x)' = 'x + k'", "unknown name 'k'"},
+           {"'f39(x, k)' = 'x'", "takes 2 arguments, not 1"},
+           {"'f39(a)' = 'root(x^3 == a, x, 0, 5)'", "left - right"},
+           {doubling, "more than 100000 times"}}) {
+    EXPECT_THAT(refusal_of("likelihood.log_density = 'f39(1)'\n[functions]\n" + functions),
+                testing::HasSubstr(message));
+  }
+}
+
 TEST(Formulas, VectorsAndMatrices) {
   const Cases cases{{"M @ (b * x)", {34, 76}},
                     {"[a, b] @ M", {8.3, 10.6, 12.9}},
@@ -178,6 +285,15 @@ TEST(Formulas, SlipsAreExplained) {
            {"u['nort']", "did you mean 'north'"},
            {"x[site]", "declared with 'by'"},
            {"site * 2", "a column of text"},
+           {"root(z - 1, 2, 0, 1)", "the variable's name"},
+           {"root(a - 1, z, 0, 1)", "does not use 'z'"},
+           {"root(z - a, z, 0, inf)", "must be finite"},
+           {"integral(cumsum(z * x), z, 0, 1)", "mixes its elements"},
+           {"diff(a)", "two elements or more"},
+           {"reshape(x, 2, 2)", "cannot fill a 2 × 2 matrix"},
+           {"linspace(0, 1, b)", "constant whole number"},
+           {"identity(1e5)", "limit on size"},
+           {"sum_by(x, 2 * x)", "the column of their groups"},
            {"f + 1", "'f' depends on itself"}}) {
     EXPECT_THAT(refusal_of(deriving(formula)), testing::HasSubstr(message)) << formula;
   }

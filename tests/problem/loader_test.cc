@@ -165,7 +165,7 @@ TEST(Loader, MistakesAreNamed) {
            {"prior.b = 'Normal(0, 1)'", "did you mean 'normal'"},
            {"prior.b = '2 * slope'", "belong in [model]"},
            {"prior.b = { dist = 'flat()', sise = 2 }", "did you mean 'size'"},
-           {"prior.b = { dist = 'flat()', size = 2, by = 'x' }", "not both"},
+           {"prior.b = { dist = 'flat()', rows = 2, by = 'x' }", "not both"},
            {"prior.b = { dist = 'normal(x, 1)', size = 2 }", "the lengths differ"},
            {"prior.b = { each = [1, 1] }", "each of them once"},
            {"prior.b = { tune = [2, 1] }", "a finite range"},

@@ -107,6 +107,48 @@ TEST(Remarks, EventsKeepAnotherTimeThanTheObservations) {
               HasSubstr("time zone"));
 }
 
+TEST(Remarks, SubjectsShareADosingTableWithNoBy) {
+  std::string toml = kDosing + kDoseFirst + doses_into("gut");
+  EXPECT_EQ(remark("events-shared", toml), "");
+  toml.erase(toml.find("ode.by"), std::string("ode.by = 'ID'").size());
+  EXPECT_THAT(remark("events-shared", toml), HasSubstr("by = \"ID\""));
+}
+
+TEST(Remarks, APredictionCannotGiveDoses) {
+  const std::string toml =
+      kDosing + kDoseFirst + doses_into("gut") + "predict = { ID = 1, TIME = [5, 6]";
+  EXPECT_EQ(remark("inputs-not-replaced", toml + " }"), "");
+  EXPECT_THAT(remark("inputs-not-replaced", toml + ", AMT = [9, 0] }"), HasSubstr("'AMT'"));
+}
+
+TEST(Remarks, ACandidatesEntryReplacesNothing) {
+  const std::string toml =
+      kDosing + "data.DV = [0, 0, 0, 0]\npenalty.size = 'k^2'\n[candidates.other]\n";
+  EXPECT_THAT(remark("unused-entry", toml + "penalty.siez = 0"), HasSubstr("mean 'size'"));
+  EXPECT_THAT(remark("unused-entry", toml + "ode.states.Gut = { initial = 1, rate = '-Gut' }"),
+              HasSubstr("mean 'gut'"));
+  EXPECT_EQ(remark("unused-entry", toml + "penalty.size = 0\node.states.gut.rate = 'food'\n"
+                                          "ode.states.food = { initial = 1, rate = '-food' }"),
+            "");
+}
+
+TEST(Remarks, APriorIsMadeFromTheObservations) {
+  const std::string toml =
+      "data = { x = [1, 2], y = [1, 3] }\nlikelihood.y = 'normal(a, 1)'\nprior.a = 'normal(0, 1)'\n"
+      "[candidates]\nplain = {}\n";
+  EXPECT_THAT(remark("data-in-prior", toml + "own.a = 'normal(mean(y), 1)'"), HasSubstr("'a'"));
+  EXPECT_THAT(remark("data-in-prior", toml + "own.penalty.fit = '(a - y)^2'"), HasSubstr("'fit'"));
+  EXPECT_EQ(remark("data-in-prior", toml + "own.a = 'normal(mean(x), 1)'"), "");
+}
+
+TEST(Remarks, ARecurrenceReadsANumberThatIsNotObserved) {
+  const std::string toml =
+      "recurrence.states.m = { initial = 0, next = 'ifelse(is_missing(y), m, y)' }\n"
+      "likelihood.y = 'normal(m, 1)'\n[data]\nok = [1, 0, 1]\nobserved = 'ok'\n";
+  EXPECT_THAT(remark("unobserved-input", toml + "y = [1, -999, 2]"), HasSubstr("'y'"));
+  EXPECT_EQ(remark("unobserved-input", toml + "y = [1, nan, 2]"), "");
+}
+
 TEST(Remarks, NoObservationIsLeft) {
   const std::string model = "likelihood.y = 'normal(a, 1)'\nprior.a = 'normal(0, 1)'\n";
   EXPECT_THAT(remark("no-observations", model + "data.y = [nan, nan]"), HasSubstr("the prior"));

@@ -75,17 +75,18 @@ class BdfSolver::Session {
 
   Outcome solve(const Solve& solve) {
     solve_ = solve;
-    const EventSchedule* schedule = nullptr;
-    const Outcome planned = setup_.plan(solve, storage_, schedule);
-    if (planned != Outcome::solved) return planned;
+    Outcome outcome = setup_.plan(solve, storage_, schedule_);
+    if (outcome != Outcome::solved) return outcome;
     start();
-    steps_left_ = step_limit(system_.settings, *solve.group, *schedule, kUsualStiffSteps);
-    for (const Breakpoint& stop : schedule->breakpoints) {
-      const Outcome outcome = advance(stop.when.time);
-      if (outcome != Outcome::solved) return outcome;
-      if (setup_.changes_states(stop)) cross(*schedule, stop);
+    if (setup_.has_triggers()) outcome = setup_.arm(solve, triggers_, scratch_);
+    steps_left_ = step_limit(system_.settings, *solve.group, *schedule_, kUsualStiffSteps);
+    for (const Breakpoint& stop : schedule_->breakpoints) {
+      due_ = stop.outputs;
+      if (outcome == Outcome::solved) outcome = advance(stop.when.time);
+      if (outcome != Outcome::solved || output_ == solve.group->times.size()) return outcome;
+      if (setup_.changes_states(stop)) outcome = cross(*schedule_, stop);
     }
-    return Outcome::solved;
+    return outcome == Outcome::solved ? settle() : outcome;
   }
 
  private:
@@ -144,17 +145,22 @@ class BdfSolver::Session {
     peaks_.assign(order_.size(), 0);
     origin_ = solve_.group->span.start;
     output_ = 0;
-    CVodeSetMaxStep(cvode(),
-                    std::isfinite(solve_.group->longest_step) ? solve_.group->longest_step : 0);
+    CVodeSetMaxStep(cvode(), std::isfinite(schedule_->longest_step) ? schedule_->longest_step : 0);
   }
 
-  void cross(const EventSchedule& schedule, const Breakpoint& stop) {
+  /// A breakpoint or a firing, as SolveSetup takes them: each direction, and last the states.
+  template <class... Place>
+  Outcome cross(const Place&... place) {
+    const TriggerState before = triggers_;
+    Outcome outcome = Outcome::solved;
     for (size_t k = 0; k <= directions(); ++k) {
       const size_t direction = k < directions() ? k : kNoIndex;
+      triggers_ = before;
       get(direction);
-      setup_.cross(solve_, direction, schedule, stop, scratch_);
+      outcome = setup_.cross(solve_, direction, place..., triggers_, scratch_);
       put(direction, direction == kNoIndex);
     }
+    return outcome;
   }
 
   void report() {
@@ -174,22 +180,30 @@ class BdfSolver::Session {
     }
   }
 
+  /// That of the next output before the stop, or infinity.
+  double next_time() const { return output_ < due_ ? solve_.group->times[output_] : kInfinity; }
+
+  void report_until(double time) {
+    while (next_time() <= time + schedule_->span.blur) report();
+  }
+
   /// Integrates from the origin to a stop, reporting on the way.
   Outcome advance(double stop) {
-    const Vector& times = solve_.group->times;
-    const double blur = solve_.group->span.blur;
-    const auto report_until = [&](double time) {
-      while (output_ < times.size() && times[output_] <= time + blur) report();
-    };
-    report_until(origin_);
-    if (stop <= origin_) return Outcome::solved;
-    latest_ = stop - blur;
-    CVodeReInit(cvode(), 0, states_.get());
-    if (directions() > 0) CVodeSensReInit(cvode(), CV_STAGGERED, slopes_.data());
-    CVodeSetStopTime(cvode(), stop - origin_);
+    for (report_until(origin_); origin_ < stop; report_until(origin_)) {
+      latest_ = stop - schedule_->span.blur;
+      CVodeReInit(cvode(), 0, states_.get());
+      if (directions() > 0) CVodeSensReInit(cvode(), CV_STAGGERED, slopes_.data());
+      CVodeSetStopTime(cvode(), stop - origin_);
+      const Outcome outcome = setup_.has_triggers() ? run_to_firing(stop) : run_to(stop);
+      if (outcome != Outcome::solved) return outcome;
+    }
+    return Outcome::solved;
+  }
+
+  Outcome run_to(double stop) {
     long steps = 0;
     for (double goal = origin_; goal < stop;) {
-      goal = output_ < times.size() && times[output_] < stop - blur ? times[output_] : stop;
+      goal = next_time() < latest_ ? next_time() : stop;
       if (steps_left_ <= static_cast<size_t>(steps)) return Outcome::too_many_steps;
       CVodeSetMaxNumSteps(cvode(), static_cast<long>(steps_left_) - steps);
       double reached = 0;
@@ -204,6 +218,59 @@ class BdfSolver::Session {
     return Outcome::solved;
   }
 
+  /// Step by step, up to the stop or to just after the first firing, which becomes the origin.
+  Outcome run_to_firing(double stop) {
+    double began = 0, reached = 0;  // the last step, from the origin
+    const auto move_to = [&](double time, bool with_slopes) {
+      const double since = std::clamp(time - origin_, began, reached);
+      CVodeGetDky(cvode(), since, 0, states_.get());
+      if (with_slopes && directions() > 0) CVodeGetSensDky(cvode(), since, 0, slopes_.data());
+    };
+    const double blur = schedule_->span.blur;
+    StepPath path{
+        origin_, origin_, origin_ + 3 * blur, latest_, blur, [&](double time, Vector& states) {
+          move_to(time, false);
+          for (size_t i = 0; i < order_.size(); ++i) states[order_[i]] = NV_Ith_S(states_, i);
+        }};
+    std::optional<Firing> firing;
+    while (!firing && path.to < stop) {
+      if (steps_left_ == 0) return Outcome::too_many_steps;
+      --steps_left_;
+      began = reached;
+      const int flag = CVode(cvode(), stop - origin_, states_.get(), &reached, CV_ONE_STEP);
+      if (flag < 0) return failure_of(flag);
+      path.from = path.to;
+      path.to = flag == CV_TSTOP_RETURN ? stop : std::min(origin_ + reached, stop);
+      firing = setup_.find_firing(solve_, triggers_, path);
+      if (firing) path.to = firing->time;
+      while (next_time() <= path.to + blur) {
+        move_to(next_time(), true);
+        report();
+      }
+    }
+    move_to(path.to, true);
+    origin_ = path.to;
+    return firing ? cross(*firing) : Outcome::solved;
+  }
+
+  /// From the last breakpoint to the steady state.
+  Outcome settle() {
+    CVodeSetMaxStep(cvode(), 0);
+    get(kNoIndex);
+    Settling settling = setup_.begin_settling(solve_, schedule_->span, scratch_);
+    std::optional<Outcome> outcome;
+    while (!outcome) {
+      const Outcome advanced = advance(settling.next_check());
+      if (advanced == Outcome::too_many_steps) return Outcome::no_steady_state;
+      if (advanced != Outcome::solved) return advanced;
+      get(kNoIndex);
+      outcome = setup_.check(solve_, settling, scratch_);
+    }
+    put(kNoIndex, true);
+    report();
+    return *outcome;
+  }
+
   static Outcome failure_of(int flag) {
     if (flag == CV_TOO_MUCH_WORK) return Outcome::too_many_steps;
     const bool no_rate =
@@ -212,8 +279,7 @@ class BdfSolver::Session {
   }
 
   double clock(double since_origin) const {
-    return std::max(std::min(origin_ + since_origin, latest_),
-                    origin_ + 3 * solve_.group->span.blur);
+    return std::max(std::min(origin_ + since_origin, latest_), origin_ + 3 * schedule_->span.blur);
   }
 
   /// A positive answer asks CVODES for a shorter step.
@@ -290,10 +356,13 @@ class BdfSolver::Session {
 
   Solve solve_;
   EventSchedule storage_;
+  const EventSchedule* schedule_ = nullptr;
+  TriggerState triggers_;
   std::vector<Vector> direction_inputs_;
   Vector scratch_, peaks_;
   double origin_ = 0, latest_ = 0;
-  size_t output_ = 0, steps_left_ = 0;
+  size_t output_ = 0, due_ = 0;  ///< the next, and how many come before the stop
+  size_t steps_left_ = 0;
 };
 
 BdfSolver::BdfSolver(SolveBatch& batch, const Dynamics& dynamics)

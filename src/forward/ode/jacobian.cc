@@ -6,18 +6,15 @@
 namespace retrodict::impl {
 
 RateJacobian::RateJacobian(const OdeArguments& arguments, const std::vector<Node>& rates) {
-  std::map<Node, Node> copies;
-  const auto new_input = [&](Node input) { return copies[input] = graph_.input(input.size()); };
+  std::vector<Node> theirs, own;
+  const auto new_input = [&](Node input) {
+    theirs.push_back(input);
+    return own.emplace_back(graph_.input(input.size()));
+  };
   arguments_.time = new_input(arguments.time);
   for (const Node state : arguments.states) arguments_.states.push_back(new_input(state));
   for (const Node input : arguments.inputs) arguments_.inputs.push_back(new_input(input));
-  for (const Node node : ancestors(rates)) {
-    if (node.op() == Op::input) continue;
-    std::vector<Node> parts = node.arguments();
-    for (Node& part : parts) part = copies.at(part);
-    copies[node] = node.is_constant() ? graph_.constant(node.values()) : rebuild(node, parts);
-  }
-  for (const Node rate : rates) rates_.push_back(copies.at(rate));
+  rates_ = transplant(rates, theirs, own);
 }
 
 const OdeFunction& RateJacobian::function(const JacobianBand& band) {

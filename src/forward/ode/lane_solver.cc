@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/instruction_set.h"
-#include "forward/ode/ode_lanes.h"
+#include "forward/ode/dense_output.h"
 
 namespace retrodict::impl {
 
@@ -17,6 +17,8 @@ namespace {
 constexpr size_t kStepsBetweenChecks = 32;
 constexpr double kNanosecondsBetweenPolls = 2e6;  // of the budget
 constexpr size_t kUsualLaneSteps = 10'000;
+/// An implicit step's interpolant is trusted only within this share of the step's end.
+constexpr double kTrustedShare = 0.01;
 
 size_t lane_count(size_t solves, size_t elements) {
   const size_t most = elements <= 12 ? 32 : elements <= 24 ? 16 : 8;
@@ -82,8 +84,10 @@ class LaneSolver {
     size_t stop = 0, output = 0;  ///< the next of each
     size_t steps = 0;
     int signs_of_stiffness = 0;
-
-    double next_stop() const { return schedule->breakpoints[stop].when.time; }
+    double next_stop = 0;
+    size_t due = 0;  ///< the outputs that come before that
+    TriggerState triggers;
+    std::optional<Settling> settling;  ///< after the last breakpoint
   };
 
   void attach_jacobian() {
@@ -135,10 +139,10 @@ class LaneSolver {
   /// This and the steps below give an outcome once the solve is over.
   std::optional<Outcome> start(size_t w, const SolveQueue::Task& task) {
     Lane& lane = lane_[w];
-    const SolveGroup& group = *task.solve.group;
     lane.solve = task.solve;
     lane.direction = task.direction;
     lane.stop = lane.output = lane.steps = lane.signs_of_stiffness = 0;
+    lane.settling.reset();
     const Outcome planned = setup_.plan(lane.solve, lane.storage, lane.schedule);
     if (planned != Outcome::solved) return planned;
     const Vector& inputs = setup_.inputs(lane.solve, task.direction);
@@ -148,15 +152,23 @@ class LaneSolver {
     for (OdeLanes::Element& element : elements_) element.peak[w] = 0;
     lanes_.peak[w] = lanes_.error[w] = 0;
     if (!put_states(w)) return Outcome::not_a_number;
+    if (setup_.has_triggers()) {
+      const Outcome armed = setup_.arm(lane.solve, lane.triggers, states_);
+      if (armed != Outcome::solved) return armed;
+    }
 
-    const double length = group.span.end - group.span.start;
-    lanes_.time[w] = group.span.start;
-    lanes_.cap[w] = group.longest_step;
-    lanes_.step[w] = std::min(length / 100, group.longest_step);
-    lanes_.slight[w] = std::max(1e-9 * length, group.span.blur);
+    const TimeSpan& span = lane.schedule->span;
+    lanes_.time[w] = span.start;
+    lanes_.cap[w] = lane.schedule->longest_step;
+    lanes_.step[w] = std::min(span.scale() / 100, lanes_.cap[w]);
+    lanes_.slight[w] = std::max(1e-9 * span.scale(), span.blur);
     lanes_.countdown[w] = kStepsBetweenChecks;
     aim(w);
     return arrive(w);
+  }
+
+  void get_states(size_t w) {
+    for (size_t e = 0; e < elements_.size(); ++e) states_[e] = elements_[e].now[w];
   }
 
   bool put_states(size_t w) {
@@ -173,15 +185,23 @@ class LaneSolver {
 
   /// Sets out from the current time towards the next stop.
   void aim(size_t w) {
-    const Lane& lane = lane_[w];
-    const double blur = lane.solve.group->span.blur;
+    Lane& lane = lane_[w];
+    if (lane.settling) {
+      lane.next_stop = lane.settling->next_check();
+    } else {
+      lane.next_stop = lane.schedule->breakpoints[lane.stop].when.time;
+      lane.due = lane.schedule->breakpoints[lane.stop].outputs;
+    }
+    const double blur = lane.schedule->span.blur;
     lanes_.earliest[w] = lanes_.time[w] + 3 * blur;
-    lanes_.latest[w] = lane.next_stop() - blur;
+    lanes_.latest[w] = lane.next_stop - blur;
     rates_are_stale_ = true;
   }
 
   std::optional<Outcome> attend(size_t w) {
-    if (lanes_.time[w] >= lanes_.alarm[w]) {
+    if (setup_.has_triggers()) {
+      if (const std::optional<Outcome> outcome = follow_triggers(w)) return outcome;
+    } else if (lanes_.time[w] >= lanes_.alarm[w]) {
       report_within_step(w);
       if (const std::optional<Outcome> outcome = arrive(w)) return outcome;
     }
@@ -209,45 +229,108 @@ class LaneSolver {
   void report_within_step(size_t w) {
     Lane& lane = lane_[w];
     const Vector& times = lane.solve.group->times;
-    while (lane.output < times.size() && times[lane.output] < lanes_.time[w]) {
-      const double offset = times[lane.output] - lanes_.began[w], x = offset / lanes_.taken[w];
-      std::array<double, kStages> weights{};
-#pragma GCC unroll 7
-      for (size_t j = 0; j < kStages; ++j) {
-        const double* terms = Tsitouras::kDense[j];
-        weights[j] = terms[0] + x * (terms[1] + x * (terms[2] + x * terms[3]));
-      }
-      report(w, [&](const OdeLanes::Element& element) {
-        double slope = 0;
-#pragma GCC unroll 7
-        for (size_t j = 0; j < kStages; ++j) slope += weights[j] * element.stages[j][w];
-        return element.before[w] + offset * slope;
-      });
+    while (lane.output < lane.due && times[lane.output] < lanes_.time[w])
+      report(w, DenseOutput(Tsitouras{}, lanes_, w, times[lane.output]));
+  }
+
+  void report_now(size_t w) {
+    const Lane& lane = lane_[w];
+    const double now = lanes_.time[w] + lane.schedule->span.blur;
+    while (lane.output < lane.due && lane.solve.group->times[lane.output] <= now) {
+      report(w, [&](const OdeLanes::Element& element) { return element.now[w]; });
     }
   }
 
-  /// Reports the states for the current time, and crosses the stop if the lane is at it.
+  /// Reports the states for the current time, and crosses any stops that the lane is at.
   std::optional<Outcome> arrive(size_t w) {
     Lane& lane = lane_[w];
-    const SolveGroup& group = *lane.solve.group;
-    const double now = lanes_.time[w];
-    while (lane.output < group.times.size() && group.times[lane.output] <= now + group.span.blur) {
+    const Vector& times = lane.solve.group->times;
+    for (;; aim(w)) {
+      report_now(w);
+      if (lane.output == times.size()) return Outcome::solved;
+      if (lanes_.time[w] < lane.next_stop) break;
+      if (const auto outcome = lane.settling ? check_settling(w) : cross_stop(w)) return outcome;
+    }
+    const double next =
+        std::min(lane.output < lane.due ? times[lane.output] : kInfinity, lane.next_stop);
+    lanes_.alarm[w] = setup_.has_triggers() ? -kInfinity : next;
+    // An implicit step can be accurate at its end yet too long to interpolate within.
+    lanes_.stop[w] = queue_.implicit ? next : lane.next_stop;
+    return std::nullopt;
+  }
+
+  std::optional<Outcome> cross_stop(size_t w) {
+    Lane& lane = lane_[w];
+    const Breakpoint& stop = lane.schedule->breakpoints[lane.stop++];
+    if (setup_.changes_states(stop)) {
+      get_states(w);
+      const Outcome outcome =
+          setup_.cross(lane.solve, lane.direction, *lane.schedule, stop, lane.triggers, states_);
+      if (outcome != Outcome::solved) return outcome;
+      if (!put_states(w)) return Outcome::not_a_number;
+    }
+    if (lane.stop == lane.schedule->breakpoints.size()) {
+      get_states(w);
+      lane.settling = setup_.begin_settling(lane.solve, lane.schedule->span, states_);
+      lanes_.cap[w] = kInfinity;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Outcome> check_settling(size_t w) {
+    get_states(w);
+    const std::optional<Outcome> outcome =
+        setup_.check(lane_[w].solve, *lane_[w].settling, states_);
+    if (outcome == Outcome::solved) {
+      put_states(w);
       report(w, [&](const OdeLanes::Element& element) { return element.now[w]; });
     }
-    if (lane.output == group.times.size()) return Outcome::solved;
-    if (now >= lane.next_stop()) {
-      const Breakpoint& stop = lane.schedule->breakpoints[lane.stop++];
-      if (setup_.changes_states(stop)) {
-        for (size_t e = 0; e < elements_.size(); ++e) states_[e] = elements_[e].now[w];
-        setup_.cross(lane.solve, lane.direction, *lane.schedule, stop, states_);
-        if (!put_states(w)) return Outcome::not_a_number;
+    return outcome;
+  }
+
+  /// As many elements as `states` has, within the last step.
+  void interpolate(size_t w, double time, Vector& states) const {
+    const DenseOutput at = queue_.implicit ? DenseOutput(Rodas{}, lanes_, w, time)
+                                           : DenseOutput(Tsitouras{}, lanes_, w, time);
+    for (size_t e = 0; e < states.size(); ++e) states[e] = at(elements_[e]);
+  }
+
+  /// After every step: cuts it short at its first firing, if it has one.
+  std::optional<Outcome> follow_triggers(size_t w) {
+    Lane& lane = lane_[w];
+    const double began = lanes_.began[w];
+    if (lanes_.time[w] == began) return std::nullopt;  // the step was rejected
+    const StepPath path{began,
+                        lanes_.time[w],
+                        lanes_.earliest[w],
+                        lanes_.latest[w],
+                        lane.schedule->span.blur,
+                        [this, w](double time, Vector& states) { interpolate(w, time, states); }};
+    searched_ = lane.triggers;
+    const std::optional<Firing> firing = setup_.find_firing(lane.solve, searched_, path);
+    if (firing) {
+      const double reached = firing->time - began;
+      const bool again = queue_.implicit && reached < (1 - kTrustedShare) * lanes_.taken[w] &&
+                         kTrustedShare * reached > firing->resolution;
+      lanes_.time[w] = again ? began : firing->time;
+      interpolate(w, lanes_.time[w], states_);
+      put_states(w);
+      rates_are_stale_ = true;
+      if (again) {  // with a step that ends just past the firing
+        lanes_.stop[w] = began + (1 + kTrustedShare / 2) * reached;
+        return std::nullopt;
       }
-      aim(w);
     }
-    lanes_.alarm[w] = std::min(group.times[lane.output], lane.next_stop());
-    // An implicit step can be accurate at its end yet too long to interpolate within.
-    lanes_.stop[w] = queue_.implicit ? lanes_.alarm[w] : lane.next_stop();
-    return std::nullopt;
+    std::swap(lane.triggers, searched_);
+    report_within_step(w);
+    if (firing) {
+      report_now(w);
+      const Outcome outcome =
+          setup_.cross(lane.solve, lane.direction, *firing, lane.triggers, states_);
+      if (outcome != Outcome::solved) return outcome;
+      if (!put_states(w)) return Outcome::not_a_number;
+    }
+    return arrive(w);
   }
 
   /// The last step's length times the fastest rate of decay that it met. Its last two stages are
@@ -275,8 +358,7 @@ class LaneSolver {
     lanes_.countdown[w] = kStepsBetweenChecks;
     lane.steps += kStepsBetweenChecks;
 
-    const bool stalled =
-        step <= 1e-15 * std::abs(time) + 1e-30 * (group.span.end - group.span.start);
+    const bool stalled = step <= 1e-15 * std::abs(time) + 1e-30 * lane.schedule->span.scale();
     const bool spent =
         lane.steps > step_limit(system_.settings, group, *lane.schedule, kUsualLaneSteps);
     if (system_.settings.solver == OdeSettings::Solver::automatic && !queue_.implicit) {
@@ -289,14 +371,15 @@ class LaneSolver {
       if (lane.signs_of_stiffness >= (stalled ? 2 : 4) && slow) return Outcome::open;
     }
     if (stalled) return has_grown(w) ? Outcome::blows_up : Outcome::not_a_number;
-    return spent ? std::optional(Outcome::too_many_steps) : std::nullopt;
+    if (!spent) return std::nullopt;
+    return lane.settling ? Outcome::no_steady_state : Outcome::too_many_steps;
   }
 
   /// Whether a stalled solve is changing too fast to follow, and not at the edge of its domain.
   bool has_grown(size_t w) const {
-    const TimeSpan& span = lane_[w].solve.group->span;
+    const TimeSpan& span = lane_[w].schedule->span;
     return std::any_of(elements_.begin(), elements_.begin() + system_.states, [&](const auto& x) {
-      return std::abs(x.rate[w]) * (span.end - span.start) > 1e6 * x.peak[w] || x.peak[w] > 1e150;
+      return std::abs(x.rate[w]) * span.scale() > 1e6 * x.peak[w] || x.peak[w] > 1e150;
     });
   }
 
@@ -310,6 +393,7 @@ class LaneSolver {
   std::optional<OdeFunction::Port> jacobian_;
   std::vector<const double*> entries_;
   Vector states_, factors_;
+  TriggerState searched_;
   std::uint64_t busy_ = 0;
   bool rates_are_stale_ = true;
   std::array<Lane, kMostOdeLanes> lane_;

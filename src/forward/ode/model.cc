@@ -20,10 +20,19 @@ const char* cause_of(Outcome outcome) {
       return "an event falls before the ODE's start";
     case Outcome::too_many_stops:
       return "the ODE's rates switch more than a million times";
+    case Outcome::no_steady_state:
+      return "the ODE reaches no steady state (a running total never does; if it is only slow "
+             "to settle, max_steps in [ode] allows more steps)";
+    case Outcome::chatters:
+      return "the ODE's events chatter: a 'when' turns true again and again, with next to no time "
+             "between";
     default:
       return "the stiff ODE solver could not keep its error within rtol";
   }
 }
+
+/// Costs, over that of a plain explicit solve.
+constexpr double kImplicitCost = 8, kTriggeredCost = 4;
 
 class OdeModel : public ForwardModel {
  public:
@@ -32,6 +41,7 @@ class OdeModel : public ForwardModel {
     for (const SolveGroup& group : system_.groups) {
       members_[group.dynamics].push_back(&group);
       nanoseconds_ += explicit_cost(group);
+      any_continues_ = any_continues_ || group.continues;
     }
   }
 
@@ -80,7 +90,9 @@ class OdeModel : public ForwardModel {
   double explicit_cost(const SolveGroup& group) const {
     const double steps = 50.0 + 4 * (group.events.size() + group.fixed_switch_times.size());
     const double stage = system_.dynamics[group.dynamics].rates.nanoseconds() + system_.states;
-    return 6 * steps * stage + 5.0 * system_.outputs_of(group);
+    const double factor =
+        (group.settles() ? kImplicitCost : 1) * (group.triggered.empty() ? 1 : kTriggeredCost);
+    return 6 * steps * stage * factor + 5.0 * system_.outputs_of(group);
   }
 
   template <class Visit>
@@ -100,14 +112,8 @@ class OdeModel : public ForwardModel {
     batch.outputs = Matrix(system_.outputs, points);
     if (batch.derivatives) batch.sensitivities = Matrix(system_.sensitivities, points);
     batch.outcomes.assign(system_.groups.size() * points, Outcome::open);
-    for (size_t k = 0; k < system_.dynamics.size(); ++k) {
-      if (system_.settings.solver != OdeSettings::Solver::stiff) run_lanes(batch, k, false);
-      if (system_.dynamics[k].jacobian) {
-        run_lanes(batch, k, true);
-      } else {
-        run_bdf(batch, k);
-      }
-    }
+    run_solvers(batch, false);
+    if (any_continues_) run_solvers(batch, true);
 
     const std::vector<Outcome>& outcomes = batch.outcomes;
     std::vector<std::pair<size_t, std::string>> failures;
@@ -122,35 +128,57 @@ class OdeModel : public ForwardModel {
     return failures;
   }
 
-  std::vector<Solve> open_solves(SolveBatch& batch, size_t dynamics) const {
+  /// On the groups that continue others, or on the rest.
+  void run_solvers(SolveBatch& batch, bool continuing) const {
+    for (size_t k = 0; k < system_.dynamics.size(); ++k) {
+      const Dynamics& dynamics = system_.dynamics[k];
+      if (system_.settings.solver != OdeSettings::Solver::stiff)
+        run_lanes(batch, dynamics, open_solves(batch, k, continuing, false), false);
+      const std::vector<Solve> stiff = open_solves(batch, k, continuing, true);
+      if (dynamics.jacobian) {
+        run_lanes(batch, dynamics, stiff, true);
+      } else {
+        run_bdf(batch, dynamics, stiff);
+      }
+    }
+  }
+
+  /// An explicit method cannot take the long steps that show a state to be steady. A solve that
+  /// continues a failed one stays open, since its point has failed already.
+  std::vector<Solve> open_solves(SolveBatch& batch, size_t dynamics, bool continuing,
+                                 bool implicit) const {
     std::vector<Solve> solves;
     for (const SolveGroup* group : members_[dynamics]) {
+      if (group->continues.has_value() != continuing || (group->settles() && !implicit)) continue;
+      const SolveGroup* source = continuing ? &system_.groups[*group->continues] : nullptr;
       for (size_t point = 0; point < batch.inputs.cols(); ++point) {
+        if (source != nullptr && batch.outcome({source, point}) != Outcome::solved) continue;
         if (batch.outcome({group, point}) == Outcome::open) solves.push_back({group, point});
       }
     }
     return solves;
   }
 
-  void run_lanes(SolveBatch& batch, size_t dynamics, bool implicit) const {
-    SolveQueue queue{system_.dynamics[dynamics], implicit};
-    for (const Solve& solve : open_solves(batch, dynamics)) {
+  void run_lanes(SolveBatch& batch, const Dynamics& dynamics, const std::vector<Solve>& solves,
+                 bool implicit) const {
+    SolveQueue queue{dynamics, implicit};
+    for (const Solve& solve : solves) {
       const size_t directions = batch.derivatives ? solve.group->directions.size() : 0;
       if (directions == 0) queue.tasks.push_back({solve});
       for (size_t k = 0; k < directions; ++k) queue.tasks.push_back({solve, k});
     }
     // Every share draws on the one queue: the first to start keep their lanes full to the end.
     const size_t shares = std::clamp<size_t>(queue.tasks.size() / 48, 1, 256);
-    const double each =
-        nanoseconds_ / system_.groups.size() * (batch.derivatives ? 2 : 1) * (implicit ? 8 : 1);
+    const double each = nanoseconds_ / system_.groups.size() * (batch.derivatives ? 2 : 1) *
+                        (implicit ? kImplicitCost : 1);
     parallel_for(shares, each * queue.tasks.size() / shares,
                  [&](size_t) { solve_on_lanes(batch, queue); });
   }
 
-  void run_bdf(SolveBatch& batch, size_t dynamics) const {
-    const std::vector<Solve> solves = open_solves(batch, dynamics);
+  static void run_bdf(SolveBatch& batch, const Dynamics& dynamics,
+                      const std::vector<Solve>& solves) {
     parallel_ranges(solves.size(), 2e6, [&](size_t first, size_t last) {
-      BdfSolver solver(batch, system_.dynamics[dynamics]);
+      BdfSolver solver(batch, dynamics);
       for (size_t k = first; k < last; ++k) {
         batch.budget.require(0);
         batch.outcome(solves[k]) = solver.solve(solves[k]);
@@ -161,6 +189,7 @@ class OdeModel : public ForwardModel {
   OdeSystem system_;
   std::vector<std::vector<const SolveGroup*>> members_;  ///< of each Dynamics
   double nanoseconds_ = 0;
+  bool any_continues_ = false;
 };
 
 }  // namespace

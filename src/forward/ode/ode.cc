@@ -1,11 +1,12 @@
 #include "forward/ode/ode.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
 #include "formula/build.h"
-#include "forward/ode/solve_setup.h"
+#include "forward/ode/schedule.h"
 #include "forward/ode/terms.h"
 
 namespace retrodict::impl {
@@ -51,6 +52,26 @@ std::vector<Node> fixed_parts(const std::vector<Node>& results, const std::vecto
   return parts;
 }
 
+/// The formulas of a Dynamics.
+struct Formulas {
+  std::vector<Node> rates;
+  std::vector<Node> amounts;  ///< of the events that depend on the states
+  std::vector<Node> conditions, triggered_amounts;
+
+  auto lists() { return std::array{&rates, &amounts, &conditions, &triggered_amounts}; }
+  auto key() const { return std::array{rates, amounts, conditions, triggered_amounts}; }
+};
+
+TimeSpan finite_span(const OdeGroup& group) {
+  TimeSpan span{group.start, group.start};
+  for (const double time : group.times) {
+    if (time < kInfinity) span.end = time;
+  }
+  constexpr double kLeastBlur = 1e-200;  // a switch at 0 still has two sides
+  span.blur = std::max(blur_between(span.start, span.end), kLeastBlur);
+  return span;
+}
+
 class SystemBuilder {
  public:
   explicit SystemBuilder(const OdeDefinition& definition)
@@ -71,12 +92,20 @@ class SystemBuilder {
     SolveGroup group;
     group.index = system_.groups.size();
     group.times = given.times;
-    const double end = given.times.empty() ? given.start : given.times.back();
-    group.span = {given.start, end, 2e-14 * std::max(std::abs(given.start), std::abs(end))};
-    for (const Node initial : given.initial) append(group.initial, rows_.terms(initial));
-    std::vector<Node> results = given.rates;
-    for (const OdeEvents& events : given.events) add_jumps(events, group, results);
-    choose_dynamics(results, group);
+    group.turns = given.turns;
+    group.span = finite_span(given);
+    group.continues = given.continues;
+    if (!given.continues) {
+      for (const Node initial : given.initial) append(group.initial, rows_.terms(initial));
+    }
+    Formulas formulas{given.rates};
+    for (const OdeEvents& events : given.events) add_jumps(events, group, formulas.amounts);
+    for (const OdeTrigger& trigger : given.triggers) {
+      formulas.conditions.push_back(trigger.when);
+      formulas.triggered_amounts.push_back(trigger.add);
+      append(group.triggered, trigger.elements);
+    }
+    choose_dynamics(std::move(formulas), group);
     plan_ahead(group);
     list_directions(group);
 
@@ -87,7 +116,7 @@ class SystemBuilder {
     system_.groups.push_back(std::move(group));
   }
 
-  /// Amounts that depend on the states are added to `results`, after the rates.
+  /// Amounts that depend on the states are added to `results`.
   void add_jumps(const OdeEvents& events, SolveGroup& group, std::vector<Node>& results) {
     const std::vector<Term> times = rows_.terms(events.at);
     const bool timed = depends_on(events.add, {definition_.time});
@@ -97,10 +126,12 @@ class SystemBuilder {
       Node add = events.add;
       if (timed) add = substitute({add}, {{definition_.time, slice(events.at, k, 1)}}).front();
       Event event{.time = times[k], .element = events.element};
+      if (!events.turns.empty()) event.turn = events.turns[k];
+      group.events_take_turns = group.events_take_turns || event.turn > 0;
       const size_t element = add.size() == 1 ? 0 : k;
       if (by_formula) {
         if (k == 0 || timed) results.push_back(add);
-        event.formula = element_count(results) - system_.states - add.size() + element;
+        event.formula = element_count(results) - add.size() + element;
       } else {
         if (k == 0 || timed) amounts = rows_.terms(add);
         event.amount = amounts[element];
@@ -110,7 +141,9 @@ class SystemBuilder {
   }
 
   /// Replaces the fixed parts by inputs. Groups whose formulas then agree share their tapes.
-  void choose_dynamics(std::vector<Node> results, SolveGroup& group) {
+  void choose_dynamics(Formulas formulas, SolveGroup& group) {
+    std::vector<Node> results;
+    for (const std::vector<Node>* list : formulas.lists()) append(results, *list);
     OdeArguments arguments{definition_.time, definition_.states};
     std::map<Node, Node> replacements;
     for (const Node part : fixed_parts(results, moving_, definition_.groups.size() > 1)) {
@@ -121,15 +154,23 @@ class SystemBuilder {
       append(group.inputs, rows_.terms(part));
     }
     results = substitute(results, std::move(replacements));
-    const auto [known, is_new] = dynamics_.try_emplace(results, system_.dynamics.size());
+    auto next = results.begin();
+    for (std::vector<Node>* list : formulas.lists()) {
+      for (Node& node : *list) node = *next++;
+    }
+    const auto [known, is_new] = dynamics_.try_emplace(formulas.key(), system_.dynamics.size());
     group.dynamics = known->second;
-    if (!is_new) return;
+    if (is_new) add_dynamics(arguments, formulas);
+  }
 
-    const auto amounts = results.begin() + definition_.states.size();
-    const std::vector<Node> rates(results.begin(), amounts);
-    Dynamics dynamics{{arguments, rates}, std::nullopt, find_switches(arguments, rates)};
-    if (amounts != results.end()) {
-      dynamics.amounts.emplace(arguments, std::vector<Node>(amounts, results.end()));
+  void add_dynamics(const OdeArguments& arguments, const Formulas& formulas) {
+    const std::vector<Node>& rates = formulas.rates;
+    Dynamics dynamics{
+        {arguments, rates}, std::nullopt, find_switches(arguments, rates, formulas.conditions)};
+    if (!formulas.amounts.empty()) dynamics.amounts.emplace(arguments, formulas.amounts);
+    if (!formulas.conditions.empty()) {
+      dynamics.triggers =
+          compile_triggers(arguments, rates, formulas.conditions, formulas.triggered_amounts);
     }
     dynamics.band = find_band(definition_.states, rates);
     if (suits_lanes(dynamics.band))
@@ -140,11 +181,11 @@ class SystemBuilder {
   /// Finds, once for all points, the stops that no parameter moves.
   void plan_ahead(SolveGroup& group) const {
     const Switches& switches = system_.dynamics[group.dynamics].switches;
+    if (group.settles() && !switches.come_to_an_end()) throw EndlessSwitches();
+    group.longest_step = system_.settings.max_step;
     // While the states rest, nothing else would make the solver look at a smooth forcing.
-    const double parts = 16 * std::pow(1e-6 / system_.settings.rtol, 0.2);
-    const double length = group.span.end - group.span.start;
-    group.longest_step =
-        std::min(system_.settings.max_step, switches.smooth_forcing ? length / parts : kInfinity);
+    if (switches.smooth_forcing)
+      group.fewest_steps = 16 * std::pow(1e-6 / system_.settings.rtol, 0.2);
 
     Indices fixed;
     for (size_t k = 0; k < switches.all.size(); ++k) {
@@ -155,7 +196,9 @@ class SystemBuilder {
     if (!fixed.empty()) {
       OdeFunction::Port port = switches.function->port(1, false);
       for (size_t k = 0; k < group.inputs.size(); ++k) *port.inputs[k] = group.inputs[k].offset;
-      if (!add_switch_times(switches, fixed, port, group.span, group.fixed_switch_times)) return;
+      if (!add_switch_times(switches, fixed, port, span_of_switches(group),
+                            group.fixed_switch_times))
+        return;
     }
     Vector jump_times;
     for (const Event& event : group.events) {
@@ -169,8 +212,12 @@ class SystemBuilder {
     }
   }
 
-  static void list_directions(SolveGroup& group) {
+  void list_directions(SolveGroup& group) const {
     std::set<size_t> rows;
+    if (group.continues) {
+      const Indices& inherited = system_.groups[*group.continues].directions;
+      rows.insert(inherited.begin(), inherited.end());
+    }
     for (const Term& term : group.inputs) rows.insert(term.row);
     for (const Term& term : group.initial) rows.insert(term.row);
     for (const Event& event : group.events) rows.insert({event.time.row, event.amount.row});
@@ -184,7 +231,7 @@ class SystemBuilder {
   OdeSystem system_;
   InputRows rows_;
   std::map<std::pair<size_t, size_t>, Node> placeholders_;  ///< by position and size
-  std::map<std::vector<Node>, size_t> dynamics_;
+  std::map<std::array<std::vector<Node>, 4>, size_t> dynamics_;
 };
 
 }  // namespace

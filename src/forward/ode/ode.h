@@ -2,6 +2,7 @@
 
 // A system of ordinary differential equations as a forward model.
 
+#include <exception>
 #include <optional>
 
 #include "formula/graph.h"
@@ -24,6 +25,15 @@ struct OdeEvents {
   Node at;
   Node add;  ///< of that size, or a scalar; it may depend on the time and the states
   size_t element = 0;
+  /// For each time, or empty for all 0. At one time, events happen in the order of their turns, and
+  /// those of one turn all see the states as they were before it.
+  Indices turns;
+};
+
+/// Changes to some elements, each made whenever its condition turns true.
+struct OdeTrigger {
+  Node when, add;  ///< as long as `elements`; both may depend on the time and the states
+  Indices elements;
 };
 
 /// One solve. Its nodes may depend on any inputs of the graph, which stand for parameters.
@@ -31,7 +41,14 @@ struct OdeGroup {
   std::vector<Node> initial, rates;  ///< one of each for each state, and of its size
   std::vector<OdeEvents> events;
   double start = 0;
-  Vector times;  ///< rising, none before the start
+  /// In order, and none before the start. The last may be infinite, for the steady state; the stiff
+  /// solver then does the whole solve.
+  Vector times;
+  /// For each time, or empty for all 0. An output sees the events of its time with an earlier turn.
+  Indices turns;
+  std::vector<OdeTrigger> triggers;
+  /// An earlier group, which continues none. Its last output takes the place of `initial`.
+  std::optional<size_t> continues;
 };
 
 struct OdeDefinition {
@@ -46,6 +63,9 @@ struct Ode {
   std::shared_ptr<ForwardModel> model;
   Node inputs;  ///< what the model needs from the parameters; never empty
 };
+
+/// Thrown where a steady state is wanted, but the last switch in time cannot be found.
+struct EndlessSwitches : std::exception {};
 
 /// The caller holds the graph's mutex, if threads share it. The model does not refer to the graph.
 Ode make_ode(const OdeDefinition& definition);

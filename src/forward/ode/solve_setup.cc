@@ -20,55 +20,26 @@ void evaluate_terms(const std::vector<Term>& terms, const SolveBatch& batch, con
   }
 }
 
+/// The last output of the group that a solve continues.
+void take_over_states(const SolveBatch& batch, const Solve& solve, size_t row, Vector& states) {
+  const SolveGroup& source = batch.system.groups[*solve.group->continues];
+  const size_t count = batch.system.states, outputs = batch.system.outputs_of(source);
+  const size_t direction = std::ranges::find(source.directions, row) - source.directions.begin();
+  states.assign(batch.derivatives ? 2 * count : count, 0);
+  for (size_t e = 0; e < count; ++e) {
+    const size_t output = outputs - count + e;
+    states[e] = batch.outputs(source.first_output + output, solve.point);
+    if (direction == source.directions.size()) continue;
+    states[count + e] =
+        batch.sensitivities(source.first_sensitivity + direction * outputs + output, solve.point);
+  }
+}
+
 }  // namespace
 
-Tolerance tolerance_of(const OdeSettings& settings) {
-  if (settings.atol) return {settings.rtol, std::max(*settings.atol, 1e-300), 0, 0};
-  return {settings.rtol, 1e-300, 1e-6, 1e-12};
-}
-
-size_t step_limit(const OdeSettings& settings, const SolveGroup& group,
-                  const EventSchedule& schedule, size_t usual) {
-  const double forced = std::min((group.span.end - group.span.start) / settings.max_step, 1e9);
-  const double wanted = usual + 200 * schedule.breakpoints.size() + 50 * group.times.size();
-  const double stricter = settings.rtol < 1e-6 ? std::pow(1e-6 / settings.rtol, 0.2) : 1;
-  return settings.max_steps.value_or(static_cast<size_t>(wanted * stricter + forced));
-}
-
-Outcome plan_itinerary(const SolveGroup& group, const Vector& jump_times,
-                       const std::vector<SwitchTime>& switch_times, EventSchedule& schedule) {
-  const TimeSpan& span = group.span;
-  schedule.events.clear();
-  for (size_t j = 0; j < jump_times.size(); ++j) {
-    if (std::isnan(jump_times[j])) return Outcome::not_a_number;
-    if (jump_times[j] < span.start - span.blur) return Outcome::event_before_start;
-    if (jump_times[j] < span.end - 2 * span.blur) schedule.events.push_back(j);
-  }
-  std::ranges::sort(schedule.events, {}, [&](size_t j) { return std::pair{jump_times[j], j}; });
-
-  std::vector<Breakpoint>& breakpoints = schedule.breakpoints;
-  breakpoints.clear();
-  size_t event = 0;
-  const auto breakpoint_at = [&](double time) -> Breakpoint& {
-    if (breakpoints.empty() || time > breakpoints.back().when.time + 2 * span.blur) {
-      breakpoints.push_back({{std::max(time, span.start)}, event});
-    }
-    return breakpoints.back();
-  };
-  const auto add_jumps_until = [&](double time) {
-    for (; event < schedule.events.size() && jump_times[schedule.events[event]] <= time; ++event) {
-      ++breakpoint_at(jump_times[schedule.events[event]]).events;
-    }
-  };
-  for (const SwitchTime& when : switch_times) {
-    if (when.time >= span.end - 2 * span.blur) break;
-    add_jumps_until(when.time);
-    Breakpoint& stop = breakpoint_at(when.time);
-    if (when.value != kNoIndex) stop.when = {stop.when.time, when.value, when.slope};
-  }
-  add_jumps_until(span.end);
-  breakpoints.push_back({{span.end}, event});
-  return Outcome::solved;
+SolveSetup::SolveSetup(const SolveBatch& batch, const Dynamics& dynamics)
+    : batch_(batch), dynamics_(dynamics) {
+  if (dynamics.triggers) watch_.emplace(*dynamics.triggers, batch.system.states, batch.derivatives);
 }
 
 const Vector& SolveSetup::inputs(const Solve& solve, size_t direction) {
@@ -77,6 +48,8 @@ const Vector& SolveSetup::inputs(const Solve& solve, size_t direction) {
 }
 
 void SolveSetup::initial_states(const Solve& solve, size_t direction, Vector& states) const {
+  if (solve.group->continues)
+    return take_over_states(batch_, solve, row_of(solve, direction), states);
   evaluate_terms(solve.group->initial, batch_, solve, direction, states);
 }
 
@@ -89,8 +62,8 @@ Outcome SolveSetup::plan(const Solve& solve, EventSchedule& storage,
   if (!group.moving_switches.empty()) {
     if (!switches_) switches_ = dynamics_.switches.function->port(1, false);
     switches_->set_inputs(inputs(solve, kNoIndex).data());
-    if (!add_switch_times(dynamics_.switches, group.moving_switches, *switches_, group.span,
-                          switch_times_)) {
+    if (!add_switch_times(dynamics_.switches, group.moving_switches, *switches_,
+                          span_of_switches(group), switch_times_)) {
       return Outcome::too_many_stops;
     }
   }
@@ -121,7 +94,7 @@ double SolveSetup::delay(const Solve& solve, size_t row, const EventSchedule& sc
   }
   if (stop.when.value == kNoIndex) return 0;
   const OdeFunction& function = *dynamics_.switches.function;
-  const double before = stop.when.time - solve.group->span.blur;
+  const double before = stop.when.time - schedule.span.blur;
   const Port& port = run(switch_slopes_, function, before, states);
   const double change = *port.results[function.size() + stop.when.value];
   return change == 0 ? 0 : -change / *port.results[stop.when.slope];
@@ -135,15 +108,12 @@ void SolveSetup::drift(double time, double delay, Vector& states) {
   for (size_t e = 0; e < count; ++e) states[count + e] += delay * *port.results[e];
 }
 
-void SolveSetup::cross(const Solve& solve, size_t direction, const EventSchedule& schedule,
-                       const Breakpoint& stop, Vector& states) {
-  const size_t row = row_of(solve, direction), count = batch_.system.states;
-  const double time = stop.when.time, blur = solve.group->span.blur;
-  inputs(solve, direction);
-  const double late = row == kNoIndex ? 0 : delay(solve, row, schedule, stop, states);
-  drift(time - blur, late, states);
-  // Every amount sees the states as they were before any event of this time.
-  if (dynamics_.amounts && stop.events > 0) run(amounts_, *dynamics_.amounts, time, states);
+/// Every amount sees the states as they were before any event of this stop.
+void SolveSetup::add_amounts(const Solve& solve, size_t row, const EventSchedule& schedule,
+                             const Breakpoint& stop, Vector& states) {
+  const size_t count = batch_.system.states;
+  if (dynamics_.amounts && stop.events > 0)
+    run(amounts_, *dynamics_.amounts, stop.when.time, states);
   for (size_t k = stop.first_jump; k < stop.first_jump + stop.events; ++k) {
     const Event& event = solve.group->events[schedule.events[k]];
     const bool plain = event.formula == kNoIndex;
@@ -154,7 +124,61 @@ void SolveSetup::cross(const Solve& solve, size_t direction, const EventSchedule
         plain ? event.amount.slope(row)
               : *amounts_->results[dynamics_.amounts->size() + event.formula];
   }
-  drift(time + 3 * blur, -late, states);
+}
+
+Outcome SolveSetup::cross(const Solve& solve, size_t direction, const EventSchedule& schedule,
+                          const Breakpoint& stop, TriggerState& triggers, Vector& states) {
+  const size_t row = row_of(solve, direction);
+  const double blur = schedule.span.blur, after = stop.when.time + 3 * blur;
+  inputs(solve, direction);
+  const double late = row == kNoIndex ? 0 : delay(solve, row, schedule, stop, states);
+  drift(stop.is_later_turn ? after : stop.when.time - blur, late, states);
+  add_amounts(solve, row, schedule, stop, states);
+  Outcome outcome = Outcome::solved;
+  if (watch_) {
+    watch_->set_inputs(inputs_);
+    outcome = watch_->fire(triggers, solve.group->triggered, after, late, states);
+  }
+  drift(after, -late, states);
+  return outcome;
+}
+
+Outcome SolveSetup::arm(const Solve& solve, TriggerState& triggers, const Vector& states) {
+  watch_->set_inputs(inputs(solve, kNoIndex));
+  return watch_->arm(triggers, solve.group->span.start, states);
+}
+
+std::optional<Firing> SolveSetup::find_firing(const Solve& solve, TriggerState& triggers,
+                                              const StepPath& path) {
+  watch_->set_inputs(inputs(solve, kNoIndex));
+  return watch_->search(triggers, path);
+}
+
+Outcome SolveSetup::cross(const Solve& solve, size_t direction, const Firing& firing,
+                          TriggerState& triggers, Vector& states) {
+  watch_->set_inputs(inputs(solve, direction));
+  if (!watch_->admit(triggers, firing, states)) return Outcome::chatters;
+  const double late = direction == kNoIndex ? 0 : watch_->delay(firing, states);
+  drift(firing.clock, late, states);
+  const Outcome outcome =
+      watch_->fire(triggers, solve.group->triggered, firing.clock, late, states);
+  drift(firing.clock, -late, states);
+  return outcome;
+}
+
+double SolveSetup::speed(const Solve& solve, double time, const Vector& states) {
+  if (!tangents_) tangents_ = dynamics_.rates.port(1, true);
+  return fastest_rate(*tangents_, time, states, inputs(solve, kNoIndex));
+}
+
+Settling SolveSetup::begin_settling(const Solve& solve, const TimeSpan& span,
+                                    const Vector& states) {
+  return {tolerance_of(batch_.system.settings), span, std::span(states).first(batch_.system.states),
+          speed(solve, span.end + 3 * span.blur, states)};
+}
+
+std::optional<Outcome> SolveSetup::check(const Solve& solve, Settling& settling, Vector& states) {
+  return settling.check(states, [&] { return speed(solve, settling.next_check(), states); });
 }
 
 }  // namespace retrodict::impl

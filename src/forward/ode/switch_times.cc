@@ -14,7 +14,7 @@ class Crossings {
       : watched_(watched), port_(port), span_(span), found_(found) {}
 
   void search(double from, double to) {
-    from += span_.blur;
+    from += std::max(span_.blur, blur_between(from, from));  // more, on the way to a steady state
     to -= span_.blur;
     if (!(from < to) || full()) return;
     if (watched_.linear) return search_linear(from, to);

@@ -123,10 +123,14 @@ class SwitchFinder {
     for (const Node state : arguments.states) variations_[state].with_states = true;
   }
 
-  Switches find(const std::vector<Node>& rates) {
-    for (const Node node : ancestors(rates)) {
-      if (!node.data().arguments.empty()) visit(node);
+  Switches find(const std::vector<Node>& rates, const std::vector<Node>& conditions) {
+    const std::vector<Node> of_rates = ancestors(rates);
+    for (const Node node : of_rates) visit(node);
+    const bool on_states = switches_.on_states;  // a trigger's comparisons have exact derivatives
+    for (const Node node : ancestors(conditions)) {
+      if (!std::binary_search(of_rates.begin(), of_rates.end(), node)) visit(node);
     }
+    switches_.on_states = on_states;
     std::ranges::stable_sort(switches_.all, {}, &Switch::depth);
     if (!results_.empty()) switches_.function.emplace(arguments_, results_);
     return std::move(switches_);
@@ -134,6 +138,7 @@ class SwitchFinder {
 
  private:
   void visit(Node node) {
+    if (node.data().arguments.empty()) return;
     std::vector<Variation> parts;
     Variation whole;
     for (const Node argument : node.arguments()) {
@@ -188,8 +193,15 @@ class SwitchFinder {
 
 }  // namespace
 
-Switches find_switches(const OdeArguments& arguments, const std::vector<Node>& rates) {
-  return SwitchFinder(arguments).find(rates);
+bool Switches::come_to_an_end() const {
+  return std::ranges::all_of(all, [](const Switch& one) {
+    return one.linear && one.levels != Switch::Levels::whole_numbers;
+  });
+}
+
+Switches find_switches(const OdeArguments& arguments, const std::vector<Node>& rates,
+                       const std::vector<Node>& conditions) {
+  return SwitchFinder(arguments).find(rates, conditions);
 }
 
 }  // namespace retrodict::impl

@@ -3,6 +3,8 @@
 // The times at which a rate changes abruptly. An adaptive step could jump over a short pulse
 // without noticing it, so the solvers stop at each of them.
 
+#include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "forward/ode/function.h"
@@ -30,9 +32,14 @@ struct Switches {
   /// A rate may jump where a state passes a level, which exact derivatives would overlook.
   bool on_states = false;
   bool smooth_forcing = false;  ///< a rate depends on the time in a way that is not linear
+
+  /// Whether all of their times can be found, however late.
+  bool come_to_an_end() const;
 };
 
-Switches find_switches(const OdeArguments& arguments, const std::vector<Node>& rates);
+/// `conditions` are those of any triggers, whose switches in time are stops too.
+Switches find_switches(const OdeArguments& arguments, const std::vector<Node>& rates,
+                       const std::vector<Node>& conditions);
 
 struct SwitchTime {
   double time = 0;
@@ -43,7 +50,15 @@ struct SwitchTime {
 /// The span of a solve. Times closer than `blur` are the same time.
 struct TimeSpan {
   double start = 0, end = 0, blur = 0;
+
+  /// Its length, if it has any.
+  double scale() const { return end > start ? end - start : 1; }
 };
+
+/// What rounding may do to a time between these two.
+inline double blur_between(double from, double to) {
+  return 2e-14 * std::max(std::abs(from), std::abs(to));
+}
 
 /// Adds to `times`, which it keeps in order, those of the chosen switches. `port` has width 1 and
 /// holds the inputs. False if there are more than kMostStops.

@@ -6,6 +6,7 @@
 #include "forward/ode/jacobian.h"
 #include "forward/ode/ode.h"
 #include "forward/ode/switches.h"
+#include "forward/ode/triggers.h"
 
 namespace retrodict::impl {
 
@@ -29,32 +30,42 @@ struct Dynamics {
   JacobianBand band;
   /// For stiff solves on the lanes. A system too large for that has none, and goes to CVODES.
   std::unique_ptr<RateJacobian> jacobian;
+  std::optional<Triggers> triggers;
 };
 
 struct Event {
   Term time, amount;
   size_t element = 0;
   size_t formula = kNoIndex;  ///< a result of Dynamics::amounts, in place of `amount`
+  size_t turn = 0;
 };
 
 /// A time at which a solve begins afresh.
 struct Breakpoint {
   SwitchTime when;
-  size_t first_jump = 0, events = 0;  ///< within EventSchedule::jumps
+  size_t first_jump = 0, events = 0;  ///< within EventSchedule::events
+  size_t outputs = 0;                 ///< how many come before it
+  bool is_later_turn = false;         ///< at the time of the breakpoint before
 };
 
 struct EventSchedule {
   std::vector<Breakpoint> breakpoints;  ///< in order; the last is the end
   Indices events;                       ///< of the group, in order of time
+  TimeSpan span;                        ///< the group's; if it settles, up to its last stop
+  double longest_step = kInfinity;      ///< within that span
 };
 
 struct SolveGroup {
   size_t index = 0, dynamics = 0;
   std::vector<Term> inputs, initial;
   std::vector<Event> events;
-  TimeSpan span;
+  bool events_take_turns = false;
+  Indices triggered;  ///< the element that each condition changes
+  TimeSpan span;      ///< up to the last finite time
   Vector times;
-  double longest_step = kInfinity;
+  Indices turns;
+  double longest_step = kInfinity, fewest_steps = 0;
+  std::optional<size_t> continues;
 
   Indices moving_switches;  ///< those that depend on parameters
   std::vector<SwitchTime> fixed_switch_times;
@@ -63,6 +74,8 @@ struct SolveGroup {
   Indices directions;  ///< the rows of the model's inputs that it uses
   size_t first_output = 0;
   size_t first_sensitivity = 0;  ///< among rows that run through directions, then outputs
+
+  bool settles() const { return !times.empty() && times.back() == kInfinity; }
 };
 
 struct OdeSystem {

@@ -36,6 +36,11 @@ struct Tsitouras {
       {0, 37.50931341651104, -88.1789048947664, 47.37952196281928},
       {0, -27.896526289197286, 65.09189467479366, -34.87065786149661},
       {0, 1.5, -4, 2.5}};
+  /// That weight over x.
+  static constexpr double dense_weight(std::size_t stage, double x) {
+    const double* terms = kDense[stage];
+    return terms[0] + x * (terms[1] + x * (terms[2] + x * terms[3]));
+  }
 };
 
 /// The L-stable 4(3) Rosenbrock method RODAS of Hairer and Wanner (1996). With J the Jacobian of
@@ -62,6 +67,16 @@ struct Rodas {
       {8.083246795921522, -7.981132988064893, -31.52159432874371, 16.31930543123136,
        -6.058818238834054}};
   static constexpr double kDrifts[kStages] = {0.25, -0.1043, 0.1035, -0.0362};
+  /// At a share x of a step, a stage's weight is x (its last + (1 − x)(first row + x second row)).
+  static constexpr double kDense[2][kStages] = {
+      {10.12623508344586, -7.487995877610167, -34.80091861555747, -7.992771707568823,
+       1.025137723295662},
+      {-0.6762803392801253, 6.087714651680015, 16.43084320892478, 24.76722511418386,
+       -6.594389125716872}};
+  /// That weight over x.
+  static constexpr double dense_weight(std::size_t stage, double x) {
+    return kWeights[kStages - 1][stage] + (1 - x) * (kDense[0][stage] + x * kDense[1][stage]);
+  }
 };
 
 }  // namespace retrodict::impl

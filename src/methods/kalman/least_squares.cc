@@ -67,7 +67,8 @@ size_t LeastSquares::data_count() const {
 }
 
 bool LeastSquares::serves(const Target& target) {
-  return target.traits().gaussian_noise && target.traits().proper;
+  return target.traits().gaussian_noise && target.traits().proper &&
+         target.traits().structure.penalised.empty();
 }
 
 LeastSquares::LeastSquares(TargetPtr target, std::string_view method, const Budget& budget)
@@ -76,6 +77,12 @@ LeastSquares::LeastSquares(TargetPtr target, std::string_view method, const Budg
     throw InputError(fmt::format(
         "{} needs a likelihood with Gaussian noise, and this one is of another kind; use --method "
         "gmvi, which needs no derivatives either, or auto",
+        method));
+  }
+  if (!target_->traits().structure.penalised.empty()) {
+    throw InputError(fmt::format(
+        "{} needs a prior that maps onto a standard normal, so it cannot take a [penalty]; use "
+        "--method auto, laplace or vi",
         method));
   }
   if (!target_->traits().proper) {

@@ -89,10 +89,23 @@ Ends move_to_ends(const Target& objective, Mode& mode) {
   return ends;
 }
 
+/// The share of a spread by which to take differences.
+double difference_share(const Target& objective) {
+  return objective.traits().exact_gradient ? 3e-4 : 0.05;
+}
+
+/// For each coordinate. On a limit the spread is boundless, so the prior's caps it.
+Vector coordinate_steps(const Target& objective, const Mode& mode) {
+  Vector steps = objective.traits().scale;
+  for (size_t i = 0; i < steps.size(); ++i)
+    steps[i] = difference_share(objective) * std::min(steps[i], mode.covariance.conditional_sd(i));
+  return steps;
+}
+
 /// For each parameter, a small share of its spread with the others held.
 Vector difference_steps(const Target& objective, const Mode& mode, const Vector& values) {
   const size_t size = values.size();
-  const double share = objective.traits().exact_gradient ? 3e-4 : 0.05;
+  const double share = difference_share(objective);
   Matrix nudged = Matrix::repeat(mode.point, size);
   for (size_t i = 0; i < size; ++i) nudged(i, i) += share * mode.covariance.conditional_sd(i);
   Vector steps = diagonal(objective.to_parameters(nudged).points) - values;
@@ -232,9 +245,15 @@ class Optimiser {
     if (!mode.point.empty()) found.ends = move_to_ends(*objective_, mode);
     Vector values = parameters_at(*objective_, mode.point);
     const Evaluation here = objective_->evaluate(Matrix::repeat(mode.point));
-    found.uncertainty =
-        uncertainty_at(*own_, values, found.ends.free, difference_steps(*objective_, mode, values));
     const TargetTraits& traits = objective_->traits();
+    const bool on_joint_limit = std::ranges::any_of(found.ends.bounded, [&](size_t i) {
+      return std::ranges::binary_search(traits.structure.constrained, i);
+    });
+    found.uncertainty = on_joint_limit
+                            ? uncertainty_by_coordinates(*objective_, mode.point, found.ends.free,
+                                                         coordinate_steps(*objective_, mode))
+                            : uncertainty_at(*own_, values, found.ends.free,
+                                             difference_steps(*objective_, mode, values));
     const Vector centre = parameters_at(*objective_, traits.centre);
     for (size_t i : found.ends.bounded) {
       for (double bound : {traits.lower[i], traits.upper[i]}) {
@@ -260,7 +279,8 @@ class Optimiser {
 
   void judge(const Examined& best) {
     for (size_t i : best.ends.bounded) {
-      add(note("optimum-at-bound", {{"name", names()[i]}, {"value", best.optimum.values[i]}}));
+      add(note("optimum-at-bound", {{"name", names()[i]}, {"value", best.optimum.values[i]}},
+               std::isnan(best.optimum.errors[i]) ? "" : "joint"));
     }
     for (size_t i : best.ends.unbounded) {
       add(flag("no-optimum", {{"name", names()[i]}}, "unbounded"));

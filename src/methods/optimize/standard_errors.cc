@@ -107,6 +107,23 @@ Matrix split_axes(const ScaledCurvature& curvature, std::vector<Vector>& level) 
   return axes;
 }
 
+/// From the axes and the level directions.
+void set_errors(Uncertainty& result, const Indices& free) {
+  const size_t size = result.errors.size();
+  result.covariance = transpose(result.axes) * result.axes;
+  for (size_t i : free) {
+    const auto moves = [&](const Vector& direction) { return direction[i] != 0; };
+    if (std::ranges::none_of(result.level_directions, moves)) {
+      result.errors[i] = std::sqrt(result.covariance(i, i));
+    }
+  }
+  for (size_t r = 0; r < size; ++r) {
+    for (size_t c = 0; c < size; ++c) {
+      if (std::isnan(result.errors[r] + result.errors[c])) result.covariance(r, c) = kNaN;
+    }
+  }
+}
+
 }  // namespace
 
 Uncertainty uncertainty_at(const Target& own, const Vector& values, const Indices& free,
@@ -136,18 +153,45 @@ Uncertainty uncertainty_at(const Target& own, const Vector& values, const Indice
   }
   for (const Vector& direction : level) result.level_directions.push_back(unscaled(direction));
 
-  result.covariance = transpose(result.axes) * result.axes;
-  for (size_t i : free) {
-    const auto moves = [&](const Vector& direction) { return direction[i] != 0; };
-    if (std::ranges::none_of(result.level_directions, moves)) {
-      result.errors[i] = std::sqrt(result.covariance(i, i));
-    }
-  }
+  set_errors(result, free);
+  return result;
+}
+
+Uncertainty uncertainty_by_coordinates(const Target& objective, const Vector& point, Indices free,
+                                       const Vector& steps) {
+  constexpr double kNoRoom = 1e-9;  // of a parameter's range
+  constexpr double kNoPart = 1e-6;  // of a direction's length
+  const TargetTraits& traits = objective.traits();
+  const size_t size = point.size();
+  const auto at = [&](double side) {
+    return objective.to_parameters(shifted(side * Matrix::diagonal(steps), point)).points;
+  };
+  Matrix slopes = at(1) - at(-1);
   for (size_t r = 0; r < size; ++r) {
-    for (size_t c = 0; c < size; ++c) {
-      if (std::isnan(result.errors[r] + result.errors[c])) result.covariance(r, c) = kNaN;
-    }
+    for (size_t c = 0; c < size; ++c) slopes(r, c) /= 2 * steps[c];
   }
+  // Where earlier elements have taken all of a simplex, a later coordinate moves nothing.
+  std::erase_if(free, [&](size_t i) {
+    const double range = traits.upper[i] - traits.lower[i];
+    return std::ranges::binary_search(traits.structure.constrained, i) && std::isfinite(range) &&
+           std::abs(slopes(i, i)) < kNoRoom * range;
+  });
+  Uncertainty result = uncertainty_at(objective, point, free, steps);
+  if (result.covariance.empty()) return result;
+  result.axes = result.axes * transpose(slopes);
+  for (Vector& direction : result.level_directions) {
+    direction = slopes * direction;
+    const double least = kNoPart * norm(direction);
+    std::ranges::replace_if(direction, [&](double x) { return std::abs(x) < least; }, 0.0);
+  }
+  Indices moved = traits.structure.constrained;
+  std::erase_if(moved, [&](size_t i) {
+    const double room = kNoRoom * std::min(traits.upper[i] - traits.lower[i], 1.0);
+    return !std::ranges::binary_search(free, i) && norm(result.axes.column(i)) < room;
+  });
+  append(moved, free);
+  result.errors.assign(size, kNaN);
+  set_errors(result, moved);
   return result;
 }
 

@@ -21,6 +21,11 @@ struct Uncertainty {
 Uncertainty uncertainty_at(const Target& own, const Vector& values, const Indices& free,
                            const Vector& steps);
 
+/// The same from `objective`, whose coordinates are not the parameters, by the delta method. It can
+/// hold a limit that several parameters share, as where the last element of a simplex is 0.
+Uncertainty uncertainty_by_coordinates(const Target& objective, const Vector& point, Indices free,
+                                       const Vector& steps);
+
 /// What a level direction leaves undetermined.
 Diagnostic not_identified_note(const Vector& direction, const Vector& values,
                                const std::vector<std::string>& names);

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
-#include "distributions/families.h"
-#include "problem/language/indexing.h"
+#include "problem/language/call_arguments.h"
+#include "problem/language/vector_laws.h"
 
 namespace retrodict::impl {
 namespace {
@@ -18,17 +17,8 @@ const Family* find_family(const std::string& name) {
     const auto found = std::ranges::find(*families, name, &Family::name);
     if (found != families->end()) return &*found;
   }
-  return nullptr;
-}
-
-/// What a value out of the range should have been; empty if it is within.
-std::string_view range_missed(double x, Range range) {
-  if (!std::isfinite(x)) return "a finite number";
-  if (range == Range::positive && x <= 0) return "positive";
-  if (range == Range::non_negative && x < 0) return "positive or zero";
-  if (range == Range::probability && (x < 0 || x > 1)) return "from 0 to 1";
-  if (range == Range::count && (x < 0 || x != std::floor(x))) return "a whole number, 0 or more";
-  return "";
+  const VectorLaw* law = find_vector_law(name);
+  return law != nullptr ? &law->signature : nullptr;
 }
 
 /// 1 where a value that depends on parameters is within the range.
@@ -38,26 +28,8 @@ Node within(Node x, Range range) {
   return less_equal(0, range == Range::probability ? x * (1 - x) : x);
 }
 
-/// `q05` is 0.05 and `q2_5` is 0.025; NaN for any other keyword.
-double quantile_level(std::string keyword) {
-  if (keyword.size() < 2 || keyword[0] != 'q') return kNaN;
-  std::ranges::replace(keyword, '_', '.');
-  double percent = 0;
-  const char* end = keyword.data() + keyword.size();
-  const bool read =
-      std::from_chars(keyword.data() + 1, end, percent, std::chars_format::fixed).ptr == end;
-  return read && percent > 0 && percent < 100 ? percent / 100 : kNaN;
-}
-
-std::string form_of(const Family& family) {
-  std::vector<std::string> names;
-  names.reserve(family.arguments.size());
-  for (const Family::Argument& rule : family.arguments) names.push_back(rule.name);
-  return fmt::format("the form is {}({})", family.name, fmt::join(names, ", "));
-}
-
-bool always(Node test) {
-  return !test.is_constant() || std::ranges::count(test.values(), 1.0) == std::ssize(test.values());
+bool is_bound(const Expression& operand) {
+  return operand.joint == "lower" || operand.joint == "upper";
 }
 
 Distribution custom_distribution(const CustomDistribution& custom, Graph& graph) {
@@ -83,106 +55,26 @@ Distribution custom_distribution(const CustomDistribution& custom, Graph& graph)
           .centre = node_function(custom.quantile)(graph.constant(0.5))};
 }
 
-class CallReader {
+class CallReader : private CallArguments {
  public:
-  CallReader(Scope& scope, const Subject& subject) : scope_(scope), subject_(subject) {}
+  using CallArguments::CallArguments;
 
   DistributionCall read(const Expression& call) {
     Distribution distribution = distribution_of(call, false);
-    return {std::move(distribution), form_};
+    return {std::move(distribution), form};
   }
 
  private:
-  /// A call's arguments, sorted by kind.
-  struct Parts {
-    std::vector<const Expression*> positional;
-    std::vector<std::pair<double, const Expression*>> quantiles;
-    const Expression *lower = nullptr, *upper = nullptr;
-  };
-
-  [[noreturn]] void refuse(const SourceLocation& place, std::string_view message) const {
-    place.fail(fmt::format("the {} of '{}': {}", subject_.is_prior ? "prior" : "likelihood",
-                           subject_.name, message));
-  }
-
-  Parts sort_arguments(const Expression& call, const Family* family) const {
-    std::vector<std::string> names;
-    if (family != nullptr) {
-      for (const Family::Argument& argument : family->arguments) names.push_back(argument.name);
-    }
-    Parts parts;
-    for (const Expression& operand : call.operands) {
-      const std::string& keyword = operand.joint;
-      const size_t named = std::ranges::find(names, keyword) - names.begin();
-      const Expression** slot = keyword == "lower"   ? &parts.lower
-                                : keyword == "upper" ? &parts.upper
-                                                     : nullptr;
-      if (keyword.empty()) {
-        slot = &parts.positional.emplace_back();
-      } else if (named < names.size() && (slot == nullptr || parts.positional.size() <= named ||
-                                          !parts.positional[named])) {
-        parts.positional.resize(std::max(parts.positional.size(), named + 1));
-        slot = &parts.positional[named];
-      } else if (!std::isnan(quantile_level(keyword))) {
-        slot = &parts.quantiles.emplace_back(quantile_level(keyword), nullptr).second;
-      }
-      if (slot == nullptr) {
-        // The nearest argument may mean something else, as `shape` does to `scale`.
-        std::string hint = suggestion(keyword, {"lower", "upper"});
-        if (hint.empty() && family != nullptr) hint = "; " + form_of(*family);
-        refuse(operand.joint_place(),
-               fmt::format("{} has no argument '{}'{}", call.word, keyword, hint));
-      }
-      if (std::exchange(*slot, &operand) != nullptr) {
-        refuse(operand.joint_place(), fmt::format("'{}' is given twice", keyword));
-      }
-    }
-    return parts;
-  }
-
-  /// An element-wise argument, without the elements whose observations are missing.
-  Node argument(const Expression& expression) {
-    const Operand value = scope_.evaluate(expression);
-    const Node node = value.numbers(expression.place);
-    if (subject_.size && node.size() != 1 && node.size() != *subject_.size) {
-      refuse(expression.place, fmt::format("the lengths differ: '{}' has length {}, but this is {}",
-                                           subject_.name, *subject_.size, value.describe()));
-    }
-    form_ = spread_together({form_, value}, expression.place);
-    refuse_other_order(scope_.names().sources, form_, form_, expression.place);
-    if (node.is_constant() && subject_.is_prior) refuse_gaps(value);
-    return subject_.kept != nullptr && node.size() > 1 ? gather(node, *subject_.kept) : node;
-  }
-
-  void check_range(Node node, const Family::Argument& rule, const SourceLocation& place) const {
-    for (size_t i = 0; subject_.checks_ranges && node.is_constant() && i < node.size(); ++i) {
-      const std::string_view wanted = range_missed(node.values()[i], rule.range);
-      if (wanted.empty()) continue;
-      const size_t row = subject_.kept != nullptr && node.size() > 1 ? (*subject_.kept)[i] : i;
-      for (const Datum* datum : form_.uses) {
-        const Vector& numbers = datum->column.numbers;
-        if (row < numbers.size() && std::isnan(numbers[row]))
-          datum->fail_at(row, "the value is missing");
-        if (row < numbers.size() && std::isinf(numbers[row]) && !std::isfinite(node.values()[i]))
-          datum->fail_at(row,
-                         fmt::format("the value is infinite, but '{}' must be finite", rule.name));
-      }
-      refuse(place,
-             fmt::format("'{}' must be {}, but it is {}{}", rule.name, wanted, node.values()[i],
-                         node.size() > 1 ? fmt::format(" in element {}", row + 1) : ""));
-    }
-  }
-
   /// An infinite bound is no bound.
   Node bound(const Expression* expression, double open) {
     if (expression == nullptr) return {};
     const Node node = argument(*expression);
     if (node.is_constant() && always(equal(node, open))) return {};
-    if (subject_.is_prior) check_range(node, {expression->joint}, expression->place);
+    if (subject.is_prior) check_range(node, {expression->joint}, expression->place);
     return node;
   }
 
-  std::vector<Node> from_quantiles(const Expression& call, const Family& family, Parts parts) {
+  std::vector<Node> from_quantiles(const Expression& call, const Family& family, CallParts parts) {
     if (family.from_quantiles == nullptr || parts.quantiles.size() != 2 ||
         !parts.positional.empty()) {
       refuse(call.place, "two quantiles stand for all the arguments of a two-argument family");
@@ -205,26 +97,23 @@ class CallReader {
     return arguments;
   }
 
-  Distribution of_family(const Expression& call, const Family& family, const Parts& parts) {
+  Distribution of_family(const Expression& call, const Family& family, const CallParts& parts) {
     if (!parts.quantiles.empty()) return family.make(from_quantiles(call, family, parts));
-    if (parts.positional.size() != family.arguments.size() ||
-        std::ranges::count(parts.positional, nullptr) > 0) {
-      refuse(call.place, form_of(family));
-    }
+    require_all(call, family, parts);
     std::vector<Node> arguments;
     for (const Expression* expression : parts.positional) {
       const Family::Argument& rule = family.arguments[arguments.size()];
       check_range(arguments.emplace_back(argument(*expression)), rule, expression->place);
       if (rule.range == Range::probability)
-        arguments.back() = scope_.states.at_most_one(arguments.back());
+        arguments.back() = scope.states.at_most_one(arguments.back());
       if (rule.range != Range::real)
-        arguments.back() = scope_.states.at_least_zero(arguments.back());
+        arguments.back() = scope.states.at_least_zero(arguments.back());
       valid_ = valid_ * within(arguments.back(), rule.range);
     }
     return family.make(arguments);
   }
 
-  Distribution of_mixture(const Expression& call, const Parts& parts) {
+  Distribution of_mixture(const Expression& call, const CallParts& parts) {
     if (parts.positional.empty() || parts.positional.size() % 2 != 0) {
       refuse(call.place, "the form is mixture(weight, distribution, weight, distribution, …)");
     }
@@ -239,68 +128,59 @@ class CallReader {
         refuse(call.place, "a mixture cannot join counts and continuous values");
       }
     }
-    if (subject_.checks_ranges && !always(less(0, add_terms(weights)))) {
+    if (subject.checks_ranges && !always(less(0, add_terms(weights)))) {
       refuse(call.place, "the weights cannot all be 0");
     }
     return mixture(weights, components);
   }
 
-  Distribution of_multi_normal(const Expression& call, const Parts& parts) {
-    if (parts.positional.size() != 2)
-      refuse(call.place, "the form is multi_normal(mean, covariance)");
-    const SourceLocation& place = parts.positional[1]->place;
-    const Operand covariance = scope_.evaluate(*parts.positional[1]);
-    Node matrix = covariance.numbers(place);
-    size_t size = covariance.shape.empty() ? 1 : covariance.shape[0];
-    if (matrix.size() != size * size || size != subject_.size.value_or(size)) {
-      refuse(place, fmt::format("the covariance must be a square matrix of size {}, not {}",
-                                subject_.size.value_or(size), covariance.describe()));
+  Distribution of_zero_inflated(const Expression& call, const CallParts& parts) {
+    if (parts.positional.size() != 2 ||
+        (std::ranges::count(distribution_names(), parts.positional[0]->word) > 0 &&
+         parts.positional[0]->kind == Expression::Kind::call))
+      refuse(call.place, "the form is zero_inflated(p, distribution)");
+    const Node p = argument(*parts.positional[0]);
+    check_range(p, {"p", Range::probability}, parts.positional[0]->place);
+    valid_ = valid_ * within(p, Range::probability);
+    const Distribution base = distribution_of(*parts.positional[1], true);
+    if (!base.discrete) {
+      refuse(parts.positional[1]->place,
+             "zero_inflated takes a distribution of counts, such as poisson(mean)");
     }
-    form_.shape = {size};
-    const Node mean = argument(*parts.positional[0]);
-    if (const Indices* kept = subject_.kept) {
-      Indices cells;
-      for (const size_t row : *kept) {
-        for (const size_t col : *kept) cells.push_back(row * size + col);
-      }
-      matrix = gather(matrix, cells);
-      size = kept->size();
-    }
-    check_range(mean, {"mean"}, parts.positional[0]->place);
-    check_range(matrix, {"covariance"}, place);
-    if (matrix.is_constant()) {
-      const Node sd = sqrt(abs(diagonal(matrix, size)));
-      if (!always(less_equal(abs(matrix - transpose(matrix, size, size)),
-                             1e-6 * matmul(sd, sd, size, 1, size)))) {
-        refuse(place, "the covariance must be symmetric");
-      }
-    }
-    Distribution result = multi_normal(mean, matrix, size);
-    if (!always(less(0, diagonal(result.factor, size))))
-      refuse(place, "the covariance must be positive definite");
-    return result;
+    return zero_inflated(p, base);
   }
 
-  Distribution unbounded(const Expression& call, const Family* family, const Parts& parts) {
-    if (family != nullptr) return of_family(call, *family, parts);
+  Distribution unbounded(const Expression& call, const Family* family, const CallParts& parts) {
+    if (family != nullptr && family->make != nullptr) return of_family(call, *family, parts);
     if (!parts.quantiles.empty())
       refuse(call.place, fmt::format("{} takes no quantiles", call.word));
+    if (const VectorLaw* law = find_vector_law(call.word)) {
+      require_all(call, law->signature, parts);
+      return law->read(*this, call, parts.positional);
+    }
     if (call.word == "mixture") return of_mixture(call, parts);
-    if (call.word == "multi_normal") return of_multi_normal(call, parts);
+    if (call.word == "zero_inflated") return of_zero_inflated(call, parts);
     if (call.word == "censored") {
-      if (subject_.is_prior)
+      if (subject.is_prior)
         refuse(call.place, "censored is for observations; truncate with lower= or upper=");
       if (parts.positional.size() != 1 || (parts.lower == nullptr && parts.upper == nullptr)) {
         refuse(call.place, "the form is censored(distribution, lower=…, upper=…)");
       }
       return distribution_of(*parts.positional[0], true);
     }
-    if (!parts.positional.empty())
-      refuse(call.place, fmt::format("{} takes only lower= and upper=", call.word));
-    if (call.word != "flat")
-      return custom_distribution(subject_.custom->at(call.word), scope_.graph());
-    if (!subject_.is_prior) refuse(call.place, "flat is for priors");
+    require_bounds_alone(call, parts);
+    if (!subject.is_prior) refuse(call.place, "flat is for priors");
     return flat({}, {});
+  }
+
+  void require_bounds_alone(const Expression& call, const CallParts& parts) const {
+    if (!parts.positional.empty() || !parts.quantiles.empty())
+      refuse(call.place, fmt::format("{} takes only lower= and upper=", call.word));
+  }
+
+  Distribution of_custom(const Expression& call, const CallParts& parts) const {
+    require_bounds_alone(call, parts);
+    return custom_distribution(subject.custom->at(call.word), scope.graph());
   }
 
   Distribution distribution_of(const Expression& call, bool inner) {
@@ -308,22 +188,27 @@ class CallReader {
       refuse(call.place, "this must be a distribution, such as normal(0, 1)");
     }
     if (std::ranges::count(distribution_names(), call.word) == 0 &&
-        !subject_.custom->contains(call.word)) {
+        !subject.custom->contains(call.word)) {
       refuse(call.place, fmt::format("unknown distribution '{}'{}", call.word,
                                      suggestion(call.word == "gaussian" ? "Normal" : call.word,
                                                 distribution_names())));
     }
-    const Family* family = find_family(call.word);
-    const Parts parts = sort_arguments(call, family);
-    Distribution result = unbounded(call, family, parts);
-    if (result.discrete && subject_.is_prior) {
+    // The user's own takes no arguments by position, which tells it from one of the same name here.
+    const bool custom = subject.custom->contains(call.word) &&
+                        (std::ranges::count(distribution_names(), call.word) == 0 ||
+                         (call.word != "flat" && !call.word.ends_with("uniform") &&
+                          std::ranges::all_of(call.operands, is_bound)));
+    const Family* family = custom ? nullptr : find_family(call.word);
+    const CallParts parts = sort(call, family);
+    Distribution result = custom ? of_custom(call, parts) : unbounded(call, family, parts);
+    if (result.discrete && subject.is_prior) {
       refuse(call.place,
              fmt::format("{} is for observations; parameters are continuous", call.word));
     }
     const Node lower = bound(parts.lower, -kInfinity);
     const Node upper = bound(parts.upper, kInfinity);
     if (call.word == "censored") {
-      if (lower && upper && subject_.checks_ranges && !always(less(lower, upper))) {
+      if (lower && upper && subject.checks_ranges && !always(less(lower, upper))) {
         refuse(call.place, "the lower limit must be below the upper");
       }
       result = censored(result, lower, upper, valid_);
@@ -335,7 +220,7 @@ class CallReader {
       }
       result = truncated(result, lower, upper);
     }
-    if (result.lower && result.upper && !result.discrete && subject_.checks_ranges &&
+    if (result.lower && result.upper && !result.discrete && subject.checks_ranges &&
         !always(less(result.lower, result.upper))) {
       refuse(call.place, "its range is empty: the lower bound must be below the upper");
     }
@@ -348,10 +233,7 @@ class CallReader {
     return result;
   }
 
-  Scope& scope_;
-  const Subject& subject_;
-  Operand form_;
-  Node valid_ = scope_.graph().constant(1);  ///< where the arguments so far are in range
+  Node valid_ = scope.graph().constant(1);  ///< where the arguments so far are in range
 };
 
 }  // namespace
@@ -367,7 +249,8 @@ const std::vector<std::string>& distribution_names() {
     for (const auto* families : {&continuous_families(), &count_families()}) {
       for (const Family& family : *families) names.push_back(family.name);
     }
-    names.insert(names.end(), {"multi_normal", "mixture", "censored", "flat"});
+    names.insert(names.end(), {"mixture", "zero_inflated", "censored", "flat"});
+    for (const VectorLaw& law : vector_laws()) names.push_back(law.signature.name);
     return names;
   }();
   return kNames;

@@ -15,6 +15,13 @@ struct Subject {
   const Indices* kept = nullptr;  ///< where some of its elements are missing: the others
   bool checks_ranges = true;      ///< of constant arguments
   const std::map<std::string, CustomDistribution>* custom = nullptr;
+  // As a parameter is declared; 0 and null for what is not given.
+  size_t rows = 0;   ///< `rows`, or the number of groups
+  size_t width = 0;  ///< `size`
+  Labels groups;     ///< `by`
+
+  /// With `by` alone, a scalar distribution gives a vector.
+  bool is_matrix() const { return rows > 0 && (width > 0 || !groups); }
 };
 
 struct DistributionCall {

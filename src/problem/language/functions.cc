@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "distributions/bessel.h"
 #include "distributions/special.h"
 
 namespace retrodict::impl {
@@ -34,14 +35,9 @@ Function operation(std::string name, Op op, size_t count = 1) {
   return elementwise(std::move(name), count, [op](const Nodes& x) { return apply(op, x); });
 }
 
-Node whole_of(const Operand& value, const SourceLocation& place) {
-  if (value.column_per_row)
-    place.fail(
-        "outside a rate, a vector state can only be indexed, summed, averaged or multiplied by @");
-  refuse_gaps(value);
-  if (value.on_new_rows)
-    place.fail("this mixes the rows of the data, so it has no value at new inputs");
-  return value.numbers(place);
+template <Bessel Kind>
+Function bessel_function(std::string name) {
+  return elementwise(std::move(name), 2, [](const Nodes& x) { return bessel(Kind, x[0], x[1]); });
 }
 
 /// Of one vector's elements, or else element by element among the arguments.
@@ -55,58 +51,18 @@ Function extreme(std::string name, Op op) {
                 return result;
               });
             }
-            Node x = whole_of(arguments[0], place);
-            while (x.size() > 1) {
-              const size_t half = (x.size() + 1) / 2;
-              x = apply(op, {slice(x, 0, half), slice(x, x.size() - half, half)});
-            }
-            return Operand{x};
+            return Operand{fold_elements(op, whole_of(arguments[0], place))};
           }};
 }
 
-/// A vector state is summed at each row of the data, as it is at each moment in a rate.
-Operand summed(const Operand& x, bool averaged, const SourceLocation& place) {
-  const size_t count = x.column_per_row ? x.shape[0] : x.size();
-  const double divisor = averaged ? static_cast<double>(count) : 1;
-  if (!x.column_per_row) return {sum(whole_of(x, place)) / divisor};
-  Graph& graph = x.node.graph();
-  return combine("@", {graph.constant(Vector(count, 1 / divisor)), {count}}, x, place, graph);
+/// The value at the last knot that is not beyond x; before them all, the first.
+Node step_between(Node x, Node knots, Node values) {
+  if (knots.size() == 1) return values + 0 * x;
+  const Node at = locate(x, knots);
+  return select(less(x, gather(knots, at + 1)), gather(values, at), gather(values, at + 1));
 }
 
-Operand running_sum(const Arguments& x, const SourceLocation& place) {
-  if (x[0].shape.size() > 1) place.fail("cumsum takes a vector, not a matrix");
-  return {.node = cumsum(whole_of(x[0], place)),
-          .shape = x[0].shape,
-          .labels = x[0].labels,
-          .uses = x[0].uses,
-          .labels_carried = x[0].labels_carried};
-}
-
-Operand diag(const Arguments& x, const SourceLocation& place) {
-  const Node node = whole_of(x[0], place);
-  const Indices& shape = x[0].shape;
-  if (shape.size() < 2) {
-    check_size(std::pow(node.size(), 2), place);
-    Operand matrix{diagonal_matrix(node), {node.size(), node.size()}};
-    matrix.carry_labels(x[0].labels, x[0].labels);
-    return matrix;
-  }
-  if (shape[0] != shape[1]) place.fail(fmt::format("diag cannot take {}", x[0].describe()));
-  Operand entries{diagonal(node, shape[0]), {shape[0]}};
-  if (same_labels(x[0].labels, x[0].column_labels)) entries.carry_labels(x[0].labels);
-  return entries;
-}
-
-Operand transposed(const Arguments& x, const SourceLocation& place) {
-  const Node node = x[0].numbers(place);
-  if (x[0].shape.size() < 2) return x[0];
-  const Indices& shape = x[0].shape;
-  Operand result{
-      transpose(node, shape[0], shape[1]), {shape[1], shape[0]}, {}, x[0].uses, x[0].on_new_rows};
-  result.carry_labels(x[0].column_labels, x[0].labels);
-  return result;
-}
-
+template <Node (*Between)(Node x, Node knots, Node values)>
 Operand interp(const Arguments& x, const SourceLocation& place) {
   const Node knots = whole_of(x[1], place);
   const Node values = whole_of(x[2], place);
@@ -121,7 +77,7 @@ Operand interp(const Arguments& x, const SourceLocation& place) {
     std::ranges::stable_sort(order, {}, [&](size_t i) { return knots.values()[i]; });
   }
   return element_by_element({x[0]}, place, [&](const Nodes& at) {
-    return interpolate(at[0], gather(knots, order), gather(values, order));
+    return Between(at[0], gather(knots, order), gather(values, order));
   });
 }
 
@@ -169,10 +125,28 @@ Node matern52(Node squared) {
 
 }  // namespace
 
-bool Function::takes_whole(size_t argument, size_t count) const {
-  if (name == "interp") return argument > 0;
-  return count == 1 && (name == "sum" || name == "mean" || name == "min" || name == "max");
+Node whole_of(const Operand& value, const SourceLocation& place) {
+  if (value.column_per_row)
+    place.fail(
+        "outside its own equations, a vector state takes only an index, sum, mean, softmax or @");
+  refuse_gaps(value);
+  if (value.on_new_rows)
+    place.fail("this mixes the rows of the data, so it has no value at new inputs");
+  return value.numbers(place);
 }
+
+bool Function::takes_whole(size_t argument, size_t count) const {
+  if (interpolates()) return argument > 0;
+  return count == 1 && (name == "sum" || name == "mean" || name == "sd" || name == "min" ||
+                        name == "max" || name == "logsumexp");
+}
+
+bool Function::mixes_rows(size_t count) const {
+  return takes_whole(0, count) || name == "cumsum" || name == "diff" || name == "softmax" ||
+         name == "sum_by";
+}
+
+bool Function::interpolates() const { return name == "interp" || name == "interp_step"; }
 
 bool Function::needs_sign() const { return name == "log" || name == "log10" || name == "sqrt"; }
 
@@ -186,19 +160,24 @@ const std::vector<Function>& functions() {
         elementwise("logaddexp", 2, [](const Nodes& x) { return log_add_exp(x[0], x[1]); }),
         extreme("min", Op::min),
         extreme("max", Op::max),
-        {"sum", 1, 1,
-         [](const Arguments& x, const SourceLocation& place) {
-           return summed(x[0], false, place);
-         }},
-        {"mean", 1, 1,
-         [](const Arguments& x, const SourceLocation& place) { return summed(x[0], true, place); }},
-        {"cumsum", 1, 1, running_sum},
-        {"diag", 1, 1, diag},
-        {"transpose", 1, 1, transposed},
-        {"interp", 3, 3, interp},
+        elementwise("logit", 1, [](const Nodes& x) { return log(x[0]) - log1p(-x[0]); }),
+        elementwise("exp1", 1,
+                    [](const Nodes& x) {
+                      return select(less(x[0], 0), x[0].graph().constant(kNaN),
+                                    -exponential_integral(-x[0]));
+                    }),
+        elementwise("expi", 1, [](const Nodes& x) { return exponential_integral(x[0]); }),
+        bessel_function<Bessel::j>("besselj"),
+        bessel_function<Bessel::y>("bessely"),
+        bessel_function<Bessel::i>("besseli"),
+        bessel_function<Bessel::k>("besselk"),
+        operation("is_missing", Op::is_nan),
+        {"interp", 3, 3, interp<interpolate>},
+        {"interp_step", 3, 3, interp<step_between>},
         covariance("rbf", rbf),
         covariance("matern32", matern32),
         covariance("matern52", matern52)};
+    append(all, array_functions());
     for (int code = static_cast<int>(Op::abs); code <= static_cast<int>(Op::erfc); ++code) {
       all.push_back(operation(std::string(op_name(static_cast<Op>(code))), static_cast<Op>(code)));
     }

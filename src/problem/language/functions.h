@@ -13,10 +13,18 @@ struct Function {
 
   /// Whether that argument is taken as a whole, and so keeps the data's rows in a prediction.
   bool takes_whole(size_t argument, size_t count) const;
+  /// Whether it makes its result from many rows of its first argument.
+  bool mixes_rows(size_t count) const;
+  bool interpolates() const;
   /// Whether it has no value for a negative argument.
   bool needs_sign() const;
 };
 
 const std::vector<Function>& functions();
+
+/// The node, for an operation that mixes its elements.
+Node whole_of(const Operand& value, const SourceLocation& place);
+/// Those that sum, build and rearrange vectors and matrices.
+std::vector<Function> array_functions();
 
 }  // namespace retrodict::impl

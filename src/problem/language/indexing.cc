@@ -166,7 +166,8 @@ void refuse_other_order(const Sources& sources, const Operand& grouped, const Op
       if ((*own)[row] == labels[row] || !known.contains((*own)[row])) continue;
       fault = fmt::format(
           "the group '{0}' would meet row {1} of '{2}', where '{3}' is '{4}'; declare the "
-          "parameter with by = \"{3}\", so that its groups come in that table's order",
+          "parameter with by = \"{3}\", so that its groups come in that table's order, "
+          "or index the groups by [{3}]",
           labels[row], row + 1, rows.uses[0]->name, key.name, (*own)[row]);
     }
   }
@@ -178,7 +179,9 @@ Operand pick_elements(const Operand& from, const std::vector<Operand>& indices,
   const Node source = from.numbers(place);
   Graph& graph = source.graph();
   if (indices.empty() || indices.size() > std::max<size_t>(1, from.shape.size())) {
-    place.fail(fmt::format("{} cannot take {} indices", from.describe(), indices.size()));
+    const bool by_group = from.labels && !from.labels_carried && from.shape.size() == 1;
+    place.fail(fmt::format("{} cannot take {} indices{}", from.describe(), indices.size(),
+                           by_group ? "; for a row in each group, give 'size' beside 'by'" : ""));
   }
   Operand result;
   for (const Operand& index : indices) {

@@ -7,26 +7,16 @@
 #include <numbers>
 
 #include "core/limits.h"
+#include "core/on_exit.h"
 #include "problem/language/distribution_call.h"
 #include "problem/language/functions.h"
 #include "problem/language/indexing.h"
+#include "problem/language/local_scopes.h"
 
 namespace retrodict::impl {
 namespace {
 
 using Kind = Expression::Kind;
-
-template <class Action>
-class OnExit {
- public:
-  explicit OnExit(Action action) : action_(action) {}
-  ~OnExit() { action_(); }
-  OnExit(const OnExit&) = delete;
-  OnExit& operator=(const OnExit&) = delete;
-
- private:
-  Action action_;
-};
 
 [[noreturn]] void refuse_name(const Names& names, const std::string& name,
                               const SourceLocation& place) {
@@ -38,6 +28,8 @@ class OnExit {
       throw AbsentName(error.what());
     }
   }
+  if (names.of_recurrence.contains(name))
+    place.fail(fmt::format("the recurrence's state '{}' has no value here", name));
   std::vector<std::string> known = names.others;
   for (const auto& [formula, _] : names.formulas) known.push_back(formula);
   for (const Datum& datum : names.sources.all()) known.push_back(datum.name);
@@ -47,7 +39,7 @@ class OnExit {
                   hint.empty() ? "; if it is a parameter, give it a prior in [prior]" : hint));
 }
 
-const Function& find_function(const Expression& call) {
+const Function& find_function(const Names& names, const Expression& call) {
   const auto found = std::ranges::find(functions(), call.word, &Function::name);
   if (found != functions().end()) return *found;
   if (std::ranges::count(distribution_names(), call.word) > 0) {
@@ -56,10 +48,35 @@ const Function& find_function(const Expression& call) {
                     "likelihood",
                     call.word));
   }
-  std::vector<std::string> known;
+  std::vector<std::string> known{"root", "integral"};
+  for (const auto& [name, _] : names.functions) known.push_back(name);
   for (const Function& function : functions()) known.push_back(function.name);
   call.place.fail(fmt::format("unknown function '{}'{}", call.word,
                               suggestion(call.word == "ln" ? "log_" : call.word, known)));
+}
+
+void check_arguments(const Expression& call, size_t least, size_t most) {
+  const size_t count = call.operands.size();
+  if (count < least || count > most) {
+    call.place.fail(fmt::format("{} takes {} argument{}, not {}", call.word, least,
+                                most > least ? " or more"
+                                : least != 1 ? "s"
+                                             : "",
+                                count));
+  }
+  for (const Expression& operand : call.operands) {
+    if (!operand.joint.empty())
+      operand.joint_place().fail(fmt::format("{} takes no named arguments", call.word));
+  }
+}
+
+void refuse_time_against_itself(Node time, const Operand& left, const Expression& written,
+                                const Operand& right) {
+  if (!time || left.node != time || right.node != time || written.joint.find_first_of("<=>-") != 0)
+    return;
+  written.joint_place().fail(
+      "inside a rate, the column of times is the running time, as t is; for the times of some "
+      "rows, such as infusions, read those rows again under [tables.NAME] and use NAME.column");
 }
 
 bool is_whole_number(Node x) {
@@ -86,6 +103,9 @@ Operand Scope::evaluate(const ConfigNode& entry) {
 Operand Scope::evaluate(const Expression& expression) {
   const OnExit leave([&] { --names_.depth; });
   if (++names_.depth > 4 * kMaxNesting) expression.place.fail("the formulas are nested too deep");
+  if (rules_.outside && (expression.kind == Kind::call || expression.kind == Kind::index)) {
+    if (std::optional<Operand> value = rules_.outside(expression)) return *value;
+  }
   switch (expression.kind) {
     case Kind::number:
       return {graph().constant(expression.number)};
@@ -121,7 +141,8 @@ Operand Scope::evaluate_parts(const Expression& expression) {
   for (size_t k = 1; k < operands.size(); ++k) {
     const Operand next = evaluate(operands[k]);
     if (operands[k].joint == "^" && result.node && !is_whole_number(next.node))
-      result.node = states.at_least_zero(result.node);
+      result.node = base().states.at_least_zero(result.node);
+    refuse_time_against_itself(base().rules_.time, result, operands[k], next);
     refuse_other_order(names_.sources, result, next, operands[k].joint_place());
     refuse_other_order(names_.sources, next, result, operands[k].joint_place());
     result = combine(operands[k].joint, result, next, operands[k].joint_place(), graph());
@@ -130,27 +151,32 @@ Operand Scope::evaluate_parts(const Expression& expression) {
 }
 
 Operand Scope::evaluate_call(const Expression& call) {
-  const Function& function = find_function(call);
-  const size_t count = call.operands.size();
-  if (count < function.least || count > function.most) {
-    call.place.fail(fmt::format("{} takes {} argument{}, not {}", function.name, function.least,
-                                function.most > function.least ? " or more"
-                                : function.least > 1           ? "s"
-                                                               : "",
-                                count));
+  if (const auto own = names_.functions.find(call.word); own != names_.functions.end()) {
+    check_arguments(call, own->second.arguments.size(), own->second.arguments.size());
+    return call_user_function(own->second, call, *this);
   }
+  if (!binds_a_variable(call.word)) return evaluate_built_in(call);
+  check_arguments(call, 4, 4);
+  return solve_over_variable(call, *this);
+}
+
+Operand Scope::evaluate_built_in(const Expression& call) {
+  const Function& function = find_function(names_, call);
+  check_arguments(call, function.least, function.most);
+  const size_t count = call.operands.size();
   std::vector<Operand> arguments;
   for (const Expression& operand : call.operands) {
-    if (!operand.joint.empty()) {
-      operand.joint_place().fail(fmt::format("{} takes no named arguments", function.name));
-    }
     const bool of_data = function.takes_whole(arguments.size(), count) && belongs_to_whole(operand);
-    const bool of_knots =
-        rules_.knots != nullptr && function.name == "interp" && !arguments.empty();
+    const bool of_knots = rules_.knots != nullptr && function.interpolates() && !arguments.empty();
     arguments.push_back((of_knots ? *rules_.knots : of_data ? whole() : *this).evaluate(operand));
   }
+  if (base().rules_.outside && function.mixes_rows(count) && arguments[0].row) {
+    call.place.fail(fmt::format(
+        "this sees one row of the recurrence; work out its {} in [model], and use that name",
+        function.name));
+  }
   if (function.needs_sign() && arguments[0].node)
-    arguments[0].node = states.at_least_zero(arguments[0].node);
+    arguments[0].node = base().states.at_least_zero(arguments[0].node);
   Operand result = function.evaluate(arguments, call.place);
   refuse_other_order(names_.sources, result, result, call.place);
   return result;
@@ -186,19 +212,37 @@ Operand Scope::evaluate_range(const Expression& range) {
 }
 
 std::set<std::string> Names::reached_from(const Expression& expression) const {
-  std::set<std::string> seen;
+  std::set<std::string> seen, called;
   std::deque<Expression> parsed;
-  for (std::vector<const Expression*> waiting{&expression}; !waiting.empty();) {
+  std::vector<const Expression*> waiting{&expression};
+  const auto follow = [&](const ConfigNode* entry) {
+    if (entry != nullptr && entry->kind == ConfigNode::Kind::text)
+      waiting.push_back(&parsed.emplace_back(parse_formula(entry->string, entry->place)));
+  };
+  while (!waiting.empty()) {
     const Expression& next = *waiting.back();
     waiting.pop_back();
     for (const Expression& operand : next.operands) waiting.push_back(&operand);
+    if (next.kind == Kind::call && functions.contains(next.word) &&
+        called.insert(next.word).second) {
+      for (const Expression& mention : functions.at(next.word).mentions)
+        waiting.push_back(&mention);
+    }
     if (next.kind != Kind::name || !seen.insert(next.word).second) continue;
-    const auto formula = formulas.find(next.word);
-    if (formula == formulas.end() || formula->second->kind != ConfigNode::Kind::text) continue;
-    waiting.push_back(
-        &parsed.emplace_back(parse_formula(formula->second->string, formula->second->place)));
+    if (formulas.contains(next.word)) follow(formulas.at(next.word));
+    if (!of_recurrence.contains(next.word)) continue;
+    for (const char* key : {"initial", "next"}) follow(of_recurrence.at(next.word)->find(key));
   }
   return seen;
+}
+
+std::set<std::string> Names::reached_from(const std::string& name) const {
+  return reached_from(Expression{.kind = Kind::name, .word = name});
+}
+
+bool Names::is_function(const std::string& name) const {
+  return functions.contains(name) || binds_a_variable(name) ||
+         std::ranges::count(impl::functions(), name, &Function::name) > 0;
 }
 
 bool Names::is_forward_output(const std::string& name) const {
@@ -211,11 +255,15 @@ void Names::remark(Warning warning) {
     remarks.push_back(std::move(warning));
 }
 
+bool Scope::is_local(const std::string& name) const {
+  return names_.is_forward_output(name) || names_.of_recurrence.contains(name) ||
+         (rules_.time && name == "t") || (rules_.is_local && rules_.is_local(name));
+}
+
 bool Scope::belongs_to_whole(const Expression& expression) const {
   return rules_.whole != nullptr &&
-         std::ranges::none_of(names_.reached_from(expression), [&](const std::string& name) {
-           return names_.is_forward_output(name) || (rules_.has_time && name == "t");
-         });
+         std::ranges::none_of(names_.reached_from(expression),
+                              [&](const std::string& name) { return is_local(name); });
 }
 
 Operand Scope::lookup(const std::string& name, const SourceLocation& place) {

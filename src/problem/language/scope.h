@@ -6,6 +6,7 @@
 
 #include "formula/inexact.h"
 #include "formula/syntax.h"
+#include "problem/language/user_functions.h"
 #include "problem/language/value.h"
 
 namespace retrodict::impl {
@@ -37,9 +38,15 @@ struct Names {
   size_t depth = 0;
   std::vector<NamedValue> labelled;  ///< the parameters that have an element for each group
   std::vector<Warning> remarks;      ///< on what the formulas say, and may not mean
+  UserFunctions functions;
+  size_t calls = 0;           ///< of those, so far
+  size_t open_variables = 0;  ///< of the roots and integrals that are being worked out
+  std::map<std::string, const ConfigNode*> of_recurrence;  ///< its states
 
-  /// The names in a formula, and in the named formulas that it uses in turn.
+  /// The names in a formula, and in the formulas, functions and recurrence that it uses in turn.
   std::set<std::string> reached_from(const Expression& expression) const;
+  std::set<std::string> reached_from(const std::string& name) const;
+  bool is_function(const std::string& name) const;
   bool is_forward_output(const std::string& name) const;
   /// Unless it has been made already.
   void remark(Warning warning);
@@ -57,7 +64,12 @@ class Scope {
     /// that scope, and so from the data's own rows.
     Scope* whole = nullptr;
     Scope* knots = nullptr;  ///< where set, it gives `interp` its knots and values instead
-    bool has_time = false;   ///< `t` is an ODE's time, so what uses it is never taken from `whole`
+    Node time;  ///< an ODE's, which `t` names; what uses it is never taken from `whole`
+    std::function<bool(const std::string&)> is_local;  ///< further names of which that holds
+    /// Asked first for the value of each call and index.
+    std::function<std::optional<Operand>(const Expression&)> outside;
+    Scope* base = nullptr;      ///< of a scope inside a call: the one where the outermost stands
+    bool sees_formulas = true;  ///< not so in a function, where a formula's name may be an argument
   };
   Scope(Names& names, Rules rules) : names_(names), rules_(std::move(rules)) {}
 
@@ -65,6 +77,13 @@ class Scope {
   Graph& graph() const { return names_.graph; }
   /// The scope that sees the data's own rows: this one, unless the rules name another.
   Scope& whole() { return rules_.whole != nullptr ? rules_.whole->whole() : *this; }
+  Scope* knots() const { return rules_.knots; }
+  Scope& base() { return rules_.base != nullptr ? *rules_.base : *this; }
+  bool sees_formulas() const { return rules_.sees_formulas; }
+  /// Whether the name has no counterpart in the scope that sees the data's own rows.
+  bool is_local(const std::string& name) const;
+  /// Whether to take it from that scope. A sum of states is not.
+  bool belongs_to_whole(const Expression& expression) const;
 
   Operand evaluate(const Expression& expression);
   /// A formula in quotes, a number, or a list of numbers.
@@ -74,11 +93,10 @@ class Scope {
   Inexact states;  ///< an ODE's, as this scope sees them
 
  private:
-  /// Whether to take it from the scope that sees the data's own rows. A sum of states is not.
-  bool belongs_to_whole(const Expression& expression) const;
   Operand resolve(const std::string& name, const SourceLocation& place);
   Operand datum_value(const Datum& datum, const SourceLocation& place) const;
   Operand evaluate_call(const Expression& call);
+  Operand evaluate_built_in(const Expression& call);
   Operand evaluate_index(const Expression& index);
   Operand evaluate_range(const Expression& range);
   Operand evaluate_parts(const Expression& expression);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "formula/loops/loop.h"
 #include "formula/tape.h"
 
 namespace retrodict::impl {
@@ -36,6 +37,7 @@ std::optional<std::string> origin_of_nan(Node result, const std::vector<Node>& i
     result = *next;
     arguments = result.arguments();
   }
+  if (result.op() == Op::loop) return std::string(result.data().loop->failure());
   if (result.op() == Op::cholesky) return "a covariance that is not positive definite";
   if (result.op() == Op::gather) return "an index out of range";
   if (result.op() == Op::special || result.op() == Op::select) return "an argument out of range";
@@ -61,6 +63,7 @@ std::string trace_cause(const Model& model, const Vector& parameters) {
     suspects.emplace_back(fmt::format("the prior of '{}'", parameter.name),
                           add_terms(parameter.prior.log_density(parameter.value.node)));
   }
+  if (model.penalty) suspects.emplace_back("the penalty", model.penalty);
   Matrix outputs(1, 1);
   Node answer = model.graph().input(1);
   if (model.forward) {

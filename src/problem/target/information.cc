@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "distributions/rows.h"
 #include "formula/derivatives.h"
 
 namespace retrodict::impl {
@@ -29,7 +30,8 @@ Node spread_of(const Distribution& law) { return law.factor ? law.factor : law.s
 struct RootBlock {
   InformationRow terms;
   size_t observations = 0, rows = 0;
-  Node factor;  ///< for joint noise: the rows are whitened by it
+  Node factor;         ///< for joint noise: the rows are whitened by it
+  size_t vectors = 1;  ///< among which the joint noise is independent
 };
 
 /// With Gaussian noise the blocks of the means come first, a row for each residual.
@@ -42,7 +44,8 @@ std::vector<RootBlock> root_blocks(const Model& model) {
     const size_t count = observation->kept.size();
     if (law.factor ? !law.factor.is_constant() : !law.information) return {};
     if (law.factor) {
-      means.push_back({{{law.location, model.graph().constant(1)}}, count, count, law.factor});
+      means.push_back(
+          {{{law.location, model.graph().constant(1)}}, count, count, law.factor, law.rows});
       continue;
     }
     for (size_t k = 0; k < law.information->size(); ++k) {
@@ -126,7 +129,8 @@ Node information_column(const Model& model, const Parameterisation& parameterisa
       rows = rows + times(parameterisation.at_point({term.weight})[0], *slope++);
     rows =
         spread(std::sqrt(static_cast<double>(block.observations) / block.rows) * rows, block.rows);
-    parts.push_back(block.factor ? solve_lower(block.factor, rows, block.rows) : rows);
+    parts.push_back(block.factor ? whiten_rows(block.factor, {rows, block.rows / block.vectors})
+                                 : rows);
   }
   return concatenate(parts);
 }

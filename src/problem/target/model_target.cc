@@ -71,6 +71,10 @@ ModelTarget::ModelTarget(std::shared_ptr<const Model> model, ParameterisationCho
       slopes_(model_->graph(), [this] { return compile_slopes(); }),
       prior_(model_->graph(),
              [this] { return Tape({parameterisation_.point}, {parameterisation_.log_prior}); }),
+      base_prior_(model_->graph(),
+                  [this, unpenalised = parameterisation_.log_prior] {
+                    return Tape({parameterisation_.point}, {unpenalised});
+                  }),
       from_normal_(model_->graph(),
                    [this] {
                      return Tape({parameterisation_.point},
@@ -88,6 +92,10 @@ ModelTarget::ModelTarget(std::shared_ptr<const Model> model, ParameterisationCho
         return Tape({parameterisation_.point},
                     parameterisation_.from_parameters(parameterisation_.point));
       }) {
+  if (model_->penalty && choice_.variant.with_prior) {
+    parameterisation_.log_prior =
+        parameterisation_.log_prior - parameterisation_.at_point({model_->penalty})[0];
+  }
   if (model_->forward) forward_.emplace(*model_, parameterisation_);
   for (size_t kind = 0; kind < 4; ++kind) {
     posterior_.emplace_back(model_->graph(),
@@ -307,11 +315,16 @@ Mapped ModelTarget::map(const LazyTape& tape, const Matrix& points) const {
   return {std::move(parts[0]), parts.size() > 1 ? std::move(parts[1].values()) : Vector()};
 }
 
-Vector ModelTarget::log_prior(const Matrix& points) const {
+Vector ModelTarget::log_density(const LazyTape& tape, const Matrix& points) const {
   if (model_->parameters.empty()) return Vector(points.cols());
-  Vector values = std::move(prior_({&points})[0].values());
+  Vector values = std::move(tape({&points})[0].values());
   for (double& value : values) value = std::isfinite(value) ? value : -kInfinity;
   return values;
+}
+
+Vector ModelTarget::log_prior(const Matrix& points) const { return log_density(prior_, points); }
+Vector ModelTarget::log_base_prior(const Matrix& points) const {
+  return log_density(model_->penalty ? base_prior_ : prior_, points);
 }
 
 Matrix ModelTarget::from_normal(const Matrix& normals) const {

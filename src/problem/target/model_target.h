@@ -18,6 +18,7 @@ class ModelTarget : public Target, private ForwardMap {
   Evaluation evaluate(const Matrix& points, Extra extra) const override;
   std::vector<Linearisation> linearise(const Matrix& points) const override;
   Vector log_prior(const Matrix& points) const override;
+  Vector log_base_prior(const Matrix& points) const override;
   Matrix from_normal(const Matrix& normals) const override;
   Matrix to_normal(const Matrix& points) const override;
   Mapped to_parameters(const Matrix& points) const override;
@@ -42,6 +43,7 @@ class ModelTarget : public Target, private ForwardMap {
   Tape compile_slopes() const;
   /// The first output of a tape that maps points to points, and its second if it has one.
   Mapped map(const LazyTape& tape, const Matrix& points) const;
+  Vector log_density(const LazyTape& tape, const Matrix& points) const;
 
   TargetTraits find_traits() const;
   void measure_prior(TargetTraits& traits) const;
@@ -67,7 +69,7 @@ class ModelTarget : public Target, private ForwardMap {
   Parameterisation parameterisation_;
   std::optional<ForwardStage> forward_;
   std::deque<LazyTape> posterior_;  ///< by gradient + 2 × residuals
-  LazyTape slopes_, prior_, from_normal_, to_normal_, to_parameters_, from_parameters_;
+  LazyTape slopes_, prior_, base_prior_, from_normal_, to_normal_, to_parameters_, from_parameters_;
   mutable std::once_flag described_;
   mutable TargetTraits traits_;
 };

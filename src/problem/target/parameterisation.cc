@@ -1,75 +1,12 @@
 #include "problem/target/parameterisation.h"
 
+#include "distributions/constraint.h"
+#include "distributions/rows.h"
 #include "distributions/special.h"
+#include "problem/target/block_map.h"
 
 namespace retrodict::impl {
 namespace {
-
-Node without_bounds(const Distribution& prior, Node x) {
-  if (prior.lower && prior.upper) return log(x - prior.lower) - log(prior.upper - x);
-  if (prior.lower) return log(x - prior.lower);
-  return prior.upper ? log(prior.upper - x) : x;
-}
-
-Node within_bounds(const Distribution& prior, Node v) {
-  if (prior.lower && prior.upper) return prior.lower + (prior.upper - prior.lower) * inv_logit(v);
-  if (prior.lower) return prior.lower + exp(v);
-  return prior.upper ? prior.upper - exp(v) : v;
-}
-
-Node log_stretch_of_bounds(const Distribution& prior, Node v) {
-  if (prior.lower && prior.upper) {
-    return total(log(prior.upper - prior.lower), v.size()) + sum(v - 2 * softplus(v));
-  }
-  return prior.lower || prior.upper ? sum(v) : v.graph().constant(0);
-}
-
-/// An affine map between a block of coordinates and its offset from the prior's location.
-struct BlockMap {
-  std::function<Node(Node)> to_offset, from_offset;
-  Node log_stretch;
-  std::function<Node(Node)> to_white;  ///< for a joint prior: L⁻¹ offset, from the block
-};
-
-BlockMap elementwise_map(const Distribution& prior, size_t size, const DataPull* data) {
-  Graph& graph = prior.scale.graph();
-  Node spread = prior.scale;
-  Node shift = graph.constant(0);
-  if (data != nullptr) {
-    const Node precision = graph.constant(data->precision);
-    spread = prior.scale / sqrt(1 + precision * square(prior.scale));
-    shift = square(spread) * (graph.constant(data->pull) - precision * prior.location);
-  }
-  return {[=](Node u) { return shift + spread * u; },
-          [=](Node offset) { return (offset - shift) / spread; }, total(log(spread), size)};
-}
-
-/// With prior covariance L Lᵀ and B Bᵀ = I + Lᵀ H L, the white vector is B⁻ᵀ (u + B⁻¹ Lᵀ (b − H
-/// m)).
-BlockMap joint_map(const Distribution& prior, size_t n, const DataPull* data) {
-  const Node factor = prior.factor;
-  Graph& graph = factor.graph();
-  BlockMap map{.from_offset = [=](Node offset) { return solve_lower(factor, offset, n); },
-               .log_stretch = sum(log(diagonal(factor, n))),
-               .to_white = [](Node u) { return u; }};
-  if (data != nullptr) {
-    const Node precision = graph.constant(data->precision);
-    const Node upper = transpose(factor, n, n);
-    const Node root = cholesky(graph.constant(Matrix::identity(n).values()) +
-                                   matmul(upper, matmul(precision, factor, n, n, n), n, n, n),
-                               n);
-    const Node pull =
-        graph.constant(data->pull) - matmul(precision, spread(prior.location, n), n, n, 1);
-    const Node shift = solve_lower(root, matmul(upper, pull, n, n, 1), n);
-    map.to_white = [=](Node u) { return solve_lower(root, u + shift, n, true); };
-    map.from_offset = [=](Node offset) {
-      return matmul(transpose(root, n, n), solve_lower(factor, offset, n), n, n, 1) - shift;
-    };
-    map.log_stretch = map.log_stretch - sum(log(diagonal(root, n)));
-  }
-  map.to_offset = [=, white = map.to_white](Node u) { return matmul(factor, white(u), n, n, 1); };
-  return map;
-}
 
 /// An improper prior has no draws. These scatter about the user's start, to begin searches from.
 Node scattered(const Parameter& parameter, Node normal) {
@@ -78,6 +15,26 @@ Node scattered(const Parameter& parameter, Node normal) {
   const Node start = without_bounds(prior, normal.graph().constant(parameter.start));
   return within_bounds(
       prior, start + (prior.lower || prior.upper ? normal : select(start, abs(start), 1) * normal));
+}
+
+/// The coordinates about which those of an improper constrained prior scatter.
+Node constrained_start(const Parameter& parameter) {
+  Graph& graph = parameter.value.node.graph();
+  if (parameter.start.empty()) return graph.constant(0);
+  const Node start = parameter.prior.constraint->coordinates(graph.constant(parameter.start));
+  return select(less(abs(start), kInfinity), start, 0);  // a tie has no coordinate
+}
+
+/// Adds a constrained parameter at some normal scores to `values`, which hold its hyperparameters.
+void add_constrained_draw(const Parameter& parameter, Node scores, std::map<Node, Node>& values) {
+  const Constraint& constraint = *parameter.prior.constraint;
+  const Node x = parameter.value.node;
+  const Node u = substitute({constraint.from_normal ? constraint.from_normal(scores)
+                                                    : constrained_start(parameter) + scores},
+                            values)[0];
+  for (const auto& [piece, value] : constraint.image(x, u).pieces)
+    values[piece] = substitute({value}, values)[0];
+  values[constraint.coordinates(x)] = u;
 }
 
 Node joined(const std::vector<Node>& parts, Graph& graph) {
@@ -93,7 +50,9 @@ bool has_random_location_or_scale(const Parameter& parameter) {
 }
 
 Parameterisation::Parameterisation(const Model& model, const ParameterisationChoice& choice)
-    : model_(model), inverses_(model.parameters.size()) {
+    : model_(model),
+      own_parameters_(choice.variant.own_parameters),
+      inverses_(model.parameters.size()) {
   Graph& graph = model.graph();
   point = model.build->input("[point]", std::max<size_t>(1, model.dimension()));
   const std::map<Node, Node> parts = model.parameters_from(point);
@@ -125,32 +84,39 @@ Node Parameterisation::place(size_t index, const ParameterisationChoice& choice)
     inverses_[index] = {x, zero};
     return zero;
   }
+  if (prior.constraint) return place_constrained(index);
   const Node free_x = without_bounds(prior, x);
   Node free_u = u;
   Inverse inverse{free_x, zero};
-  // Pieces of the density that are known exactly in coordinates, where rounding x would lose them.
-  std::vector<std::pair<Node, Node>> exact;
+  Pieces exact;
   if (choice.standardises && (prior.factor || has_random_location_or_scale(parameter))) {
     const auto known = choice.pulls.find(index);
     const DataPull* data = known == choice.pulls.end() ? nullptr : &known->second;
-    const BlockMap map = (prior.factor ? joint_map : elementwise_map)(prior, x.size(), data);
+    const BlockMap map = block_map(prior, x.size(), data);
     const Node offset = map.to_offset(u);
     free_u = prior.location + offset;
     inverse = {map.from_offset(free_x - prior.location), map.log_stretch};
     exact = {{free_x - prior.location, offset}, {prior.location - free_x, -offset}};
     if (prior.factor) exact.emplace_back(prior.residual(x), -map.to_white(u));
   }
-  if (prior.lower && prior.upper) {
-    if (prior.lower.is(0)) exact.emplace_back(log(x), log(prior.upper) - softplus(-free_u));
-    if (prior.upper.is(1)) exact.emplace_back(log1p(-x), log1p(-prior.lower) - softplus(free_u));
-  }
-  exact.emplace_back(x, within_bounds(prior, free_u));
+  append(exact, pieces_within_bounds(prior, x, free_u));
   const Node log_stretch =
       at_point({inverse.log_jacobian + log_stretch_of_bounds(prior, free_u)})[0];
   for (const auto& [piece, value] : exact) replacements_[piece] = at_point({value})[0];
   inverse.log_jacobian = inverse.log_jacobian + log_stretch_of_bounds(prior, free_x);
   inverses_[index] = inverse;
   return log_stretch;
+}
+
+Node Parameterisation::place_constrained(size_t index) {
+  const Parameter& parameter = model_.parameters[index];
+  const Constraint& constraint = *parameter.prior.constraint;
+  const Node x = parameter.value.node;
+  const Node coordinates = constraint.coordinates(x);
+  inverses_[index] = {coordinates, constraint.image(x, coordinates).log_stretch};
+  const Constraint::Image image = constraint.image(x, blocks[index]);
+  for (const auto& [piece, value] : image.pieces) replacements_[piece] = at_point({value})[0];
+  return at_point({image.log_stretch})[0];
 }
 
 std::vector<Node> Parameterisation::at_point(const std::vector<Node>& nodes) const {
@@ -179,6 +145,10 @@ Node Parameterisation::from_normal(Node normals) const {
     const Distribution& prior = parameter.prior;
     const Node x = parameter.value.node;
     const Node z = scores.at(x);
+    if (prior.constraint) {
+      add_constrained_draw(parameter, z, values);
+      continue;
+    }
     const Node draw = prior.proper() ? prior.quantile(normal_tails(z)) : scattered(parameter, z);
     values[x] = substitute({draw}, values)[0];
     if (prior.log_quantile) {
@@ -187,16 +157,24 @@ Node Parameterisation::from_normal(Node normals) const {
       values[log(x)] = logs[0];
       values[log(1 - x)] = logs[1];
     }
-    if (prior.factor) values[solve_lower(prior.factor, x - prior.location, x.size())] = z;
+    if (prior.factor)
+      values[whiten_rows(prior.factor, {x - prior.location, x.size() / prior.rows})] = z;
   }
   return coordinates_at(values);
 }
 
 Node Parameterisation::to_normal() const {
   std::vector<Node> scores;
-  for (const Parameter& parameter : model_.parameters) {
+  for (size_t index = 0; index < model_.parameters.size(); ++index) {
+    const Parameter& parameter = model_.parameters[index];
     const Distribution& prior = parameter.prior;
     const Node x = parameter.value.node;
+    if (prior.constraint) {
+      const Node u = own_parameters_ ? prior.constraint->coordinates(x) : blocks[index];
+      scores.push_back(prior.proper() ? prior.constraint->to_normal(x, u)
+                                      : u - constrained_start(parameter));
+      continue;
+    }
     if (prior.proper()) {
       scores.push_back(prior.factor ? -prior.residual(x) : normal_score(prior.tails(x)));
       continue;

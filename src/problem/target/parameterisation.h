@@ -1,17 +1,18 @@
 #pragma once
 
 // Coordinates for a candidate's parameters that range over all of ℝᵈ. Bounds go by a log or a
-// logit. A prior whose location or scale is random is then standardised, and so is a joint normal
-// one: its coordinates are those of its posterior given its hyperparameters, as far as that is
-// known. With nothing known of the data they are the non-centred ones; with strong data they are
-// the centred ones. Either way no funnel is left.
+// logit, and a constraint by its own map. A prior whose location or scale is random is then
+// standardised, and so is a joint normal one: its coordinates are those of its posterior given its
+// hyperparameters, as far as that is known. With nothing known of the data they are the non-centred
+// ones; with strong data they are the centred ones. Either way no funnel is left.
 
 #include "problem/model.h"
 
 namespace retrodict::impl {
 
 /// What the data say about one parameter, with its bounds taken away: the log-likelihood is near
-/// pullᵀv − ½ vᵀ precision v. The precision is a matrix for a joint prior, and else its diagonal.
+/// pullᵀv − ½ vᵀ precision v. For a joint prior the precision is a matrix for each of its rows, and
+/// else a diagonal.
 struct DataPull {
   Vector precision, pull;
 };
@@ -50,9 +51,11 @@ class Parameterisation {
   };
   /// Adds a parameter to `replacements_`, and gives its log Jacobian.
   Node place(size_t index, const ParameterisationChoice& choice);
+  Node place_constrained(size_t index);
   Node coordinates_at(const std::map<Node, Node>& values) const;
 
   const Model& model_;
+  bool own_parameters_;
   std::map<Node, Node> replacements_;
   std::vector<Inverse> inverses_;
 };

@@ -5,6 +5,9 @@
 #include <set>
 
 #include "core/linalg.h"
+#include "distributions/constraint.h"
+#include "formula/loops/loop.h"
+#include "problem/penalty.h"
 #include "problem/target/information.h"
 #include "problem/target/likelihood_bound.h"
 
@@ -31,7 +34,19 @@ Indices elements_under(const Model& model, const std::vector<Node>& outputs) {
   });
 }
 
-/// The polynomial degree of a node, given its arguments'; 2 stands for anything not affine.
+std::vector<Indices> increasing_runs(const Model& model) {
+  std::vector<Indices> runs;
+  for (const Parameter& parameter : model.parameters) {
+    const size_t length = parameter.prior.constraint ? parameter.prior.constraint->increasing : 0;
+    if (length == 0) continue;
+    const Indices all = elements_under(model, {parameter.value.node});
+    for (auto first = all.begin(); first != all.end(); first += length)
+      runs.emplace_back(first, first + length);
+  }
+  return runs;
+}
+
+/// The polynomial degree of a node, given its arguments'; 3 stands for anything not quadratic.
 int degree_of(Node node, const std::vector<int>& degrees) {
   const int most = degrees.empty() ? 0 : std::ranges::max(degrees);
   switch (node.op()) {
@@ -46,17 +61,17 @@ int degree_of(Node node, const std::vector<int>& degrees) {
     case Op::times:
     case Op::dot:
     case Op::matmul:
-      return std::min(degrees[0] + degrees[1], 2);
+      return std::min(degrees[0] + degrees[1], 3);
     case Op::divide:
     case Op::gather:
     case Op::scatter:
-      return degrees[1] > 0 ? 2 : most;
+      return degrees[1] > 0 ? 3 : most;
     case Op::select:
     case Op::solve:
     case Op::solve_transposed:
-      return degrees[0] > 0 ? 2 : most;
+      return degrees[0] > 0 ? 3 : most;
     default:
-      return most > 0 ? 2 : 0;
+      return most > 0 ? 3 : 0;
   }
 }
 
@@ -94,6 +109,7 @@ Indices linear_parameters(const Model& model, const std::vector<Node>& log_prior
     }
     std::vector<Node> all = must_be_affine;
     append(all, must_not_move);
+    if (model.penalty) all.push_back(model.penalty);
     const std::vector<Node> nodes = ancestors(all);
     std::vector<int> degree(nodes.back().id() + 1), given;
     for (const Node node : nodes) {
@@ -101,6 +117,7 @@ Indices linear_parameters(const Model& model, const std::vector<Node>& log_prior
       for (const std::uint32_t id : node.data().arguments) given.push_back(degree[id]);
       degree[node.id()] = taken.contains(node) ? 1 : degree_of(node, given);
     }
+    if (model.penalty && degree[model.penalty.id()] > 2) return false;
     return std::ranges::all_of(must_be_affine, [&](Node node) { return degree[node.id()] < 2; }) &&
            std::ranges::all_of(must_not_move, [&](Node node) { return degree[node.id()] == 0; });
   };
@@ -122,16 +139,15 @@ Indices linear_parameters(const Model& model, const std::vector<Node>& log_prior
 
 /// The steps and periodic functions in what the user wrote; densities have steps of their own.
 std::vector<Node> rugged_nodes(const Model& model) {
-  std::vector<Node> written{model.extra_log_density};
+  std::vector<Node> written{model.extra_log_density, model.penalty};
   if (model.forward) written.push_back(model.forward->inputs);
   for (const Observation& observation : model.observations)
     append(written, {observation.law.centre, observation.law.location, observation.law.scale});
   std::erase(written, Node());
   std::vector<Node> nodes = ancestors(written);
   std::erase_if(nodes, [](Node node) {
-    constexpr Op kRugged[] = {Op::sin,  Op::cos,        Op::tan,  Op::floor,
-                              Op::less, Op::less_equal, Op::equal};
-    return std::ranges::count(kRugged, node.op()) == 0;
+    return !performs(node,
+                     {Op::sin, Op::cos, Op::tan, Op::floor, Op::less, Op::less_equal, Op::equal});
   });
   return nodes;
 }
@@ -178,7 +194,11 @@ Structure read_structure(const Model& model) {
     }
     if (prior.factor) structure.correlated.push_back(elements_under(model, {parameter.value.node}));
   }
+  structure.constrained =
+      elements_where(model, [](const Parameter& one) { return one.prior.constraint != nullptr; });
+  structure.increasing = increasing_runs(model);
   structure.hyper = elements_under(model, hyperparameters);
+  structure.penalised = elements_under(model, penalised_parameters(model));
   structure.linear = linear_parameters(model, log_priors);
   structure.rugged = elements_under(model, rugged_nodes(model));
   structure.unstarted = elements_where(

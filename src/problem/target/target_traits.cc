@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/linalg.h"
+#include "problem/penalty.h"
 #include "problem/target/information.h"
 #include "problem/target/model_target.h"
 #include "problem/target/structure.h"
@@ -47,9 +48,10 @@ Matrix likelihood_precision(const Target& likelihood, const Vector& point,
   return precision + transpose(precision);
 }
 
+/// On one row of a parameter.
 DataPull pull_on(const Parameter& parameter, size_t first, const Matrix& precision,
                  const Vector& point, const Vector& gradient) {
-  const size_t size = parameter.value.size();
+  const size_t size = parameter.value.size() / parameter.prior.rows;
   Matrix block = precision.row_block(first, size).columns(first, size);
   const auto positive = [](double value) { return std::max(value, 0.0); };
   Vector along = diagonal(block);
@@ -90,10 +92,11 @@ TargetTraits ModelTarget::find_traits() const {
       traits.residual_count = residuals.size();
     }
     traits.structure = read_structure(model);
+    traits.constrained = !constraint_terms(model).empty();
     traits.information_rows = information_rows(model);
     traits.has_information = traits.information_rows > 0;
 
-    std::vector<Node> identity = model.likelihood_identity();
+    std::vector<Node> identity = sharing_identity(model);
     traits.likelihood_id = model.build->identify(identity);
     identity.push_back(parameterisation_.parameters);
     traits.parameterisation_id = model.build->identify(identity);
@@ -166,8 +169,14 @@ TargetPtr ModelTarget::partially_noncentred(const Vector& point) const {
   size_t first = 0;
   for (size_t k = 0; k < model_->parameters.size(); first += model_->parameters[k++].value.size()) {
     if (std::ranges::count(framed, k) == 0) continue;
-    choice.pulls[k] =
-        pull_on(model_->parameters[k], first, precision, free.values(), local.gradient);
+    const Parameter& parameter = model_->parameters[k];
+    const size_t size = parameter.value.size();
+    DataPull& whole = choice.pulls[k] = {};
+    for (size_t row = first; row < first + size; row += size / parameter.prior.rows) {
+      const DataPull own = pull_on(parameter, row, precision, free.values(), local.gradient);
+      append(whole.precision, own.precision);
+      append(whole.pull, own.pull);
+    }
   }
   return reparameterised(std::move(choice));
 }

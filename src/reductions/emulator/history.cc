@@ -27,8 +27,9 @@ Random problem_hash(const std::vector<CandidatePtr>& candidates, size_t outputs)
     const Matrix parameters = prior_draws(*candidate, kProbes, Random(0));
     hash = mixed(mixed(hash.child(candidate->name), parameters.values()),
                  inputs_of(*candidate, parameters).values());
-    hash = mixed(
-        hash, target.forward()->log_likelihood(target.from_parameters(parameters).points, probes));
+    const Matrix points = target.from_parameters(parameters).points;
+    hash = mixed(hash, target.forward()->log_likelihood(points, probes));
+    if (!target.traits().structure.penalised.empty()) hash = mixed(hash, target.log_prior(points));
   }
   return hash;
 }

@@ -5,6 +5,7 @@
 #include "core/linalg.h"
 #include "formula/derivatives.h"
 #include "formula/tape.h"
+#include "problem/penalty.h"
 
 namespace retrodict::impl {
 namespace {
@@ -40,6 +41,33 @@ LinearConditional::LinearConditional(const Model& model, const Indices& linear)
     if (observation.values && depends_on(observation.log_likelihood, parameters))
       add_block(observation.law, observation.values);
   }
+  Node own;
+  for (const Node term : penalty_terms(model)) {
+    Node& part = depends_on(term, parameters) ? own : other_penalty;
+    part = part ? part + term : term;
+  }
+  if (own) add_penalty(own);
+}
+
+void LinearConditional::add_penalty(Node term) {
+  log_joint = log_joint - term;
+  const Node origin = graph_.constant(Vector(size_));
+  const Node slope = concatenate(gradient(term, parameters));
+  penalty_gradient_ = at(slope, origin);
+  penalty_bend_ =
+      spread(at(push_forward({slope}, parameters, split(direction_))[0], origin), size_);
+}
+
+Node LinearConditional::penalty_hessian() const {
+  const Matrix units = Matrix::identity(size_);
+  if (depends_only_on(penalty_bend_, direction_))
+    return graph_.constant(Tape({direction_}, {penalty_bend_})({&units})[0].values());
+  std::vector<Node> rows;
+  rows.reserve(size_);
+  for (size_t j = 0; j < size_; ++j)
+    rows.push_back(
+        substitute({penalty_bend_}, {{direction_, graph_.constant(units.column(j))}})[0]);
+  return concatenate(rows);
 }
 
 std::vector<Node> LinearConditional::split(Node values) const {
@@ -81,6 +109,11 @@ double LinearConditional::operations() const {
     // A node for each pair of columns, whose fixed cost is like that of some more rows.
     if (!block.constant) count += size * size * (block.residual.size() + 1000);
   }
+  if (penalty_bend_ && !depends_only_on(penalty_bend_, direction_)) {
+    varies = true;
+    for (const Node node : ancestors({penalty_bend_}))
+      count += node.is_constant() ? 0 : size * node.size();
+  }
   return varies ? count + size * size * size : 0;
 }
 
@@ -103,7 +136,7 @@ Node LinearConditional::gram(const Block& block) const {
 }
 
 Node LinearConditional::precision_factor() const {
-  Node precision = graph_.constant(0);
+  Node precision = penalty_bend_ ? penalty_hessian() : graph_.constant(0);
   for (const Block& block : blocks_)
     precision = precision + (block.scale ? gram(block) * (1 / square(block.scale)) : gram(block));
   return cholesky(precision, size_);
@@ -112,8 +145,9 @@ Node LinearConditional::precision_factor() const {
 Node LinearConditional::mean(Node factor) const {
   std::vector<Node> residuals;
   for (const Block& block : blocks_) residuals.push_back(block.residual);
-  const Node slope =
+  Node slope =
       at(concatenate(pull_back(residuals, residuals, parameters)), graph_.constant(Vector(size_)));
+  if (penalty_gradient_) slope = slope + penalty_gradient_;
   return -solve_lower(factor, solve_lower(factor, slope, size_), size_, true);
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 // Given the other parameters, the whitened residuals of the data and of the linear parameters' own
-// priors are r = r₀ + A β. So β is Gaussian, with precision H = Aᵀ A and mean −H⁻¹ Aᵀ r₀.
+// priors are r = r₀ + A β. So β is Gaussian, with precision H = Aᵀ A and mean −H⁻¹ Aᵀ r₀. A
+// penalty that is quadratic in β adds its Hessian to H, and its gradient at 0 to Aᵀ r₀.
 
 #include "problem/model.h"
 
@@ -13,7 +14,8 @@ class LinearConditional {
   LinearConditional(const Model& model, const Indices& linear);
 
   std::vector<Node> parameters;  ///< the linear ones' input nodes
-  Node log_joint;                ///< the log-likelihood, plus their log prior
+  Node log_joint;                ///< the log-likelihood, plus their log prior and penalty
+  Node other_penalty;            ///< the terms that do not depend on them, if any
 
   /// Of one evaluation of H and its factor, roughly; 0 where they never change.
   double operations() const;
@@ -34,6 +36,8 @@ class LinearConditional {
     bool constant = false;  ///< the slope depends on no parameter
   };
   void add_block(const Distribution& law, Node value);
+  void add_penalty(Node term);
+  Node penalty_hessian() const;
   Node gram(const Block& block) const;
   std::vector<Node> split(Node values) const;
 
@@ -41,6 +45,7 @@ class LinearConditional {
   size_t size_ = 0;
   Node direction_;
   std::vector<Block> blocks_;
+  Node penalty_gradient_, penalty_bend_;  ///< at β = 0, and its slope along `direction_`
 };
 
 }  // namespace retrodict::impl

@@ -14,6 +14,7 @@
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
 #include "methods/ensemble.h"
+#include "problem/submodel.h"
 #include "problem/target/model_target.h"
 #include "reductions/linear/conditional.h"
 
@@ -46,22 +47,13 @@ void leave_unverified(Inference& inference, const Stopped& stop) {
   if (!inference.flagged()) inference.warnings.push_back(stopped_flag(stop));
 }
 
-/// The same model without some parameters, and with another likelihood. Its observations stay, for
-/// the structure to be read from, but no longer describe it.
-std::shared_ptr<Model> model_without(const Model& full, const std::vector<Node>& removed,
-                                     Node log_likelihood) {
-  auto model = std::make_shared<Model>(full.build, full.spec);
-  const auto is_removed = [&](const Parameter& parameter) {
-    return std::ranges::count(removed, parameter.value.node) > 0;
-  };
-  std::erase_if(model->parameters, is_removed);
-  model->order.clear();
-  for (const size_t k : full.order) {
-    const auto kept =
-        std::ranges::find(model->parameters, full.parameters[k].name, &Parameter::name);
-    if (kept != model->parameters.end()) model->order.push_back(kept - model->parameters.begin());
-  }
+/// The same model without the linear parameters, and with another likelihood. Its observations
+/// stay, for the structure to be read from, but no longer describe it.
+std::shared_ptr<Model> marginal_model(const Model& full, const LinearConditional& conditional,
+                                      Node log_likelihood) {
+  std::shared_ptr<Model> model = model_without(full, conditional.parameters);
   model->log_likelihood = log_likelihood;
+  model->penalty = conditional.other_penalty;
   if (!model->extra_log_density) model->extra_log_density = full.graph().constant(0);
   return model;
 }
@@ -79,9 +71,8 @@ class LinearReduced {
     const Node factor = conditional.precision_factor();
     const Node mean = conditional.mean(factor);
     const Node at_mean = conditional.at(conditional.log_joint, mean);
-    const auto reduced =
-        model_without(model, conditional.parameters,
-                      at_mean + 0.5 * size * kLogTwoPi - sum(log(diagonal(factor, size))));
+    const auto reduced = marginal_model(
+        model, conditional, at_mean + 0.5 * size * kLogTwoPi - sum(log(diagonal(factor, size))));
     target_ = std::make_shared<ModelTarget>(reduced, ParameterisationChoice{}, failures_);
 
     const Node rest = model.build->input("[point]", std::max<size_t>(1, reduced->dimension()));

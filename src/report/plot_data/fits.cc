@@ -55,7 +55,9 @@ struct FitSource {
 /// Makes the plot of one observed name.
 class FitMaker {
  public:
-  FitMaker(FitSource& source, size_t index)
+  /// No axis reaches an infinite input, such as a steady state's time, so those rows are drawn
+  /// apart.
+  FitMaker(FitSource& source, size_t index, bool at_infinity)
       : source_(source),
         index_(index),
         observed_(source.few[index]),
@@ -63,7 +65,7 @@ class FitMaker {
     std::erase_if(inputs_, [&](const Column& column) {
       return std::max(column.numbers.size(), column.texts.size()) != observed_.data.size();
     });
-    choose_rows();
+    choose_rows(at_infinity);
   }
 
   FitPlot make() {
@@ -93,12 +95,17 @@ class FitMaker {
 
  private:
   /// The observations that have a value and a fit; of very many, one from each run of them.
-  void choose_rows() {
+  void choose_rows(bool at_infinity) {
     Indices present;
     for (size_t row = 0; row < observed_.data.size(); ++row) {
       if (std::isfinite(observed_.data[row])) present.push_back(row);
     }
     observations_ = present.size();
+    std::erase_if(present, [&](size_t row) {
+      return at_infinity != std::ranges::any_of(inputs_, [&](const Column& column) {
+               return !column.numbers.empty() && std::isinf(column.numbers[row]);
+             });
+    });
     const size_t run = (present.size() + kMostPointsDrawn - 1) / kMostPointsDrawn;
     Indices chosen;
     for (size_t i = 0; i < present.size(); i += run) {
@@ -189,6 +196,7 @@ class FitMaker {
       const auto series = std::ranges::find(fit.series, group.label, &Series::label);
       if (series == fit.series.end()) continue;
       for (size_t row : group.rows) {
+        if (std::isinf(at->numbers[row])) continue;
         fit.logarithmic = fit.logarithmic && at->numbers[row] > 0;
         series->prediction_x.push_back(at->numbers[row]);
         series->predictions.add(predictions[row]->q05, predictions[row]->q50,
@@ -217,7 +225,12 @@ class FitMaker {
             own, {}, [&](size_t row) { return std::abs(axis.numbers[row] - x); }));
       }
       append(grid.numbers, series.curve_x);
-      append(probes, {own.front(), own[own.size() / 2], own.back()});
+      // Rows of one time may lie on both sides of an event, which a new row cannot.
+      Indices sure = own;
+      std::erase_if(
+          sure, [&](size_t row) { return std::ranges::count(series.x, axis.numbers[row]) > 1; });
+      if (sure.size() < 3) sure = own;
+      append(probes, {sure.front(), sure[sure.size() / 2], sure.back()});
     }
     append(rows, probes);
     append(grid.numbers, pick(axis.numbers, probes));
@@ -320,8 +333,10 @@ std::vector<FitPlot> fit_plots(const Problem& problem, const Result& result, siz
   }
   std::vector<FitPlot> fits;
   for (size_t index = 0; index < std::min(source.few.size(), kMostFits); ++index) {
-    FitPlot fit = FitMaker(source, index).make();
-    if (!fit.series.empty()) fits.push_back(std::move(fit));
+    for (const bool at_infinity : {false, true}) {
+      FitPlot fit = FitMaker(source, index, at_infinity).make();
+      if (!fit.series.empty()) fits.push_back(std::move(fit));
+    }
   }
   return fits;
 }

@@ -4,6 +4,7 @@
 
 #include "core/grace.h"
 #include "problem/draws.h"
+#include "problem/elements.h"
 #include "report/plot_data/fits.h"
 #include "report/warnings.h"
 
@@ -27,7 +28,12 @@ void fill_plot_data(const Problem& problem, const Result& result, const Budget& 
     if (!target->traits().proper) continue;
     limit.require(0);
     const size_t count = target->dimension() > 50 ? kPriorDraws / 2 : kPriorDraws;
-    plot_data.priors[index] = prior_draws(*target, count, random.child(index));
+    const Matrix& penalised = result.candidates[index].prior_draws;
+    const bool is_penalised = !target->traits().structure.penalised.empty();
+    if (is_penalised && penalised.empty()) continue;
+    const Matrix draws = is_penalised ? penalised.columns(0, count)
+                                      : prior_draws(*target, count, random.child(index));
+    plot_data.priors[index] = all_elements(*problem.candidates[index]->model(), draws).values;
     values += plot_data.priors[index].values().size();
   }
   plot_data.fits = fit_plots(problem, result, plot_data.fit_candidate, random.child("fits"), limit);
