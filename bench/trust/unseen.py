@@ -36,7 +36,7 @@ class ProblemSet:
 SETS = {
     "quick": ProblemSet(list(development.KINDS), 0, 50),
     "development": ProblemSet(list(development.KINDS), 0, 600),
-    "report": ProblemSet(list(cases.KINDS), 2_000_000, 2000),
+    "report": ProblemSet(list(cases.KINDS), 3_000_000, 2000),
 }
 
 

@@ -107,7 +107,7 @@ NamedRows all_elements(const Model& model, const Matrix& parameters) {
 std::optional<Vector> free_elements(const Parameter& parameter, const Vector& elements) {
   const Constraint* constraint = parameter.prior.constraint.get();
   if (constraint == nullptr) return elements;
-  const Vector free = pick(elements, constraint->free);
+  Vector free = pick(elements, constraint->free);
   for (const AffineElement& element : constraint->determined) {
     const double implied = element.constant + element.weight * sum(pick(free, element.sources));
     if (!(std::abs(elements[element.position] - implied) <= kWrittenPrecision)) return std::nullopt;

@@ -77,7 +77,8 @@ std::optional<Operand> steady_value(const OdeContext& context, Scope& usual,
            (datum != nullptr && datum == datum_named(usual.names(), entry.key));
   });
   if (setting == context.steady->table().end()) return std::nullopt;
-  const Operand given = usual.evaluate(*setting), old = usual.lookup(name, place);
+  Operand given = usual.evaluate(*setting);
+  const Operand old = usual.lookup(name, place);
   if (!old.node || (given.datum != nullptr && given.shape == old.shape)) return given;  // a label
   const Node node = given.numbers(setting->place);
   if (given.size() != 1 && given.shape != old.shape) {

@@ -167,6 +167,23 @@ TEST(Emulation, KeepsANarrowFeatureThatOnlyTheStartPointsTo) {
   expect_same_answer(dip.hidden(), exact);
 }
 
+TEST(Emulation, IsNotVerifiedByDrawsThatAllMissAPeakWhichItHasWidened) {
+  // The dip is so faint that nearly all the mass lies where the data do not see it.
+  Curve dip{
+      "1 - a * exp(-((t - k) / 0.1)^2)",
+      [](double a, double k, double t) { return 1 - a * std::exp(-std::pow((t - k) / 0.1, 2)); },
+      {699.8, 699.9, 700, 700.1, 700.2},
+      {1.0, 0.9, 0.72, 0.9, 1.0},
+      "prior = { a = 'normal(0.3, 0.1)', k = 'uniform(699, 701)' }"};
+  const double near = std::exp(dip.exact().candidates[0].log_evidence.value);
+  const double far = std::exp(-0.5 * (1 + 2.8 * 2.8 + 1 + 5 * kLogTwoPi)) / std::pow(0.1, 5);
+  dip.priors = "prior = { a = 'normal(0.3, 0.1)', k = 'uniform(0, 1000)' }\nstart.k = 700.01";
+  for (std::uint64_t seed = 1; seed <= 6; ++seed) {
+    const Estimate found = dip.hidden({.seed = seed}).candidates[0].log_evidence;
+    EXPECT_NEAR(found.value, std::log(0.002 * near + 0.998 * far), 4.5 * found.error) << seed;
+  }
+}
+
 TEST(Emulation, VerifiesAForecastThatTheLikelihoodDoesNotSee) {
   const std::string toml = R"toml(
     data.y = 1

@@ -109,13 +109,10 @@ class Campaign {
       for (size_t p = 0; p < inputs.cols(); ++p) {
         ModelRun run{inputs.column(p), {}, true};
         if (all_finite(run.inputs)) run.outputs = later[run.inputs];
-        if (run.outputs.empty() && !round.failed[p]) {
-          emulator = nullptr;  // the run is too old, or was damaged
-        } else {
-          places.push_back(log_.add(std::move(run)));
-        }
+        // One with neither is too old, or was damaged.
+        if (!run.outputs.empty() || round.failed[p]) places.push_back(log_.add(std::move(run)));
       }
-      if (emulator) verifier_.add(emulator, round.design, log_, places);
+      if (places.size() == inputs.cols()) verifier_.add(emulator, round.design, log_, places);
     }
     if (!log_.runs.empty())
       decide("emulator", "reuse", fmt::format("{} earlier runs train it", log_.runs.size()));
@@ -197,10 +194,8 @@ class Campaign {
     const Indices places = log_.run({{candidates_[0].get(), design.parameters}}, true);
     History::Round round{std::move(design)};
     for (const size_t place : places) round.failed.push_back(log_.runs[place].outputs.empty());
-    if (emulator) {
-      round.steps = fitter_.steps();
-      verifier_.add(emulator, round.design, log_, places);
-    }
+    if (emulator) round.steps = fitter_.steps();
+    verifier_.add(emulator, round.design, log_, places);
     history_.keep(key_, round);
   }
 

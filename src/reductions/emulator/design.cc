@@ -29,7 +29,7 @@ class TiltedPosterior {
       points_ = points_.columns(resample(weights, kMostPoints, random));
       weights.assign(kMostPoints, 1.0 / kMostPoints);
     }
-    const Vector values = log_posteriors(emulated_densities(candidate_, emulator, points_));
+    const Vector values = emulated_densities(candidate_, emulator, points_).log_posterior();
     floor_ = weighted_quantiles(values, weights, {1 - kDeepest})[0] - kDeeper;
     const Vector log_weights = log_each(weights);
     double log_mean = 0;
@@ -52,13 +52,10 @@ class TiltedPosterior {
   Vector log_density(const Matrix& parameters) const {
     const Densities found = emulated_densities(candidate_, emulator_, parameters);
     return log_ratios(found.log_likelihood + found.log_prior,
-                      Vector(parameters.cols(), log_constant_) - log_tilts(log_posteriors(found)));
+                      Vector(parameters.cols(), log_constant_) - log_tilts(found.log_posterior()));
   }
 
  private:
-  static Vector log_posteriors(const Densities& found) {
-    return log_ratios(found.log_likelihood + found.log_prior, -1.0 * found.log_jacobian);
-  }
   Vector log_tilts(Vector values) const {
     for (double& value : values) value = -power_ * std::fmax(value - floor_, 0);
     return values;

@@ -77,7 +77,24 @@ std::pair<double, std::string> worst_quantity(const Candidate& candidate,
   return worst;
 }
 
+/// The draws lean towards the tails, so they may all miss a peak that the emulator has made up. The
+/// mass above the highest of them is judged by the other runs there, even those that it has learnt.
+/// `at_draws` and `at_runs` are emulated log posteriors, and `gaps` the runs' log(true / emulated).
+double error_above(double level, const Vector& at_draws, const Vector& at_runs,
+                   const Vector& gaps) {
+  double total = 0, count = 0;
+  for (size_t p = 0; p < at_runs.size(); ++p) {
+    if (at_runs[p] > level) total += std::fmin(std::abs(std::expm1(gaps[p])), 1), ++count;
+  }
+  const auto above = std::ranges::count_if(at_draws, [&](double x) { return x > level; });
+  return count > 0 ? total / count * above / at_draws.size() : 0;
+}
+
 }  // namespace
+
+Vector Densities::log_posterior() const {
+  return log_ratios(log_likelihood + log_prior, -1.0 * log_jacobian);
+}
 
 bool has_forecasts(const Candidate& candidate) {
   const Model& model = *candidate.model();
@@ -97,15 +114,21 @@ Densities emulated_densities(const Candidate& candidate, const Emulator& emulato
 void Verifier::add(const std::shared_ptr<Emulator>& emulator, const Design& design,
                    const RunLog& log, const Indices& runs) {
   constexpr double kLeastShownWeight = 0.01;  // of an equal share
-  const size_t size = design.log_proposal.size();
-  if (size == 0) return;
+  const size_t size = design.log_proposal.size(), known = parameters_.cols();
+  parameters_.append_columns(design.parameters);
+  const auto outputs = [&](size_t first, size_t count) {
+    return log.outputs(std::span(runs).subspan(first, count));
+  };
+  for (size_t k = 0; k < candidates_.size(); ++k)
+    append(log_likelihoods_[k],
+           densities(*candidates_[k], design.parameters, outputs).log_likelihood);
+  if (size == 0 || !emulator) return;
   const Matrix parameters = design.parameters.columns(0, size);
-  Round round{emulator};
+  Round round{emulator, known, size};
   for (size_t k = 0; k < candidates_.size(); ++k) {
     const Densities emulated = emulated_densities(*candidates_[k], *round.emulator, parameters);
-    const Vector truth = densities(*candidates_[k], parameters, [&](size_t first, size_t count) {
-                           return log.outputs(std::span(runs).subspan(first, count));
-                         }).log_likelihood;
+    const auto own = log_likelihoods_[k].begin() + known;
+    const Vector truth(own, own + size);
     const Vector rest = design.log_proposal - emulated.log_prior;
     const Vector log_weights = log_ratios(emulated.log_likelihood, rest);
     const Ratio ratio(log_ratios(truth, rest), log_weights);
@@ -129,8 +152,12 @@ void Verifier::pool(size_t k, const Emulator& latest, const Matrix& draws,
   constexpr double kLeastOfRound = 2;  // effective runs: one alone shows no spread
   constexpr double kFewRuns = 6;       // the variance of skewed errors is mostly underestimated
   const Candidate& candidate = *candidates_[k];
-  const Vector own = emulated_densities(candidate, latest, draws).log_likelihood;
-  double effective = 0, total = 0, variance = 0;
+  if (rounds_.empty()) return;
+  const Densities of_draws = emulated_densities(candidate, latest, draws);
+  const Densities of_runs = emulated_densities(candidate, latest, parameters_);
+  const Vector &own = of_draws.log_likelihood, gaps = log_likelihoods_[k] - of_runs.log_likelihood;
+  const Vector at_draws = of_draws.log_posterior(), at_runs = of_runs.log_posterior();
+  double effective = 0, total = 0, variance = 0, level = -kInfinity;
   for (auto round = rounds_.rbegin(); round != rounds_.rend(); ++round) {
     const Tally& tally = round->tallies[k];
     if (tally.effective < kLeastOfRound) continue;
@@ -143,10 +170,12 @@ void Verifier::pool(size_t k, const Emulator& latest, const Matrix& draws,
     total += tally.effective * (tally.log_ratio + earlier.log_value);
     variance += std::pow(tally.effective, 2) *
                 (tally.variance * tally.effective / (tally.effective - 1) + earlier.variance);
+    for (size_t p = 0; p < round->verifying; ++p)
+      level = std::fmax(level, at_runs[round->first + p]);
     const double correction = total / effective;
     // The latest emulator knows these runs too, so a correction is also a disagreement.
-    const double error =
-        std::hypot(std::sqrt(variance * (1 + kFewRuns / effective)) / effective, correction / 2);
+    const double error = std::hypot(std::sqrt(variance * (1 + kFewRuns / effective)) / effective,
+                                    correction / 2, error_above(level, at_draws, at_runs, gaps));
     if (verified.effective >= policy_.least_verifying && !(error < verified.error)) continue;
     verified.correction = correction;
     verified.error = error;

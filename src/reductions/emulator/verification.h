@@ -18,6 +18,8 @@ struct Design {
 struct Densities {
   Vector log_likelihood, log_prior;
   Vector log_jacobian;  ///< add it for a density in the target's coordinates
+
+  Vector log_posterior() const;  ///< in those coordinates
 };
 Densities emulated_densities(const Candidate& candidate, const Emulator& emulator,
                              const Matrix& parameters);
@@ -43,9 +45,12 @@ struct Verified {
 class Verifier {
  public:
   Verifier(std::vector<CandidatePtr> candidates, const EmulatorPolicy& policy)
-      : candidates_(std::move(candidates)), policy_(policy), gaps_(candidates_.size()) {}
+      : candidates_(std::move(candidates)),
+        policy_(policy),
+        log_likelihoods_(candidates_.size()),
+        gaps_(candidates_.size()) {}
 
-  /// `runs` are the design's, which the emulator was not fitted to.
+  /// `runs` are the design's, which the emulator was not fitted to. With none, they do not verify.
   void add(const std::shared_ptr<Emulator>& emulator, const Design& design, const RunLog& log,
            const Indices& runs);
   void clear() { rounds_.clear(); }
@@ -62,13 +67,16 @@ class Verifier {
   };
   struct Round {
     std::shared_ptr<const Emulator> emulator;
-    std::vector<Tally> tallies;  ///< by candidate
+    size_t first = 0, verifying = 0;  ///< its verifying runs, among them all
+    std::vector<Tally> tallies;       ///< by candidate
   };
   void pool(size_t k, const Emulator& latest, const Matrix& draws, Verified& verified) const;
 
   std::vector<CandidatePtr> candidates_;
   const EmulatorPolicy& policy_;
-  std::vector<Round> rounds_;  ///< the latest few
+  std::vector<Round> rounds_;            ///< the latest few
+  Matrix parameters_;                    ///< of every round's runs
+  std::vector<Vector> log_likelihoods_;  ///< the true ones there, by candidate
   std::vector<Vector> gaps_;
 };
 
