@@ -140,6 +140,22 @@ Matrix solve_lower(const Matrix& lower, Matrix b) {
   return b;
 }
 
+Vector inverse_diagonal(const Matrix& lower) {
+  constexpr size_t kStrip = 32;  // of columns, which then stay in the cache
+  const size_t size = lower.rows();
+  Vector entries(size);
+  parallel_for((size + kStrip - 1) / kStrip, 0.03 * kStrip * lower.values().size(),
+               [&](size_t strip) {
+                 const size_t first = strip * kStrip, count = std::min(kStrip, size - first);
+                 Matrix units(size, count);
+                 for (size_t c = 0; c < count; ++c) units(first + c, c) = 1;
+                 const Matrix roots = transpose(solve_lower(lower, std::move(units)));
+                 for (size_t c = 0; c < count; ++c)
+                   entries[first + c] = dot(roots.row(c), roots.row(c));
+               });
+  return entries;
+}
+
 Vector solve_lower(const Matrix& lower, const Vector& b) {
   return solve_lower(lower, Matrix(b.size(), 1, b)).values();
 }

@@ -36,6 +36,8 @@ double log_diagonal(const Matrix& lower);
 /// L⁻¹ b, L⁻ᵀ b and (L Lᵀ)⁻¹ b.
 Matrix solve_lower(const Matrix& lower, Matrix b);
 Vector solve_lower(const Matrix& lower, const Vector& b);
+/// The diagonal of (L Lᵀ)⁻¹.
+Vector inverse_diagonal(const Matrix& lower);
 Matrix solve_lower_transposed(const Matrix& lower, Matrix b);
 Vector solve_lower_transposed(const Matrix& lower, const Vector& b);
 Matrix solve_cholesky(const Matrix& lower, Matrix b);

@@ -76,15 +76,21 @@ void multiply(const double* a, const double* b, double* product, size_t rows, si
   }
 }
 
+/// A band of rows at a time, so that each earlier row is fetched once for the whole band.
 bool factorise(const double* a, double* lower, size_t size) {
-  for (size_t j = 0; j < size; ++j) {
-    double* row = lower + j * size;
-    const double pivot = a[j * size + j] - dot_arrays(row, row, j);
-    if (!(pivot > 0 && pivot < __builtin_inf())) return false;
-    row[j] = __builtin_sqrt(pivot);
-    for (size_t i = j + 1; i < size; ++i) {
-      lower[i * size + j] = (a[i * size + j] - dot_arrays(lower + i * size, row, j)) / row[j];
-      row[i] = 0;
+  constexpr size_t kBand = 32;
+  for (size_t first = 0; first < size; first += kBand) {
+    const size_t end = first + kBand < size ? first + kBand : size;
+    for (size_t j = 0; j < end; ++j) {
+      double* row = lower + j * size;
+      if (j >= first) {
+        const double pivot = a[j * size + j] - dot_arrays(row, row, j);
+        if (!(pivot > 0 && pivot < __builtin_inf())) return false;
+        row[j] = __builtin_sqrt(pivot);
+        for (size_t i = j + 1; i < size; ++i) row[i] = 0;
+      }
+      for (size_t i = j < first ? first : j + 1; i < end; ++i)
+        lower[i * size + j] = (a[i * size + j] - dot_arrays(lower + i * size, row, j)) / row[j];
     }
   }
   return true;
@@ -103,33 +109,78 @@ void solve_one_column(const double* lower, double* b, size_t size, bool transpos
   }
 }
 
-template <size_t Packs>
-void solve_strip(const double* lower, double* b, size_t size, size_t cols, size_t left,
-                 bool transposed) {
-  for (size_t step = 0; step < size; ++step) {
-    const size_t i = transposed ? size - 1 - step : step;
-    Pack rest[Packs];
-    for (size_t p = 0; p < Packs; ++p) rest[p] = load(b + i * cols + p * kLanes, left);
-    for (size_t done = 0; done < step; ++done) {
-      const size_t k = transposed ? size - 1 - done : done;
-      const Pack factor = splat(-(transposed ? lower[k * size + i] : lower[i * size + k]));
-#pragma GCC unroll 4
-      for (size_t p = 0; p < Packs; ++p) {
-        rest[p] = multiply_add(factor, load(b + k * cols + p * kLanes, left), rest[p]);
-      }
+/// A triangular system in the order in which it is solved: backwards, if it is transposed.
+struct Substitution {
+  const double* lower;
+  ptrdiff_t by_row, by_column;  ///< strides in `lower`
+  double* b;
+  ptrdiff_t b_by_row;
+  size_t size;
+
+  double entry(ptrdiff_t i, ptrdiff_t k) const { return lower[i * by_row + k * by_column]; }
+  double* pack(ptrdiff_t i, size_t p) const { return b + i * b_by_row + p * kLanes; }
+};
+
+/// `Rows` unknowns from `first` on. So that `lower` is always read along its rows, they either take
+/// in the unknowns already found, or, if it is transposed, are taken out of those still to come.
+template <size_t Rows, size_t Packs, bool Transposed>
+void solve_rows(const Substitution& system, size_t first, size_t left) {
+  Pack own[Rows][Packs];
+#pragma GCC unroll 16
+  for (size_t n = 0; n < Rows * Packs; ++n)
+    own[n / Packs][n % Packs] = load(system.pack(first + n / Packs, n % Packs), left);
+  for (size_t k = 0; !Transposed && k < first; ++k) {
+#pragma GCC unroll 16
+    for (size_t n = 0; n < Rows * Packs; ++n) {
+      Pack& rest = own[n % Rows][n / Rows];
+      rest = multiply_add(splat(system.entry(first + n % Rows, k)),
+                          -load(system.pack(k, n / Rows), left), rest);
     }
-    const double inverse = 1 / lower[i * size + i];
-    for (size_t p = 0; p < Packs; ++p) store(b + i * cols + p * kLanes, rest[p] * inverse, left);
+  }
+#pragma GCC unroll 16
+  for (size_t n = 0; n < Rows * Packs; ++n) {
+    const size_t r = n / Packs, p = n % Packs;
+    own[r][p] *= 1 / system.entry(first + r, first + r);
+    store(system.pack(first + r, p), own[r][p], left);
+#pragma GCC unroll 8
+    for (size_t s = r + 1; s < Rows; ++s)
+      own[s][p] = multiply_add(splat(system.entry(first + s, first + r)), -own[r][p], own[s][p]);
+  }
+  for (size_t i = first + Rows; Transposed && i < system.size; ++i) {
+#pragma GCC unroll 4
+    for (size_t p = 0; p < Packs; ++p) {
+      Pack rest = load(system.pack(i, p), left);
+#pragma GCC unroll 8
+      for (size_t r = 0; r < Rows; ++r)
+        rest = multiply_add(splat(system.entry(i, first + r)), -own[r][p], rest);
+      store(system.pack(i, p), rest, left);
+    }
   }
 }
 
-void solve_lower(const double* lower, double* b, size_t size, size_t cols, bool transposed) {
-  if (cols == 1) return solve_one_column(lower, b, size, transposed);
+template <size_t Packs, bool Transposed>
+void solve_strip(const Substitution& system, size_t left) {
+  constexpr size_t kRows = Packs == 1 ? 8 : kLanes / 2;  // as many as the registers hold
+  size_t first = 0;
+  for (; first + kRows <= system.size; first += kRows)
+    solve_rows<kRows, Packs, Transposed>(system, first, left);
+  for (; first < system.size; ++first) solve_rows<1, Packs, Transposed>(system, first, left);
+}
+
+template <bool Transposed>
+void solve_strips(Substitution system, size_t cols) {
   size_t c = 0;
-  for (; c + 4 * kLanes <= cols; c += 4 * kLanes) {
-    solve_strip<4>(lower, b + c, size, cols, kLanes, transposed);
-  }
-  for (; c < cols; c += kLanes) solve_strip<1>(lower, b + c, size, cols, cols - c, transposed);
+  for (; c + 4 * kLanes <= cols; c += 4 * kLanes, system.b += 4 * kLanes)
+    solve_strip<4, Transposed>(system, kLanes);
+  for (; c < cols; c += kLanes, system.b += kLanes) solve_strip<1, Transposed>(system, cols - c);
+}
+
+void solve_lower(const double* lower, double* b, size_t size, size_t cols, bool transposed) {
+  if (cols == 1 || size == 0) return solve_one_column(lower, b, size, transposed);
+  const auto n = static_cast<ptrdiff_t>(size), m = static_cast<ptrdiff_t>(cols);
+  if (transposed)
+    return solve_strips<true>({lower + n * n - 1, -1, -n, b + (n - 1) * m, -m, size}, cols);
+  solve_strips<false>({lower, n, 1, b, m, size}, cols);
 }
 
 void normal_pairs(double* first, double* second, size_t count) {

@@ -162,16 +162,23 @@ Indices Schedule::offsets(size_t width) const {
   return offset;
 }
 
-double Schedule::loop_nanoseconds(size_t width) const {
+double Schedule::shared_nanoseconds(size_t width) const {
+  constexpr size_t kCachedMatrix = 1 << 16;  // a larger one is fetched anew for each block
+  constexpr double kFetch = 0.25;
   double total = 0;
-  for (const Slot& value : values)
-    total += value.node.loop ? value.node.loop->nanoseconds(width) : 0;
+  for (const Slot& value : values) {
+    const NodeData& node = value.node;
+    if (node.loop) total += node.loop->nanoseconds(width);
+    if (node.op != Op::matmul && node.op != Op::solve && node.op != Op::solve_transposed) continue;
+    const NodeData& matrix = values[node.arguments[0]].node;
+    if (matrix.op == Op::constant && matrix.size > kCachedMatrix) total += kFetch * matrix.size;
+  }
   return total;
 }
 
 double Schedule::nanoseconds(size_t width) const {
   constexpr double kDispatch = 2;
-  double total = loop_nanoseconds(width);
+  double total = shared_nanoseconds(width);
   for (const Slot& value : values) {
     const NodeData& node = value.node;
     if (node.op == Op::constant) continue;

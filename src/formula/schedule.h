@@ -27,8 +27,8 @@ struct Schedule {
   Indices offsets(size_t width) const;
   /// A rough cost of one block.
   double nanoseconds(size_t width) const;
-  /// The part of that which is in nodes of `Op::loop`.
-  double loop_nanoseconds(size_t width) const;
+  /// The part of that which points can share only side by side: loops, and fetching large matrices.
+  double shared_nanoseconds(size_t width) const;
 };
 
 Schedule make_schedule(const std::vector<Node>& inputs, const std::vector<Node>& outputs);

@@ -14,9 +14,8 @@ namespace {
 
 constexpr std::array<size_t, 5> kWidths{1, 8, 16, 32, 64};
 constexpr size_t kMostWideElements = 2 * kTile;
-/// A loop cannot put its rows on the lanes, so there points go side by side until a value fills 16
-/// MB.
-constexpr size_t kMostWideLoopElements = 1 << 18;
+/// Where most of the work can be shared, points go side by side until a value fills 16 MB.
+constexpr size_t kMostSharingElements = 1 << 18;
 constexpr size_t kCachedDoubles = 512;  // of one value, so that several fit in the first cache
 
 struct alignas(kPack * sizeof(double)) AlignedPack {
@@ -107,7 +106,7 @@ struct Tape::Program {
   using State = Block::State;
   Schedule schedule;
   std::array<double, kWidths.size()> cost{};
-  bool mostly_loops = false;
+  bool mostly_shared = false;
   std::mutex mutex;
   std::map<size_t, RegisterLayout> layouts;
   std::map<size_t, std::vector<std::unique_ptr<State>>> idle;
@@ -122,7 +121,7 @@ struct Tape::Program {
       const size_t blocks = (points + kWidths[k] - 1) / kWidths[k];
       return blocks * cost[k];
     };
-    const size_t most = mostly_loops ? kMostWideLoopElements : kMostWideElements;
+    const size_t most = mostly_shared ? kMostSharingElements : kMostWideElements;
     for (size_t k = 1; k < kWidths.size() && schedule.largest <= most; ++k) {
       if (k > 1 && schedule.largest * kWidths[k] > kCachedDoubles) break;
       if (total(k) < total(best)) best = k;
@@ -241,7 +240,7 @@ Tape::Tape(const std::vector<Node>& inputs, const std::vector<Node>& outputs)
   for (size_t k = 0; k < kWidths.size(); ++k) {
     program_->cost[k] = program_->schedule.nanoseconds(kWidths[k]);
   }
-  program_->mostly_loops = 2 * program_->schedule.loop_nanoseconds(1) > program_->cost[0];
+  program_->mostly_shared = 2 * program_->schedule.shared_nanoseconds(1) > program_->cost[0];
 }
 
 std::vector<Matrix> Tape::operator()(std::initializer_list<const Matrix*> inputs) const {

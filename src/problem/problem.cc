@@ -12,6 +12,9 @@
 namespace retrodict::impl {
 namespace {
 
+/// So few keep their matrices, which would cost more to work out again than to hold.
+constexpr size_t kMostKeptCandidates = 4;
+
 /// Evidences compare only if they are of the same numbers.
 void refuse_different_observations(const Models& models) {
   const auto explained = [](const Model& model) {
@@ -168,10 +171,12 @@ Problem load_problem(const Description& description, const ProblemSetup& setup) 
   const Grace grace(*setup.budget, kLoadGraceSeconds);
   const std::scoped_lock lock(build->graph.mutex);
   Models models;
-  for (CandidateSpec& spec : read_candidate_specs(build->description.root)) {
+  std::vector<CandidateSpec> specs = read_candidate_specs(build->description.root);
+  const bool sheds = specs.size() > kMostKeptCandidates;
+  for (CandidateSpec& spec : specs) {
     grace.limit().require(0);
     models.push_back(std::make_shared<Model>(build, std::move(spec)));
-    build->graph.shed();
+    if (sheds) build->graph.shed();
   }
   refuse_impossible_data(models);
   check_unused_formulas(models);
@@ -189,7 +194,7 @@ Problem load_problem(const Description& description, const ProblemSetup& setup) 
     grace.limit().require(0);
     problem.candidates.push_back(make_candidate(model));
     refuse_infinite_inputs(*model, *problem.candidates.back());
-    build->graph.shed();
+    if (sheds) build->graph.shed();
     if (problem.prediction_inputs.empty()) continue;
     Random unused(0);  // an empty batch finds any fault in [predict] before the run
     problem.candidates.back()->predict(Matrix(model->dimension(), 0), problem.prediction_inputs,

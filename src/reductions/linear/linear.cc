@@ -85,9 +85,8 @@ class LinearReduced {
                                   reduced->parameters_from(rest)));
     if (reduced->dimension() > 0) return;
     means_ = spread(mean, size).values();
-    const Matrix root =
-        transpose(solve_lower(Matrix(size, size, factor.values()), Matrix::identity(size)));
-    for (size_t i = 0; i < size; ++i) sds_.push_back(norm(root.row(i)));
+    sds_ = inverse_diagonal(Matrix(size, size, factor.values()));
+    for (double& sd : sds_) sd = std::sqrt(sd);
   }
 
   TargetPtr target() const { return target_; }
