@@ -121,6 +121,7 @@ def parse() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--bin", default="build/retrodict")
     parser.add_argument("--set", choices=SETS, default="development")
     parser.add_argument("--count", type=int, help="of problems; by default 50, 600 or 2,000")
+    parser.add_argument("--first-seed", type=int, help="of the problems, in place of the set's")
     parser.add_argument("--only", action="append", help="a pattern of kinds; repeatable")
     parser.add_argument("--black-box", action="store_true", help="hide the means in simulators")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="each has one thread")
@@ -141,7 +142,7 @@ def main() -> int:
         sys.exit(f"No kind matches. The {options.set} set has: {', '.join(chosen.kinds)}")
     count = options.count or math.ceil(chosen.count * len(kinds) / len(chosen.kinds))
     names = [kinds[i % len(kinds)] for i in range(count)]
-    seeds = [chosen.first_seed + i // len(kinds) for i in range(count)]
+    seeds = [(options.first_seed or chosen.first_seed) + i // len(kinds) for i in range(count)]
     with ProcessPoolExecutor(options.jobs) as pool:
         if options.answers_only:
             made = list(pool.map(functools.partial(cases.load, cache=options.cache), names, seeds))

@@ -184,6 +184,51 @@ TEST(Emulation, IsNotVerifiedByDrawsThatAllMissAPeakWhichItHasWidened) {
   }
 }
 
+TEST(Emulation, FindsAModeAtTheDataFarOutInThePrior) {
+  const auto toml = [](const char* mean) {
+    return fmt::format(
+        "data = {{ t = [0, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 7], y = [3, 2.3, 1.8, 1.4, 1.1, 0.9, "
+        "0.7, 0.4, 0.2, 0.1, 0.1] }}\n"
+        "likelihood.y = 'normal({}, s)'\n"
+        "prior = {{ a = 'normal(3, 1)', k = 'lognormal(3, 0.5)', s = 'log_uniform(0.01, 3)' }}\n",
+        mean);
+  };
+  const auto outputs = [](const Vector& in) {
+    Vector out{0, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 7};
+    for (double& t : out) t = in[0] * std::exp(-in[1] * t);
+    return out;
+  };
+  const Result found = black_box_result(
+      toml("g") + "simulator = { inputs = ['a', 'k'], outputs.g = 11 }", outputs, {}, false);
+  EXPECT_NEAR(quantity(found.posterior, "k").q50, 0.5, 0.05);
+  const Estimate own = found.candidates[0].log_evidence;
+  const Estimate exact = result_from(toml("a * exp(-k * t)")).candidates[0].log_evidence;
+  EXPECT_NEAR(own.value, exact.value, 4.5 * std::hypot(own.error, exact.error));
+}
+
+TEST(Emulation, KeepsTheTailInWhichProbabilitiesSaturate) {
+  const auto toml = [](const char* chance) {
+    return fmt::format(
+        "data = {{ x = [-1, -0.5, 0, 0.5, 1], y = [0, 1, 2, 3, 3] }}\nlikelihood.y = 'binomial(3, "
+        "{})'\n"
+        "prior = {{ a = 'normal(-2, 2)', k = 'half_cauchy(9)' }}\n",
+        chance);
+  };
+  const auto outputs = [](const Vector& in) {
+    Vector out{-1, -0.5, 0, 0.5, 1};
+    for (double& x : out) x = 1 / (1 + std::exp(-in[0] - in[1] * x));
+    return out;
+  };
+  const Result exact =
+      result_from(toml("inv_logit(a + k * x)"), {.method = "grid", .tolerance = 1e-4});
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    expect_emulated(
+        black_box_result(toml("g") + "simulator = { inputs = ['a', 'k'], outputs.g = 5 }", outputs,
+                         {.seed = seed}, false),
+        exact, 400);
+  }
+}
+
 TEST(Emulation, VerifiesAForecastThatTheLikelihoodDoesNotSee) {
   const std::string toml = R"toml(
     data.y = 1

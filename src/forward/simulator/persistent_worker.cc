@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
+#include "core/scope_exit.h"
 #include "forward/simulator/outputs.h"
-#include "forward/simulator/scope_exit.h"
 #include "forward/simulator/stopwatch.h"
 #include "forward/simulator/text.h"
 

@@ -4,9 +4,9 @@
 
 #include <mutex>
 
+#include "core/scope_exit.h"
 #include "forward/simulator/launcher.h"
 #include "forward/simulator/plugins.h"
-#include "forward/simulator/scope_exit.h"
 #include "forward/simulator/stopwatch.h"
 #include "forward/simulator/text.h"
 

@@ -7,8 +7,8 @@
 #include <numeric>
 #include <shared_mutex>
 
+#include "core/scope_exit.h"
 #include "forward/simulator/http_client.h"
-#include "forward/simulator/scope_exit.h"
 #include "forward/simulator/server_config.h"
 #include "forward/simulator/stopwatch.h"
 #include "forward/simulator/text.h"

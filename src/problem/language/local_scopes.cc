@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/on_exit.h"
+#include "core/scope_exit.h"
 #include "formula/loops/calculus.h"
 #include "formula/loops/scan.h"
 
@@ -108,7 +108,7 @@ Operand solve_over_variable(const Expression& call, Scope& caller) {
   const Node x = caller.graph().input(
       fmt::format("[variable] {} {}", variable.word, caller.names().open_variables), 1);
   ++caller.names().open_variables;
-  const OnExit close([&] { --caller.names().open_variables; });
+  const ScopeExit close([&] { --caller.names().open_variables; });
   const std::vector<Operand> parts{with_variable(call.operands[0], variable.word, x, caller),
                                    caller.evaluate(call.operands[2]),
                                    caller.evaluate(call.operands[3])};

@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "core/limits.h"
-#include "core/on_exit.h"
+#include "core/scope_exit.h"
 #include "problem/language/distribution_call.h"
 #include "problem/language/functions.h"
 #include "problem/language/indexing.h"
@@ -101,7 +101,7 @@ Operand Scope::evaluate(const ConfigNode& entry) {
 }
 
 Operand Scope::evaluate(const Expression& expression) {
-  const OnExit leave([&] { --names_.depth; });
+  const ScopeExit leave([&] { --names_.depth; });
   if (++names_.depth > 4 * kMaxNesting) expression.place.fail("the formulas are nested too deep");
   if (rules_.outside && (expression.kind == Kind::call || expression.kind == Kind::index)) {
     if (std::optional<Operand> value = rules_.outside(expression)) return *value;
@@ -276,7 +276,7 @@ Operand Scope::lookup(const std::string& name, const SourceLocation& place) {
     place.fail(fmt::format("names are defined by other names more than {} deep", kMaxNesting));
   }
   open_.push_back(name);
-  const OnExit close([&] { open_.pop_back(); });
+  const ScopeExit close([&] { open_.pop_back(); });
   return known_[name] = resolve(name, place);
 }
 

@@ -107,8 +107,25 @@ Matrix InputChart::whitening(double power) const {
   return axes_.rows() == axes_.cols() ? transpose(axes_) * map : map;
 }
 
-OutputChart::OutputChart(const Matrix& cloud, bool logs, size_t most_rank)
-    : logs_(cloud.rows()), centre_(cloud.rows(), kNaN), scales_(cloud.rows()) {
+double OutputChart::Warp::operator()(double output) const {
+  constexpr double kNearestEnd = 1e-13;  // nearer to 1, the odds are mostly rounding
+  if (!logs) return output;
+  if (!bounds.at_one) return std::log(output);
+  const double p = std::clamp(output, kNearestEnd, 1 - kNearestEnd);
+  return std::log(p / (1 - p));
+}
+
+void OutputChart::Warp::undo(std::span<double> values) const {
+  if (logs) vector_kernels().exp(values.data(), values.size());
+  if (!bounds.at_zero) return;
+  for (double& y : values) {
+    if (logs && bounds.at_one) y = 1 / (1 + 1 / y);
+    y = std::clamp(y, 0.0, bounds.at_one ? 1 : kInfinity);
+  }
+}
+
+OutputChart::OutputChart(const Matrix& cloud, bool logs, size_t most_rank, OutputBounds bounds)
+    : warps_(cloud.rows()), centre_(cloud.rows(), kNaN), scales_(cloud.rows()) {
   constexpr double kWidestLogRange = 1e12;
   constexpr double kTolerance = 1e-3;
   constexpr size_t kFewOutputs = 16;
@@ -117,8 +134,12 @@ OutputChart::OutputChart(const Matrix& cloud, bool logs, size_t most_rank)
     std::erase_if(values, [](double value) { return !std::isfinite(value); });
     if (2 * values.size() <= cloud.cols()) continue;
     const auto [low, high] = std::ranges::minmax(values);
-    logs_[i] = logs && low > 0 && high < kWidestLogRange * low;
-    std::tie(centre_[i], scales_[i]) = centre_and_spread(logs_[i] ? log_each(values) : values);
+    Warp& warp = warps_[i];
+    warp.bounds = {bounds.at_zero && low >= 0,
+                   bounds.at_zero && bounds.at_one && low >= 0 && high <= 1};
+    warp.logs = logs && (warp.bounds.at_one || (low > 0 && high < kWidestLogRange * low));
+    std::ranges::transform(values, values.begin(), warp);
+    std::tie(centre_[i], scales_[i]) = centre_and_spread(values);
     if (!(scales_[i] > kConstant * std::abs(centre_[i]))) scales_[i] = 0;
     varying_ += scales_[i] > 0 ? 1 : 0;
   }
@@ -131,7 +152,7 @@ OutputChart::OutputChart(const Matrix& cloud, bool logs, size_t most_rank)
 Matrix OutputChart::standardised(Matrix outputs) const {
   for (size_t i = 0; i < outputs.rows(); ++i) {
     for (double& y : outputs.row(i))
-      y = scales_[i] > 0 ? ((logs_[i] ? std::log(y) : y) - centre_[i]) / scales_[i] : 0;
+      y = scales_[i] > 0 ? (warps_[i](y) - centre_[i]) / scales_[i] : 0;
   }
   return outputs;
 }
@@ -144,7 +165,7 @@ Matrix OutputChart::outputs(const Matrix& coordinates) const {
   Matrix outputs = basis_.empty() ? coordinates : basis_ * coordinates;
   for (size_t i = 0; i < outputs.rows(); ++i) {
     for (double& y : outputs.row(i)) y = centre_[i] + scales_[i] * y;
-    if (logs_[i]) vector_kernels().exp(outputs.row(i).data(), outputs.cols());
+    warps_[i].undo(outputs.row(i));
   }
   return outputs;
 }

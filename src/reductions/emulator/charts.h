@@ -33,10 +33,18 @@ class InputChart {
   double thickness_ = 0;
 };
 
+/// Bounds that the likelihood puts on outputs, as on a rate or a probability. An emulator that
+/// overshot one would have no posterior there, and so no run would ever show its error.
+struct OutputBounds {
+  bool at_zero = false, at_one = false;
+};
+
 /// A model's outputs, standardised, in a basis that holds them to a thousandth of their spread.
 class OutputChart {
  public:
-  OutputChart(const Matrix& cloud, bool logs, size_t most_rank);
+  /// `bounds` apply to the outputs that keep within them all over the cloud. With `logs`, a
+  /// positive output is taken by its logarithm, and a probability by its log odds.
+  OutputChart(const Matrix& cloud, bool logs, size_t most_rank, OutputBounds bounds = {});
 
   /// Not finite for a run that the chart cannot hold.
   Matrix coordinates(const Matrix& outputs) const;
@@ -47,7 +55,13 @@ class OutputChart {
  private:
   Matrix standardised(Matrix outputs) const;
 
-  std::vector<bool> logs_;
+  struct Warp {
+    bool logs = false;
+    OutputBounds bounds;
+    double operator()(double output) const;
+    void undo(std::span<double> values) const;
+  };
+  std::vector<Warp> warps_;
   Vector centre_, scales_;  ///< a scale of 0 holds an output at its centre, which may be NaN
   Matrix basis_;            ///< a column for each coordinate; empty where the outputs are few
   double varying_ = 0;

@@ -59,6 +59,20 @@ Indices cloud_of(std::span<const ModelRun> runs, size_t dimension) {
   return from;
 }
 
+/// Whether the likelihood fails once the outputs that keep within a bound are put just beyond it.
+OutputBounds bounds_on(const Matrix& cloud, const EmulatorFitter::Likelihood& likelihood) {
+  constexpr double kBeyond = 1e-3;
+  Matrix tried = Matrix::repeat(cloud.column(cloud.cols() - 1), 3);
+  for (size_t i = 0; i < cloud.rows(); ++i) {
+    const auto [low, high] = std::ranges::minmax(cloud.row(i));
+    if (low >= 0) tried(i, 1) = -kBeyond * high;
+    if (low >= 0 && high <= 1) tried(i, 2) = 1 + kBeyond;
+  }
+  const Vector found = likelihood(tried);
+  const auto fails = [&](size_t k) { return std::isfinite(found[0]) && !std::isfinite(found[k]); };
+  return {fails(1), fails(2)};
+}
+
 /// One set of runs, in each of the charts that the search may ask for.
 class Training {
  public:
@@ -72,9 +86,11 @@ class Training {
     const Matrix outputs = gathered(runs, cloud_, &ModelRun::outputs);
     // Few inputs keep every axis, even one that only bends with the parameters.
     const size_t axes = inputs.rows() <= policy.most_dimension ? inputs.rows() : dimension;
+    const OutputBounds bounds = bounds_on(outputs, likelihood);
     for (const bool logs : {true, false}) {
       input_charts_.push_back(std::make_shared<InputChart>(inputs, logs, axes));
-      output_charts_.push_back(std::make_shared<OutputChart>(outputs, !logs, policy.most_rank));
+      output_charts_.push_back(
+          std::make_shared<OutputChart>(outputs, !logs, policy.most_rank, bounds));
     }
     true_likelihoods_ = likelihood(outputs);
     if (!varies()) return;

@@ -339,7 +339,39 @@ class Searcher {
                  : is_above(p - 1) && is_above(p + 1))
         add_track(points[p]);
     }
+    for (size_t first = 0; first < points.size(); first += count) {
+      const size_t j = target.traits().structure.forward[first / count];
+      probe_beyond(points[first], j, -1, modes[0]);
+      probe_beyond(points[first + count - 1], j, 1, modes[0]);
+    }
     climb();
+  }
+
+  double log_likelihood(const Vector& point, double log_density) const {
+    return log_density - leaders_[0]->target()->log_prior(Matrix::repeat(point))[0];
+  }
+
+  /// Where the data fit better at the end of a line than at the mode, they may have a mode of their
+  /// own far out in the prior, as when a unit is wrong.
+  void probe_beyond(const Point& end, size_t j, double side, const Mode& mode) {
+    constexpr std::array kScores{4.0, 5.5, 7.0, 8.5, 10.5, 13.0};
+    constexpr double kClearGain = 3;  // in log-likelihood
+    const double at_mode = log_likelihood(mode.point, mode.log_density);
+    if (!(log_likelihood(end.point, end.log_density) > at_mode)) return;
+    const Target& target = *leaders_[0]->target();
+    Matrix normals =
+        Matrix::repeat(target.to_normal(Matrix::repeat(end.point)).values(), kScores.size());
+    for (size_t p = 0; p < kScores.size(); ++p) normals(j, p) = side * kScores[p];
+    const Matrix line = target.from_normal(normals);
+    std::vector<Point> points;
+    for (size_t p = 0; p < line.cols(); ++p) points.push_back({0, line.column(p)});
+    evaluate(points);
+    const auto gain = [&](const Point& one) {
+      return one.log_density > -kInfinity ? log_likelihood(one.point, one.log_density) - at_mode
+                                          : 0;
+    };
+    const Point best = std::ranges::max(points, {}, gain);
+    if (gain(best) > kClearGain) add_track(best);
   }
 
   std::vector<Mode> modes_of(size_t leader) const {
