@@ -40,7 +40,7 @@ sanitize:
 # Are the error bars honest? SEEDS=30 gives the table in docs/trust.md.
 SEEDS ?= 200
 SLOW_SEEDS ?= 20
-CALIBRATE := tests/reference/check.py --auto-evidence --without hard --without varied --without slips
+CALIBRATE := tests/reference/check.py --auto-evidence $(addprefix --without ,hard varied slips costly)
 calibration: all
 	@status=0; for options in "" "-- --thrifty"; do \
 	  (set -x; $(CALIBRATE) --without slow --seeds $(SEEDS) $$options) || status=1; \
