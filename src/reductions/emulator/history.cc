@@ -56,14 +56,20 @@ History::History(const std::vector<CandidatePtr>& candidates, ForwardModel& mode
                              1.0 * budget.remaining(), 1.0 * budget.round_size()})
           .uniform();
   Vector start{kStart, signature, problem, static_cast<double>(archive_->last_run())};
+  const auto is_own_start = [&](const Matrix& entry) {
+    return entry(0, 0) == kStart && entry(0, 1) == signature;
+  };
+  // The start is kept first, or a replay would see what another process wrote just before it.
+  if (std::ranges::none_of(archive_->recall(kTopic), is_own_start))
+    archive_->keep(kTopic, Matrix(1, start.size(), start));
   for (Matrix& entry : archive_->recall(kTopic)) {
-    if (entry(0, 0) == kStart && entry(0, 1) == signature) {
+    if (is_own_start(entry)) {
       start = entry.values();
       break;
     }
     entries_.push_back(std::move(entry.values()));
   }
-  write(start);
+  entries_.push_back(start);
 
   const size_t most = std::min(policy.most_inherited_runs,
                                policy.most_inherited_values / (traits.inputs + traits.outputs));
