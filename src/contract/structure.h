@@ -17,6 +17,7 @@ struct Structure {
   /// Pass through a periodic function or a step, so that the posterior may have many peaks or
   /// plateaus along them.
   Indices rugged;
+  Indices stepped;    ///< those of them that pass through a step
   Indices unstarted;  ///< have a flat prior and no [start], so nothing says how large they are
   Vector magnitudes;  ///< for those: the scales of the data, their inverses and their ratios
   /// The parameters of each prior that has a dense covariance.

@@ -214,6 +214,17 @@ class MultiStart {
         optima > 0 ? std::max(search_.unsearched, unseen_share(optima, arrivals)) : 1;
   }
 
+  /// Steps in several parameters can cut off a corner that no line through a good point enters, and
+  /// whose surface lies low. Only a start that falls in it finds its peak.
+  void start_in_corners(const Random& random) {
+    if (objective_.traits().structure.stepped.size() < 2) return;
+    const double steps = std::min(policy_.further_nanoseconds / step_nanoseconds(objective_),
+                                  room() / (2.0 * (1 + objective_.gradient_cost())));
+    const size_t count = std::min<double>(policy_.corner_starts, steps / policy_.typical_steps);
+    if (count >= policy_.least_starts)
+      runs_.run_from(scattered_starts(objective_, count, count / 2, false, best_seen_, random));
+  }
+
   void scan(const Random& random) {
     const TargetTraits& traits = objective_.traits();
     if (scanned_axes(traits, policy_).empty()) return;
@@ -224,6 +235,7 @@ class MultiStart {
     search_.scanned_for = !search_.saturated ? "new modes were still turning up"
                                              : sign_of_trouble(runs_, random.child("probes"));
     if (search_.scanned_for.empty()) return;
+    start_in_corners(random.child("corners"));
     const double affordable =
         std::max({policy_.scan_nanoseconds / point_nanoseconds(traits),
                   1.0 * policy_.least_scan_runs, policy_.least_scan_share * room()});

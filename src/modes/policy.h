@@ -43,6 +43,10 @@ struct SearchPolicy {
   size_t quiet_generations = 2;   ///< in a row that find nothing new end the scans
   double new_mode_share = 0.01;   ///< of the mass: lighter modes are left to the defensive draws
   size_t first_peaks = 4;         ///< of each line are climbed; twice as many while that finds mass
+  /// For a corner that steps cut off: a dozen fall in one that holds 0.5% of the prior, and about
+  /// half of those stay in it.
+  size_t corner_starts = 1024;
+  size_t typical_steps = 25;  ///< of a local run, to foresee what those will cost
   double scan_nanoseconds = 1.5e9;
   size_t least_scan_runs = 20'000;  ///< allowed whatever they cost
   double least_scan_share = 0.002;  ///< of the search's budget, so that raising that helps

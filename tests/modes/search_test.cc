@@ -52,6 +52,21 @@ TEST(Search, FindsASmallNarrowModeFromEverySeed) {
   }
 }
 
+TEST(Search, FindsAPeakInACornerThatStepsCutOff) {
+  const TargetPtr target = target_from(R"toml(
+    model.peak = "30 - ((a + 2)^2 + (b - 2)^2 + (c - 1.5)^2) / (2 * 0.01^2)"
+    model.decoy = "-2 * ((a - 1)^2 + (b + 1)^2 + c^2)"
+    likelihood.log_density = "ifelse(a < -1 and b > 1 and c > 0.8, peak, decoy)"
+    prior = { a = "normal(0, 1)", b = "normal(0, 1)", c = "normal(0, 1)" })toml");
+  const double truth = 30 + 1.5 * (kLogTwoPi + std::log(1e-4)) + 2 * normal_log_density(2, 1.0001) +
+                       normal_log_density(1.5, 1.0001);
+  for (size_t seed = 0; seed < 10; ++seed) {
+    Budget budget;
+    EXPECT_NEAR(find_modes(target, {}, budget, Random(seed)).modes[0].log_mass, truth, 1e-3)
+        << seed;
+  }
+}
+
 TEST(Search, TakesRunsThatStallOnKinksForOneModeButKeepsATrueSecond) {
   const std::string toml =
       "prior.x = { dist = 'normal(0, 1.5)', size = 16 }\n"

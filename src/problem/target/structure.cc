@@ -137,19 +137,16 @@ Indices linear_parameters(const Model& model, const std::vector<Node>& log_prior
       model, [&](const Parameter& parameter) { return taken.contains(parameter.value.node); });
 }
 
-/// The steps and periodic functions in what the user wrote; densities have steps of their own.
-std::vector<Node> rugged_nodes(const Model& model) {
+/// The parameters under these operations in what the user wrote; densities have steps of their own.
+Indices passing_through(const Model& model, std::initializer_list<Op> operations) {
   std::vector<Node> written{model.extra_log_density, model.penalty};
   if (model.forward) written.push_back(model.forward->inputs);
   for (const Observation& observation : model.observations)
     append(written, {observation.law.centre, observation.law.location, observation.law.scale});
   std::erase(written, Node());
   std::vector<Node> nodes = ancestors(written);
-  std::erase_if(nodes, [](Node node) {
-    return !performs(node,
-                     {Op::sin, Op::cos, Op::tan, Op::floor, Op::less, Op::less_equal, Op::equal});
-  });
-  return nodes;
+  std::erase_if(nodes, [&](Node node) { return !performs(node, operations); });
+  return elements_under(model, nodes);
 }
 
 /// The size of a column's values, and of their range.
@@ -200,7 +197,9 @@ Structure read_structure(const Model& model) {
   structure.hyper = elements_under(model, hyperparameters);
   structure.penalised = elements_under(model, penalised_parameters(model));
   structure.linear = linear_parameters(model, log_priors);
-  structure.rugged = elements_under(model, rugged_nodes(model));
+  structure.stepped = passing_through(model, {Op::floor, Op::less, Op::less_equal, Op::equal});
+  std::ranges::set_union(structure.stepped, passing_through(model, {Op::sin, Op::cos, Op::tan}),
+                         std::back_inserter(structure.rugged));
   structure.unstarted = elements_where(
       model, [](const Parameter& one) { return !one.prior.proper() && one.start.empty(); });
   if (!structure.unstarted.empty()) structure.magnitudes = data_magnitudes(model);
