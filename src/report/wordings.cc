@@ -42,6 +42,10 @@ constexpr Wording kWordings[] = {
      "over {share:.0f}% of a parameter's prior, the likelihood's peaks lie closer together than "
      "the search could afford to look",
      "narrow that prior, give a [start], or raise --max-evaluations"},
+    {"too-many-modes", "tempered",
+     "the search found {found} modes and more were still turning up, so the particles may have "
+     "missed some",
+     "if the modes are mirror images, order or bound the parameters so that one is left"},
     {"too-many-modes", "cut short",
      "the budget ended the search for modes early, so one may have been missed",
      "raise --max-evaluations"},

@@ -42,6 +42,16 @@ TEST(Grid, CountsHeavyTailsBehindAValley) {
   EXPECT_NEAR(found.value, -2.93758723, 4 * found.error);
 }
 
+TEST(Smc, IsFlaggedWhileTheSearchWasStillFindingModes) {
+  Budget budget;
+  Search search = find_modes(target_from(unequal_modes().toml), {}, budget, Random(1));
+  for (const bool saturated : {true, false}) {
+    search.saturated = saturated;
+    const Context context{.budget = budget, .random = Random(2), .tolerance = 0.05, .ess = 200};
+    EXPECT_EQ(run_smc_from(search, context).flagged(), !saturated);
+  }
+}
+
 TEST(Transport, GivesAnHonestErrorOnTheEvidence) {
   for (const char* method : {"importance", "smc"}) {
     EXPECT_NEAR(evidence_rms_z(skewed_rate(), method, 32), 1, 4 / std::sqrt(64)) << method;

@@ -89,9 +89,14 @@ class SmcRun {
     const Search search = search_ ? *search_ : search_before_sampling(target_, context_, false);
     const std::vector<Component> modes = heavy_modes(search, 256).components;
     inference_.unsearched = search.unsearched;
-    if (search.unresolved)
+    if (search.unresolved) {
       inference_.warnings.push_back(
           flag("too-many-modes", {{"share", 100 * search.unsearched}}, "unresolved"));
+    } else if (!search.saturated && !search.cut_short) {
+      // The source favours the known modes. Replicates reach the rest too seldom to show it.
+      inference_.warnings.push_back(
+          flag("too-many-modes", {{"found", 1.0 * search.modes.size()}}, "tempered"));
+    }
     for (size_t round = 0; round < 2 && !(path_.stages.empty() && modes.empty()); ++round) {
       context_.budget.report("tempering", 0.2 + 0.1 * round);
       Random random = context_.random.child("source").child(round);
