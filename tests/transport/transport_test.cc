@@ -5,6 +5,7 @@
 #include "diagnostics/weights.h"
 #include "methods/transport/smc.h"
 #include "methods/transport/tempering.h"
+#include "modes/search.h"
 #include "support/known_posteriors.h"
 
 namespace retrodict::impl {
