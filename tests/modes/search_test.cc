@@ -62,8 +62,8 @@ TEST(Search, FindsAPeakInACornerThatStepsCutOff) {
                        normal_log_density(1.5, 1.0001);
   for (size_t seed = 0; seed < 10; ++seed) {
     Budget budget;
-    EXPECT_NEAR(find_modes(target, {}, budget, Random(seed)).modes[0].log_mass, truth, 1e-3)
-        << seed;
+    const Search search = find_modes(target, {.scans = Scans::on_trouble}, budget, Random(seed));
+    EXPECT_NEAR(search.modes[0].log_mass, truth, 1e-3) << seed;
   }
 }
 
