@@ -193,6 +193,15 @@ nb::tuple draws_of(const Result& result, std::string_view candidate) {
                         to_array(draws.log_prior), draws.chains);
 }
 
+nb::tuple vector_of(const Result& result, std::string_view name,
+                    std::optional<std::string_view> candidate) {
+  const Elements v = result.vector(name, candidate);
+  nb::list statistics;
+  for (const auto* row : {&v.mean, &v.sd, &v.mcse, &v.q05, &v.q50, &v.q95})
+    statistics.append(to_array(*row));
+  return nb::make_tuple(statistics, to_array(v.draws), v.labels);
+}
+
 nb::list pointwise_of(const Result& result, std::string_view candidate) {
   std::vector<Pointwise> all;
   {
@@ -211,6 +220,7 @@ void bind_result(nb::module_& module) {
       .def("text", [](const Result& result) { return result.text(); })
       .def("summary_json", &Result::summary_json)
       .def("draws", draws_of)
+      .def("vector", vector_of, nb::arg("name"), nb::arg("candidate").none())
       .def("pointwise", pointwise_of)
       .def("save", &Result::save, WithoutGil());
 }

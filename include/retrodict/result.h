@@ -45,6 +45,14 @@ struct Draws {
   std::span<const double> operator[](std::string_view name) const;
 };
 
+/// The posterior of a field, or of a vector with over 5,000 elements, element by element.
+struct Elements {
+  std::vector<std::size_t> shape;
+  std::vector<std::string> labels;  ///< empty where the elements have only positions
+  std::vector<double> mean, sd, mcse, q05, q50, q95;
+  std::vector<double> draws;  ///< a thinned set: the whole of one draw, then the next
+};
+
 /// The log-likelihood of each element of one observed name, at each draw.
 struct Pointwise {
   std::string name;
@@ -96,6 +104,8 @@ class Result {
   /// Averaged over the candidates by posterior belief.
   const Quantity& posterior(std::string_view name) const;
   Draws draws(std::string_view candidate) const;
+  /// Under one candidate; or, with none, averaged by posterior belief and without draws.
+  Elements vector(std::string_view name, std::optional<std::string_view> candidate = {}) const;
 
   /// What the command prints. `colour` adds a terminal's codes.
   std::string text(bool colour = false) const;

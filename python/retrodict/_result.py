@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas
 
 _FORMAT = 1
+_STATISTICS = ("mean", "sd", "mcse", "q05", "q50", "q95")
 
 
 class Result:
@@ -46,6 +47,25 @@ class Result:
     def draws(self, candidate: str | None = None) -> dict[str, NDArray[np.float64]]:
         """Equally weighted draws of each quantity, by default for the favoured candidate."""
         return {name: row.copy() for name, row in self._draws(candidate).values.items()}
+
+    def vector(self, name: str, candidate: str | None = None) -> dict[str, NDArray[Any]]:
+        """A field, or a vector of over 5,000 elements, by default for the favoured candidate.
+
+        It has `mean`, `sd`, `mcse`, `q05`, `q50` and `q95`, each in the vector's shape; `draws`, a
+        thinned set along a first axis; and `labels`, where its elements have any. The candidate
+        ".averaged" is the average by posterior belief, which has no draws.
+        """
+        own = None if candidate == ".averaged" else self._name(candidate)
+        known = (self.summary["candidates"][own] if own else self.summary).get("vectors", {})
+        if name not in known:
+            raise KeyError(f"the fields and long vectors are: {', '.join(known) or 'none'}")
+        statistics, draws, labels = self._source.vector(name, own, known[name])
+        shape = known[name]["shape"]
+        found = dict(zip(_STATISTICS, statistics.reshape(-1, *shape), strict=True))
+        found["draws"] = draws.reshape(-1, *shape)
+        if labels:
+            found["labels"] = np.array(labels).reshape(shape)
+        return found
 
     def to_pandas(self, candidate: str | None = None) -> "pandas.DataFrame":
         """The draws with the columns of draws.csv, by default for every candidate."""

@@ -1,8 +1,11 @@
 """Where a result's content comes from: a run in this process, or a results folder."""
 
 import csv
+import io
+import json
 import math
 import os
+import re
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +20,10 @@ from ._core import InputError
 Array = NDArray[np.float64]
 Pointwise = tuple[str, Array, Array]
 """An observed name, its data, and its log-likelihoods: a row for each datum."""
+Elements = tuple[Array, Array, list[str]]
+"""A long vector's statistics and its draws, a row for each, and its labels."""
 
+_VECTOR_FILE = re.compile(r"vectors/\w+(\.\w+)+")
 _FILES = ("draws.csv", "predictions.csv", "report.html", "summary.json")
 _LEADING_COLUMNS = [".candidate", ".chain", ".draw", ".log_likelihood", ".log_prior"]
 
@@ -55,6 +61,10 @@ class FreshRun:
         rows = dict(zip(names, values.reshape(len(names), -1), strict=True))
         return Draws(rows, log_likelihood, log_prior, chains)
 
+    def vector(self, name: str, candidate: str | None, paths: dict[str, Any]) -> Elements:
+        statistics, draws, labels = self._native.vector(name, candidate)
+        return np.array(statistics), draws, labels
+
     def pointwise(self, candidate: str) -> list[Pointwise]:
         found = self._native.pointwise(candidate)
         return [(name, data, terms.reshape(len(data), -1)) for name, data, terms in found]
@@ -72,7 +82,15 @@ class FreshRun:
 def read_results(folder: Path) -> dict[str, bytes]:
     """All at once, since a later run may replace them."""
     present = [name for name in _FILES if name == "summary.json" or (folder / name).exists()]
-    return {name: (folder / name).read_bytes() for name in present}
+    files = {name: (folder / name).read_bytes() for name in present}
+    if (folder / "vectors").is_dir():
+        summary = json.loads(files["summary.json"].decode("utf-8-sig"))
+        for holder in (summary, *summary["candidates"].values()):
+            for paths in holder.get("vectors", {}).values():
+                for name in (paths.get(part, "") for part in ("statistics", "draws", "labels")):
+                    if _VECTOR_FILE.fullmatch(name) and (folder / name).exists():
+                        files[name] = (folder / name).read_bytes()
+    return files
 
 
 class SavedRun:
@@ -93,19 +111,34 @@ class SavedRun:
                 raise InputError(message) from error
         return self._draws.get(candidate, Draws())
 
+    def vector(self, name: str, candidate: str | None, paths: dict[str, Any]) -> Elements:
+        def array(part: str) -> Array:
+            found: Array = np.load(io.BytesIO(self._files[paths[part]]))
+            return found
+
+        try:
+            text = self._files[paths["labels"]].decode("utf-8-sig") if "labels" in paths else ""
+            rows = list(csv.reader(io.StringIO(text, newline="")))[1:]
+            labels = [label.removeprefix("'") for _, label in rows]
+            return array("statistics"), array("draws") if "draws" in paths else np.empty(0), labels
+        except (KeyError, ValueError, EOFError, csv.Error) as error:
+            message = f"{self._origin}: a file of '{name}' is missing or has been changed ({error})"
+            raise InputError(message) from error
+
     def pointwise(self, candidate: str) -> list[Pointwise]:
         return []
 
     def save(self, folder: Path) -> None:
-        for name in _FILES:
+        for name in {*_FILES, *self._files}:
             target = folder / name
             if os.path.lexists(target) and target.read_bytes() != self._files.get(name):
                 raise InputError(f"{target} is in the way: save a loaded result to a new folder")
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as staging:
-            for name, content in self._files.items():
-                Path(staging, name).write_bytes(content)
-                Path(staging, name).replace(folder / name)
+            for name in sorted(self._files, key=lambda name: name == "summary.json"):
+                (folder / name).parent.mkdir(exist_ok=True)
+                Path(staging, "file").write_bytes(self._files[name])
+                Path(staging, "file").replace(folder / name)
 
 
 def _read_draws(text: str) -> dict[str, Draws]:

@@ -173,3 +173,18 @@ def test_load_refuses_what_it_cannot_read(summary):
         Path("summary.json").write_text(summary)
     with pytest.raises(retrodict.InputError, match="summary.json"):
         retrodict.load(".")
+
+
+def test_a_long_vector_is_the_same_fresh_loaded_and_read_by_numpy():
+    result = retrodict.run(
+        problem(derived={"long": "reshape(a * linspace(1, 6000, 6000), 2, 3000)"})
+    )
+    result.save("long.results")
+    retrodict.load("long.results").save("copy.results")
+    fresh, loaded = result.vector("long"), retrodict.load("copy.results").vector("long")
+    assert fresh["draws"].shape == (100, 2, 3000)
+    for key, values in fresh.items():
+        np.testing.assert_array_equal(values, loaded[key])
+    np.testing.assert_array_equal(np.load("long.results/vectors/long.npy")[1], fresh["sd"].ravel())
+    assert not any(name.startswith("long") for name in result.draws())
+    assert len(result.vector("long", ".averaged")["draws"]) == 0

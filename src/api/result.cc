@@ -25,10 +25,11 @@ size_t position_of(const Items& items, std::string_view name, Name name_of, std:
 
 Estimate to_public(const impl::Estimate& estimate) { return {estimate.value, estimate.error}; }
 
-std::vector<Quantity> to_public(const std::vector<impl::Quantity>& quantities) {
+template <class Holder>
+std::vector<Quantity> listed_posterior(const Holder& holder) {
   std::vector<Quantity> copies;
-  copies.reserve(quantities.size());
-  for (const impl::Quantity& q : quantities) {
+  for (const size_t row : impl::listed_rows(holder.posterior, holder.vectors)) {
+    const impl::Quantity& q = holder.posterior[row];
     copies.push_back({q.name, q.mean, q.sd, q.mcse, q.q05, q.q50, q.q95, q.rhat, q.ess});
   }
   return copies;
@@ -42,7 +43,7 @@ Candidate to_public(const impl::CandidateResult& found) {
                       .log_evidence = to_public(found.log_evidence),
                       .log_bayes_factor = to_public(found.log_bayes_factor),
                       .ess = found.ess,
-                      .quantities = to_public(found.posterior),
+                      .quantities = listed_posterior(found),
                       .approximate_log_evidence = found.approximate_log_evidence};
   if (found.loo) candidate.loo = {found.loo->elpd, found.loo->se, found.loo->mcse};
   if (found.optima.empty()) return candidate;
@@ -89,7 +90,7 @@ Result::Result(impl::Run run) {
     content.warnings.push_back({warning.code, warning.message});
   for (const auto& candidate : result.candidates)
     content.candidates.push_back(to_public(candidate));
-  content.posterior = to_public(result.posterior);
+  content.posterior = listed_posterior(result);
   content_ = std::make_shared<Content>(std::move(content));
 }
 
@@ -120,16 +121,26 @@ const Quantity& Result::posterior(std::string_view name) const {
 Draws Result::draws(std::string_view candidate) const {
   const impl::CandidateResult& found =
       content_->run.result.candidates[content_->position(candidate)];
-  Draws draws{.values = found.draws.values.values(),
-              .log_likelihood = found.draws.log_likelihood,
+  Draws draws{.log_likelihood = found.draws.log_likelihood,
               .log_prior = found.draws.log_prior,
               .chains = found.draws.chains};
-  if (draws.values.empty()) return {};
-  for (size_t row = 0; row < found.draws.values.rows(); ++row)
+  for (const size_t row : impl::drawn_rows(found)) {
     draws.names.push_back(found.posterior[row].name);
+    std::ranges::copy(found.draws.values.row(row), std::back_inserter(draws.values));
+  }
+  if (draws.values.empty()) return {};
   draws.log_likelihood.resize(found.draws.values.cols(), impl::kNaN);
   draws.log_prior.resize(found.draws.values.cols(), impl::kNaN);
   return draws;
+}
+
+Elements Result::vector(std::string_view name, std::optional<std::string_view> candidate) const {
+  const impl::Result& result = content_->run.result;
+  const std::vector<impl::VectorSummary>& all =
+      candidate ? result.candidates[content_->position(*candidate)].vectors : result.vectors;
+  const impl::VectorSummary& v =
+      all[position_of(all, name, &impl::VectorSummary::name, "field or long vector")];
+  return {v.shape, v.labels, v.mean, v.sd, v.mcse, v.q05, v.q50, v.q95, v.draws.values()};
 }
 
 std::vector<Pointwise> Result::pointwise(std::string_view candidate) const {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "contract/diagnostic.h"
+#include "contract/summaries.h"
 #include "core/budget.h"
 #include "core/config_node.h"
 #include "core/random.h"
@@ -89,6 +90,19 @@ struct Decision {
   }
 };
 
+/// What a method found of the parameters that it integrated out and of the quantities derived from
+/// them, where there are too many for its sample to hold. The candidate that is summarised, which
+/// may be a stand-in, has only the other parameters.
+struct Integrated {
+  /// Equally weighted draws of those others, a multiple of 4 in number: the rows of draws.csv.
+  Matrix parameters;
+  std::vector<Quantity> quantities;  ///< the elements that are to be listed
+  Matrix values;                     ///< a row for each of them, and a column for each draw
+  Vector log_likelihood, log_prior;  ///< of the whole model at each draw; may be empty
+  std::vector<VectorSummary> vectors;
+  Matrix whole;  ///< some draws of all the parameters, for predictions; may be empty
+};
+
 struct Inference {
   std::string route;
   std::optional<Estimate> log_evidence;    ///< only with a standard error that can be believed
@@ -110,6 +124,7 @@ struct Inference {
   // Set where a penalised prior has been normalised.
   double log_penalty_constant = 0;
   Matrix prior_draws;
+  std::optional<Integrated> integrated;
 
   bool flagged() const;
 };

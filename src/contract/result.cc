@@ -22,6 +22,22 @@ Matrix free_rows(const CandidateResult& candidate, const Matrix& values) {
   return rows;
 }
 
+Indices listed_rows(std::span<const Quantity> quantities,
+                    const std::vector<VectorSummary>& vectors) {
+  Indices rows;
+  for (size_t row = 0; row < quantities.size(); ++row) {
+    const std::string_view name = quantities[row].name, stem = name.substr(0, name.find('['));
+    const auto holds = [&](const VectorSummary& one) { return one.is_long() && one.name == stem; };
+    if (std::ranges::none_of(vectors, holds)) rows.push_back(row);
+  }
+  return rows;
+}
+
+Indices drawn_rows(const CandidateResult& candidate) {
+  const size_t drawn = std::min(candidate.draws.values.rows(), candidate.posterior.size());
+  return listed_rows(std::span(candidate.posterior).first(drawn), candidate.vectors);
+}
+
 Indices by_belief(const Result& result) {
   const bool ranked = result.selected.has_value();
   // Log odds against the selected candidate still order beliefs that have underflowed to 0.

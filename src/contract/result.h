@@ -6,13 +6,6 @@
 
 namespace retrodict::impl {
 
-struct Quantity {
-  std::string name;
-  double mean = kNaN, sd = kNaN, mcse = kNaN;
-  double q05 = kNaN, q50 = kNaN, q95 = kNaN;
-  double rhat = kNaN, ess = kNaN, tail_ess = kNaN;  ///< from Markov chains only
-};
-
 /// Equally weighted draws: `chains` runs of equal length, one after another.
 struct Draws {
   /// A row for each of `posterior`: the random parameters, then the fixed, then the derived.
@@ -68,6 +61,8 @@ struct CandidateResult {
   std::vector<Profile> profiles;
   Matrix prior_draws;      ///< only of a penalised prior, which takes a run of its own to draw from
   std::optional<Loo> loo;  ///< where it was asked for
+  /// The long vectors and the fields. Those that its sample held are in `posterior` too.
+  std::vector<VectorSummary> vectors;
 };
 
 /// The points at which the model failed for one cause.
@@ -95,6 +90,7 @@ struct Result {
   std::vector<Quantity> posterior, predictions, fitted;  ///< averaged by posterior belief
   /// The columns of [predict], as text, a row for each prediction.
   std::vector<std::pair<std::string, std::vector<std::string>>> prediction_inputs;
+  std::vector<VectorSummary> vectors;  ///< averaged by posterior belief
 
   bool reliable() const {
     for (const Warning& warning : warnings) {
@@ -108,6 +104,13 @@ struct Result {
 Indices free_parameters(const CandidateResult& candidate);
 /// Those rows of its draws, or of an optimum.
 Matrix free_rows(const CandidateResult& candidate, const Matrix& values);
+
+/// The positions of the quantities that summary.json and draws.csv list: all but the elements of
+/// long vectors.
+Indices listed_rows(std::span<const Quantity> quantities,
+                    const std::vector<VectorSummary>& vectors);
+/// Those of a candidate that have draws.
+Indices drawn_rows(const CandidateResult& candidate);
 
 /// The candidates by falling posterior belief, or else by their best figures.
 Indices by_belief(const Result& result);

@@ -62,7 +62,7 @@ DrawBlock block_of(const CandidateResult& candidate, const ColumnPlaces& places)
   block.chain_length = std::max<size_t>((block.count + chains - 1) / chains, 1);
   if (draws.log_likelihood.size() == block.count) block.columns[0] = draws.log_likelihood.data();
   if (draws.log_prior.size() == block.count) block.columns[1] = draws.log_prior.data();
-  for (size_t row = 0; row < std::min(draws.values.rows(), candidate.posterior.size()); ++row) {
+  for (const size_t row : drawn_rows(candidate)) {
     block.columns[2 + places.at(candidate.posterior[row].name)] = draws.values.row(row).data();
   }
   return block;
@@ -103,8 +103,8 @@ void stream_draws(const Result& result, const std::function<void(std::string_vie
   ColumnPlaces places;
   std::string header(kDrawsOpening);
   for (const CandidateResult& candidate : result.candidates) {
-    const size_t drawn = std::min(candidate.draws.values.rows(), candidate.posterior.size());
-    for (const Quantity& quantity : std::span(candidate.posterior).first(drawn)) {
+    for (const size_t row : drawn_rows(candidate)) {
+      const Quantity& quantity = candidate.posterior[row];
       if (places.emplace(quantity.name, places.size()).second) {
         header += ',' + text_cell(quantity.name);
       }

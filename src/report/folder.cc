@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <deque>
 #include <fstream>
 #include <system_error>
 
 #include "report/formats.h"
 #include "report/report.h"
 #include "report/staged_file.h"
+#include "report/vector_files.h"
 #include "retrodict/error.h"
 
 namespace retrodict::impl {
@@ -52,8 +54,9 @@ std::optional<std::string> opening_of(const fs::path& file) {
       file.string(), why));
 }
 
+constexpr std::string_view kForeign = "retrodict did not write this file";
+
 void require_own_files(const fs::path& folder) {
-  constexpr std::string_view kForeign = "retrodict did not write this file";
   if (const auto opening = opening_of(folder / "summary.json")) {
     const std::optional<int> format = summary_format(*opening);
     if (!format) refuse_file(folder / "summary.json", kForeign);
@@ -68,6 +71,27 @@ void require_own_files(const fs::path& folder) {
                                   {"asymptotics.html", kReportOpening}}) {
     const auto opening = opening_of(folder / name);
     if (opening && !opening->starts_with(own)) refuse_file(folder / name, kForeign);
+  }
+}
+
+/// The files in the folder of vectors that retrodict wrote.
+std::vector<fs::path> own_vector_files(const fs::path& folder) {
+  std::vector<fs::path> own;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder / kVectorFolder, absent)) {
+    if (is_own_vector_file(opening_of(entry.path()).value_or(""))) own.push_back(entry.path());
+  }
+  return own;
+}
+
+void stage_vectors(const fs::path& folder, const Result& result, std::deque<StagedFile>& staged) {
+  for (const VectorFile& file : vector_files(result)) {
+    const auto opening = opening_of(folder / file.path);
+    if (opening && !is_own_vector_file(*opening)) refuse_file(folder / file.path, kForeign);
+    fs::create_directories(folder / kVectorFolder);
+    StagedFile& own = staged.emplace_back(folder / file.path);
+    file.stream([&](std::string_view piece) { own.write(piece); });
+    own.close();
   }
 }
 
@@ -107,9 +131,14 @@ void write_results(const fs::path& folder, const Result& result, const PlotData&
   if (const std::string text = predictions_csv(result); !text.empty()) {
     predictions.emplace(folder / "predictions.csv").write(text);
   }
+  const std::vector<fs::path> old_vectors = own_vector_files(folder);
+  std::deque<StagedFile> vectors;
+  stage_vectors(folder, result, vectors);
 
   // The summary leaves first and comes back last: where it is, the other files are of its run.
   fs::remove(folder / "summary.json");
+  for (const fs::path& file : old_vectors) fs::remove(file);
+  for (StagedFile& file : vectors) file.commit();
   draws.commit();
   report.commit();
   if (predictions) {

@@ -31,8 +31,12 @@ void StagedFile::write(std::string_view bytes) {
   }
 }
 
+void StagedFile::close() {
+  if (descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0) fail();
+}
+
 void StagedFile::commit() {
-  if (::close(std::exchange(descriptor_, -1)) != 0) fail();
+  close();
   if (std::rename(staging_.c_str(), path_.c_str()) != 0) fail();
   staging_.clear();
 }

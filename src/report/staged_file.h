@@ -15,6 +15,8 @@ class StagedFile {
   ~StagedFile();
 
   void write(std::string_view bytes);
+  /// Ends the writing early, so that many files can wait without each holding a descriptor.
+  void close();
   void commit();
 
  private:

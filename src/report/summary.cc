@@ -4,6 +4,7 @@
 #include "report/formats.h"
 #include "report/json.h"
 #include "report/report.h"
+#include "report/vector_files.h"
 
 namespace retrodict::impl {
 namespace {
@@ -92,14 +93,31 @@ Json roomy_object() {
   return members;
 }
 
+Json vector_json(const VectorSummary& vector, std::optional<size_t> candidate) {
+  const VectorPaths paths = paths_of(vector, candidate);
+  Json json;
+  json["shape"] = vector.shape;
+  if (vector.layout && !vector.layout->grid.empty()) json["grid"] = vector.layout->grid;
+  json["statistics"] = paths.statistics;
+  if (!paths.draws.empty()) json["draws"] = paths.draws;
+  if (!paths.labels.empty()) json["labels"] = paths.labels;
+  return json;
+}
+
+/// `candidate` is the holder's position, or none where it is the whole result.
 template <class Holder>
-void add_quantities(Json& json, const Holder& holder) {
-  json["posterior"] = holder.posterior.empty() ? Json() : quantities_json(holder.posterior);
+void add_quantities(Json& json, const Holder& holder, std::optional<size_t> candidate) {
+  json["posterior"] =
+      holder.posterior.empty() && holder.vectors.empty()
+          ? Json()
+          : quantities_json(pick(holder.posterior, listed_rows(holder.posterior, holder.vectors)));
+  for (const VectorSummary& vector : holder.vectors)
+    json["vectors"][vector.name] = vector_json(vector, candidate);
   if (!holder.predictions.empty()) json["predictions"] = quantities_json(holder.predictions);
   if (!holder.fitted.empty()) json["fitted"] = quantities_json(holder.fitted);
 }
 
-Json candidate_json(const CandidateResult& candidate) {
+Json candidate_json(const CandidateResult& candidate, size_t position) {
   Json json = roomy_object();
   const auto add_estimate = [&](const std::string& name, const Estimate& estimate) {
     json[name] = estimate.value;
@@ -133,7 +151,7 @@ Json candidate_json(const CandidateResult& candidate) {
   if (covariance.rows() == names.size() && names.size() <= kLargestCovariance) {
     json["covariance"] = covariance_json(names, covariance);
   }
-  add_quantities(json, candidate);
+  add_quantities(json, candidate, position);
   if (optimised) {
     add_optimum(json, names, candidate.optima.front());
     Json& others = json["other_optima"] = Json::array();
@@ -188,8 +206,8 @@ std::string summary_json(const Result& result) {
   for (size_t index : result.tied_with) tied.push_back(candidates[index].name);
   json["candidates"] = object_of(
       candidates.size(), [&](size_t i) { return candidates[i].name; },
-      [&](size_t i) { return candidate_json(candidates[i]); });
-  add_quantities(json, result);
+      [&](size_t i) { return candidate_json(candidates[i], i); });
+  add_quantities(json, result, std::nullopt);
   return json_text(json);
 }
 

@@ -10,6 +10,7 @@
 #include "core/linalg.h"
 #include "diagnostics/weights.h"
 #include "problem/elements.h"
+#include "selection/long_vectors.h"
 #include "selection/quantities.h"
 #include "selection/ranking.h"
 
@@ -67,8 +68,27 @@ CandidateResult describe(const Candidate& candidate, Inference& inference, const
 }
 
 Quantity normal_quantity(std::string name, double mean, double sd) {
-  constexpr double kScoreOf95 = 1.6448536269514722;
   return {std::move(name), mean, sd, 0, mean - kScoreOf95 * sd, mean, mean + kScoreOf95 * sd};
+}
+
+/// Puts the listed elements of what was integrated out after the quantities that have draws, and
+/// gives the draws of both.
+Draws add_integrated(const Candidate& candidate, const Integrated& integrated, Summarised& own) {
+  const size_t count = integrated.parameters.cols();
+  Draws draws{candidate.quantities(integrated.parameters).values.row_block(0, own.values.rows()),
+              integrated.log_likelihood, integrated.log_prior};
+  draws.values.append_rows(integrated.values);
+  draws.log_likelihood.resize(count, kNaN);
+  draws.log_prior.resize(count, kNaN);
+  own.quantities.insert(own.quantities.begin() + own.values.rows(), integrated.quantities.begin(),
+                        integrated.quantities.end());
+  const Matrix lengthy = std::exchange(own.resampled, integrated.values);
+  Matrix recycled(lengthy.rows(), count, kNaN);
+  for (size_t row = 0; row < lengthy.rows() && !lengthy.empty(); ++row) {
+    for (size_t k = 0; k < count; ++k) recycled(row, k) = lengthy(row, k % lengthy.cols());
+  }
+  own.resampled.append_rows(recycled);
+  return draws;
 }
 
 void summarise_sample(const Problem& problem, size_t k, Inference& inference,
@@ -81,6 +101,11 @@ void summarise_sample(const Problem& problem, size_t k, Inference& inference,
   for (size_t i = 0; i < inference.exact_means.size(); ++i)
     own.quantities[i] =
         normal_quantity(own.quantities[i].name, inference.exact_means[i], inference.exact_sds[i]);
+  const double wanted = std::clamp(context.ess, 1000.0, 1e6);
+  result.draws = inference.integrated
+                     ? add_integrated(candidate, *inference.integrated, own)
+                     : make_draws(candidate, sample, own.values, static_cast<size_t>(wanted),
+                                  random.child("draws"));
   for (Quantity& quantity : own.quantities) {
     if (inference.approximate_sample) quantity.mcse = kNaN;  // the fit's own error is far larger
   }
@@ -90,11 +115,15 @@ void summarise_sample(const Problem& problem, size_t k, Inference& inference,
   if (!sample.parameters.empty() && result.parameters.size() <= kMostInCovariance) {
     result.covariance = weighted_moments(sample.parameters, sample.weights).covariance;
   }
-  const double wanted = std::clamp(context.ess, 1000.0, 1e6);
-  result.draws =
-      make_draws(candidate, sample, own.values, static_cast<size_t>(wanted), random.child("draws"));
+  result.vectors = gather_long_vectors(*candidate.model(), own, result.draws.values);
+  if (inference.integrated)
+    std::ranges::move(inference.integrated->vectors, std::back_inserter(result.vectors));
   for (double& value : result.draws.log_prior) value -= inference.log_penalty_constant;
   if (problem.prediction_inputs.empty()) return;
+  if (inference.integrated && !inference.integrated->whole.empty()) {
+    inference.ess = std::min<double>(worth_of(inference), inference.integrated->whole.cols());
+    inference.sample = {std::move(inference.integrated->whole)};
+  }
   std::tie(parts.predictions[k], parts.fitted[k]) = parts.summariser.predictions(
       candidate, problem.prediction_inputs, inference, random.child("predict"));
   result.predictions = parts.predictions[k].quantities;
@@ -118,6 +147,7 @@ void assemble_result(const Problem& problem, Findings& findings, const Context& 
       summarise_sample(problem, k, inference, context, candidate, parts);
     add_determined_elements(*problem.candidates[k]->model(), candidate);
     inference.sample = {};
+    inference.integrated.reset();
   }
   rank_candidates(findings, bounds, result);
   Vector log_beliefs;
@@ -125,6 +155,7 @@ void assemble_result(const Problem& problem, Findings& findings, const Context& 
     log_beliefs.push_back(std::log(candidate.prior_belief) + candidate.log_bayes_factor.value);
   if (!result.selected && result.favoured) log_beliefs[*result.favoured] = 0;
   result.posterior = average_by_belief(parts.posterior, log_beliefs, findings);
+  result.vectors = average_vectors(result.candidates, log_beliefs);
   result.predictions = average_by_belief(parts.predictions, log_beliefs, findings);
   result.fitted = average_by_belief(parts.fitted, log_beliefs, findings);
   for (const Column& column : problem.prediction_inputs) {

@@ -63,7 +63,7 @@ void rank_candidates(const Findings& findings, const Vector& bounds, Result& res
   const size_t best = std::ranges::max_element(log_odds) - log_odds.begin();
   if (largest(rough_odds) > -kInfinity)
     result.favoured = std::ranges::max_element(rough_odds) - rough_odds.begin();
-  if (count == 1 && !candidates[0].posterior.empty()) {
+  if (count == 1 && !(candidates[0].posterior.empty() && candidates[0].vectors.empty())) {
     result.favoured = result.selected = 0;
     candidates[0].posterior_belief = {1, 0};
     candidates[0].log_bayes_factor = {0, 0};
