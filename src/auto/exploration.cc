@@ -11,7 +11,10 @@ namespace {
 
 void log_search(Task& task) {
   const Search& search = *task.search;
-  if (search.scanned_for.empty()) {
+  if (search.in_funnel) {
+    task.decide("search", "a funnel", "most of {} starts were still climbing when they ended",
+                search.starts);
+  } else if (search.scanned_for.empty()) {
     task.decide("search", "starts alone", "{} starts found {} mode{}, and no sign of trouble",
                 search.starts, search.modes.size(), search.modes.size() == 1 ? "" : "s");
   } else {
@@ -30,6 +33,7 @@ TargetPtr searched_target(Task& task, const Policy& policy, size_t budget_parts)
        .scans = Scans::on_trouble,
        .also_from =
            task.starts.empty() ? Matrix() : task.target->from_parameters(task.starts).points,
+       .for_chains = true,
        .most_evaluations = allowance},
       task.context);
   task.pilot = {};
@@ -70,8 +74,16 @@ double Exploration::loss(const Adaptation& adaptation) {
   return state_.inefficiency = adaptation.inefficiency();
 }
 
+/// A refit is dense, and in many dimensions it needs far more than a few heavy draws.
+bool Exploration::is_beyond_refitting(double inefficiency) const {
+  return task_.search->is_low_rank() ||
+         (state_.dimension() > policy_.most_quadratic_dimension &&
+          task_.target->traits().exact_gradient && inefficiency > policy_.hopeless_inefficiency);
+}
+
 bool Exploration::is_adequate(const Adaptation& adaptation, double inefficiency) const {
   constexpr double kBestInefficiency = 1.1;
+  if (is_beyond_refitting(inefficiency)) return true;
   const double drawn = adaptation.all().size();
   if (adaptation.stalled_rounds() > 0 && inefficiency < policy_.tolerable_inefficiency &&
       rule_.draws(inefficiency) < drawn)
@@ -129,12 +141,17 @@ void Exploration::repair() {
 }
 
 void Exploration::adapt() {
+  if (task_.search->in_funnel) return;
   run_rounds(task_.search->unresolved ? policy_.unresolved_rounds : policy_.most_rounds);
   repair();
 }
 
 void Exploration::adapt_again(const Vector& parameters) {
   constexpr size_t kRounds = 4;
+  if (task_.search->is_low_rank()) {
+    state_.inefficiency = kInfinity;
+    return;
+  }
   if (!parameters.empty()) {
     const Vector point = task_.target->from_parameters(Matrix::repeat(parameters)).points.values();
     for (const auto& builder : builders_) builder->reach_for(point, state_);
@@ -148,6 +165,7 @@ void Exploration::adapt_again(const Vector& parameters) {
 }
 
 bool Exploration::succeeded() {
+  if (task_.search->in_funnel) return false;
   if (task_.search->unresolved) {
     task_.decide("proposal", "give up", "no route can see peaks that the scans could not");
     task_.finished = true;

@@ -29,6 +29,7 @@ class Exploration : public ProposalFitter {
   bool is_adequate(const Adaptation& adaptation, double inefficiency) const override;
   bool refit(const Adaptation& adaptation) override;
 
+  bool is_beyond_refitting(double inefficiency) const;
   void start_from_modes();
   void run_rounds(size_t most_rounds);
   void doubt_starved_modes();

@@ -41,6 +41,8 @@ struct Policy {
   /// Above it, importance sampling gives way to another route. A chain pays hundreds of gradients
   /// for an effective draw, but is the safer of the two.
   double most_inefficiency = 12, most_inefficiency_without_gradient = 60;
+  /// Above it, with too many parameters for any map, the chains take over at once.
+  double hopeless_inefficiency = 100;
   double least_lost_mode = 0.15;  ///< of the mass: doubted if the draws give it a hundredth of that
 
   // Fitted proposals

@@ -12,8 +12,10 @@ void take_laplace_fits(Task& task, const Policy& policy) {
   Inference& inference = task.inference;
   const Search& search = *task.search;
   const Mixture fits(heavy_modes(search, policy.most_modes).components);
+  const size_t count = reported_points(task.context);
+  Random random = task.context.random.child("laplace");
   const Matrix points =
-      matched_draws(fits, reported_points(task.context), task.context.random.child("laplace"));
+      search.is_low_rank() ? fits.draw(count, random) : matched_draws(fits, count, random);
   inference.sample = {search.target->to_parameters(points).points};
   inference.approximate_sample = true;
   Vector log_masses;

@@ -39,7 +39,13 @@ void run_gather_row(const Step& step) {
 
 void run_scatter_row(const Step& step) {
   if (!step.resumes) std::fill_n(step.out, step.rows, 0.0);
-  for (size_t e = 0; e < step.count; ++e) step.out[step.positions[e]] += step.in[0][e];
+  // A group's rows often stand together, and their sum then stays in a register.
+  for (size_t e = 0; e < step.count;) {
+    const auto position = step.positions[e];
+    double total = step.out[position] + step.in[0][e];
+    while (++e < step.count && step.positions[e] == position) total += step.in[0][e];
+    step.out[position] = total;
+  }
 }
 
 double table_entry(const Step& step, const double* table, size_t position, size_t lane) {

@@ -75,7 +75,8 @@ Search search_before_sampling(const TargetPtr& target, SearchOptions options,
                               const Context& context) {
   options.thorough = true;
   Search search = find_modes(target, options, context.budget, context.random.child("search"));
-  if (search.stopped || options.most_evaluations < 4 * kRays * kMostRadii) return search;
+  if (search.stopped || search.in_funnel || options.most_evaluations < 4 * kRays * kMostRadii)
+    return search;
   // With several modes, a ray's second hump is more likely one of the others.
   if (!options.policy.seeks_broad_base || heavy_modes(search, 2).components.size() != 1)
     return search;

@@ -5,13 +5,11 @@
 
 #include "core/linalg.h"
 #include "core/parallel.h"
-#include "modes/laplace_fit.h"
+#include "modes/low_rank_fit.h"
 
 namespace retrodict::impl {
 namespace {
 
-/// Beyond this a curvature costs too much to measure, and the rough fit must do.
-constexpr size_t kMostMeasuredDimensions = 1500;
 // A run's first trust radius: short from the user's start, so that it stays in the basin meant.
 constexpr double kUsersRadius = 0.1, kRadiusPerAxis = 0.7;
 // A run that is still under way joins a mode within this many sds, and this drop in log density.
@@ -80,7 +78,8 @@ void LocalRuns::step_all() {
   }
   std::vector<Probe> probes = objective_.probe(requests);
   const double size = static_cast<double>(objective_.dimension());
-  parallel_for(runs_.size(), 1000 + 0.5 * size * size * std::min(size, 300.0),
+  const bool dense = rules_.scores && objective_.offers_information();
+  parallel_for(runs_.size(), 1000 + size * (dense ? 0.5 * size * std::min(size, 300.0) : 100),
                [&](size_t i) { advance(runs_[i], std::move(probes[i])); });
   std::erase_if(runs_, [](const LocalRun& run) { return !run.stepper; });
 }
@@ -182,12 +181,36 @@ void LocalRuns::take_newton_step(Mode& mode, const Covariance& covariance, const
   mode.log_density = log_density;
 }
 
+/// The true curvature at a run's end, which may also show that a run that stalled is at the top.
+LaplaceFit LocalRuns::measure(const Stepper& stepper, Mode& mode) {
+  // A hierarchy whose runs cost less than this for each entry of a dense matrix is a sparse one.
+  constexpr double kSparseNanoseconds = 0.1;
+  constexpr double kLevelGain = 0.05;  // on a kink, the gradient promises far more
+  const TargetTraits& traits = objective_.traits();
+  const SearchPolicy& policy = rules_.policy;
+  const size_t size = objective_.dimension();
+  const bool too_large = size > policy.most_measured_dimension;
+  if (!too_large &&
+      !(rules_.for_chains && traits.exact_gradient && size > policy.most_dense_dimension))
+    return measured_fit(stepper, mode.converged, objective_);
+
+  LowRankFit fit = low_rank_fit(stepper, true, objective_);
+  const Vector slope = fit.shape.covariance.whiten_gradient(stepper.here().gradient);
+  mode.converged = mode.converged || 0.5 * dot(slope, slope) < kLevelGain;
+  const bool is_sparse =
+      !traits.structure.hyper.empty() && traits.nanoseconds < kSparseNanoseconds * size * size;
+  mode.low_rank = too_large || is_sparse || fit.misfit < policy.low_rank_misfit;
+  if (!mode.low_rank) return measured_fit(stepper, mode.converged, objective_);
+  return mode.converged ? std::move(fit.shape) : low_rank_fit(stepper, false, objective_).shape;
+}
+
 void LocalRuns::settle(const LocalRun& run, bool may_measure) {
   const Stepper& stepper = *run.stepper;
   Mode mode;
   mode.point = stepper.here().point;
   mode.log_density = stepper.here().log_density;
   mode.converged = stepper.status() == Stepper::Status::arrived;
+  mode.ran_out = stepper.status() == Stepper::Status::climbing;
   mode.from_start = run.users;
   const auto top = std::ranges::max_element(modes_, {}, &Mode::log_density);
   const bool is_highest = top == modes_.end() || top->log_density < mode.log_density;
@@ -205,9 +228,11 @@ void LocalRuns::settle(const LocalRun& run, bool may_measure) {
   const bool matters = modes_.empty() ||
                        worth(mode) > worth(modes_.front()) - rules_.policy.negligible ||
                        mode.log_density > modes_.front().log_density - 2 * rules_.policy.negligible;
-  const bool affordable = objective_.traits().exact_gradient || stepper.precision_factor().empty();
-  if (may_measure && matters && affordable && objective_.dimension() <= kMostMeasuredDimensions) {
-    shape = measured_fit(stepper, mode.converged, objective_);
+  mode.low_rank = objective_.dimension() > rules_.policy.most_measured_dimension;
+  const bool affordable =
+      objective_.traits().exact_gradient || (stepper.precision_factor().empty() && !mode.low_rank);
+  if (may_measure && matters && affordable) {
+    shape = measure(stepper, mode);
     take_newton_step(mode, shape.covariance, stepper.here().gradient);
     mode.fit(shape.covariance);
   }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "modes/search.h"
-#include "optimize/stepper.h"
+#include "modes/laplace_fit.h"
 
 namespace retrodict::impl {
 
@@ -10,9 +9,10 @@ Mode to_target(Mode mode, const ScaledObjective& objective);
 
 struct LocalRunRules {
   SearchPolicy policy;
-  bool by_density = false;   ///< modes matter by their density, and not by their mass
-  bool measure = true;       ///< modes that matter get their true curvature
-  bool scores = true;        ///< runs use the Fisher information, where there is one
+  bool by_density = false;  ///< modes matter by their density, and not by their mass
+  bool measure = true;      ///< modes that matter get their true curvature
+  bool scores = true;       ///< runs use the Fisher information, where there is one
+  bool for_chains = false;
   double tolerance = 1e-10;  ///< the gain in log density that is not worth a step
   size_t patience = 8;       ///< steps before a run can be given up as hopeless
   size_t most_steps = 200;
@@ -62,6 +62,7 @@ class LocalRuns {
   bool merge(const LocalRun& run, bool ended);
   bool shares_hill(const Mode& lower, const Mode& higher);
   void settle(const LocalRun& run, bool may_measure);
+  LaplaceFit measure(const Stepper& stepper, Mode& mode);
   void take_newton_step(Mode& mode, const Covariance& covariance, const Vector& gradient);
   void settle_best_unfinished();
 

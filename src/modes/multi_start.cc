@@ -11,12 +11,17 @@ namespace retrodict::impl {
 namespace {
 
 /// Roughly what one step of one local run costs, in nanoseconds.
-double step_nanoseconds(const ScaledObjective& objective) {
-  const TargetTraits& traits = objective.traits();
-  const double size = static_cast<double>(objective.dimension());
-  if (!objective.offers_information()) return 1000 + 3 * traits.nanoseconds + 100 * size;
+double step_nanoseconds(const TargetTraits& traits, bool scores) {
+  const double size = static_cast<double>(traits.names.size());
+  if (!scores) return 1000 + 3 * traits.nanoseconds + 100 * size;
   return 2000 + traits.nanoseconds * (1 + size) +
          0.2 * size * size * (size + traits.information_rows);
+}
+
+double step_nanoseconds(const LocalRuns& runs) {
+  const ScaledObjective& objective = runs.objective();
+  return step_nanoseconds(objective.traits(),
+                          runs.rules().scores && objective.offers_information());
 }
 
 /// And one point of a screen or a scan.
@@ -24,7 +29,8 @@ double point_nanoseconds(const TargetTraits& traits) {
   return traits.nanoseconds + 40.0 * traits.names.size();
 }
 
-size_t first_starts(const ScaledObjective& objective, const SearchOptions& options) {
+size_t first_starts(const LocalRuns& runs, const SearchOptions& options) {
+  const ScaledObjective& objective = runs.objective();
   constexpr size_t kThoroughFactor = 4;
   constexpr size_t kDearGradient = 20;  // model runs
   const SearchPolicy& policy = options.policy;
@@ -34,7 +40,7 @@ size_t first_starts(const ScaledObjective& objective, const SearchOptions& optio
   const double least =
       policy.least_starts / (objective.gradient_cost() > kDearGradient ? 2.0 : 1.0);
   return static_cast<size_t>(
-      std::clamp(policy.first_nanoseconds / step_nanoseconds(objective), least, wanted));
+      std::clamp(policy.first_nanoseconds / step_nanoseconds(runs), least, wanted));
 }
 
 class MultiStart {
@@ -48,16 +54,19 @@ class MultiStart {
 
   Search run(const Random& random) {
     try {
-      const size_t first = first_starts(objective_, options_);
+      const size_t first = first_starts(runs_, options_);
       add_given_starts(random.child("magnitudes"));
-      run_scattered(first - std::min(first, search_.starts), random.child(0));
-      const size_t allowance = further_allowance();
-      if (options_.thorough) screen(random.child("screen"));
-      for (size_t round = 1; wants_more(first) && objective_.spent() < allowance; ++round)
-        run_scattered(std::max<size_t>(search_.starts * 3 / 4, 4), random.child(round));
-      judge_starts();
-      if (options_.scans != Scans::never && !runs_.exhausted()) scan(random.child("scans"));
-      if (options_.scans != Scans::never && runs_.exhausted() && !scans_ended_) doubt_cut_search();
+      // In many dimensions a run up a funnel is long, and a few show it as well as all would.
+      const bool is_large =
+          options_.for_chains && objective_.dimension() > policy_.most_scored_dimension;
+      const size_t few = is_large ? std::min(first, policy_.least_starts) : first;
+      run_scattered(few - std::min(few, search_.starts), random.child(0));
+      search_.in_funnel = is_in_funnel();
+      if (search_.in_funnel) {
+        search_.saturated = false;
+      } else {
+        look_further(first, random);
+      }
     } catch (const Stopped& stop) {
       if (runs_.modes().empty() && best_seen_.point.empty()) throw;
       search_.stopped = stop;
@@ -76,6 +85,17 @@ class MultiStart {
   size_t room() const {
     return runs_.rules().most_evaluations -
            std::min(runs_.rules().most_evaluations, objective_.spent());
+  }
+
+  void look_further(size_t first, const Random& random) {
+    if (search_.starts < first) run_scattered(first - search_.starts, random.child("rest"));
+    const size_t allowance = further_allowance();
+    if (options_.thorough) screen(random.child("screen"));
+    for (size_t round = 1; wants_more(first) && objective_.spent() < allowance; ++round)
+      run_scattered(std::max<size_t>(search_.starts * 3 / 4, 4), random.child(round));
+    judge_starts();
+    if (options_.scans != Scans::never && !runs_.exhausted()) scan(random.child("scans"));
+    if (options_.scans != Scans::never && runs_.exhausted() && !scans_ended_) doubt_cut_search();
   }
 
   void add_given_starts(const Random& random) {
@@ -129,7 +149,7 @@ class MultiStart {
     constexpr size_t kTimesTheFirst = 5;
     constexpr double kMostCheapRuns = 1e4;
     const auto affordable = static_cast<size_t>(
-        std::min(policy_.further_nanoseconds / step_nanoseconds(objective_), kMostCheapRuns));
+        std::min(policy_.further_nanoseconds / step_nanoseconds(runs_), kMostCheapRuns));
     return std::max({kTimesTheFirst * objective_.spent(), affordable, policy_.least_further_runs});
   }
 
@@ -174,10 +194,21 @@ class MultiStart {
            modes.front().arrivals < kConvincingArrivals && lone_share() > kMostLoneShare;
   }
 
-  /// After n starts have found k modes, unseen basins are expected to cover k (k + 1) / n² of the
-  /// prior (Boender and Rinnooy Kan 1987).
-  static double unseen_share(double modes, double starts) {
-    return std::min(1.0, modes * (modes + 1) / (starts * starts));
+  bool is_in_funnel() const {
+    const TargetTraits& traits = objective_.traits();
+    const std::vector<Mode>& modes = runs_.modes();
+    if (!options_.for_chains || !options_.thorough || !traits.exact_gradient || runs_.exhausted() ||
+        !scanned_axes(traits, policy_).empty() || !traits.structure.rugged.empty())
+      return false;
+    size_t arrivals = 0, climbing = 0, ends = 0;
+    for (const Mode& mode : modes) {
+      if (mode.converged && runs_.worth(mode) > runs_.worth(modes.front()) - policy_.weighty)
+        return false;
+      arrivals += mode.arrivals;
+      climbing += mode.ran_out ? mode.arrivals : 0;
+      ends += mode.ran_out ? 1 : 0;
+    }
+    return ends >= policy_.least_funnel_ends && 2 * climbing >= arrivals;
   }
 
   bool wants_more(size_t first) const {
@@ -218,7 +249,7 @@ class MultiStart {
   /// whose surface lies low. Only a start that falls in it finds its peak.
   void start_in_corners(const Random& random) {
     if (objective_.traits().structure.stepped.size() < 2) return;
-    const double steps = std::min(policy_.further_nanoseconds / step_nanoseconds(objective_),
+    const double steps = std::min(policy_.further_nanoseconds / step_nanoseconds(runs_),
                                   room() / (2.0 * (1 + objective_.gradient_cost())));
     const size_t count = std::min<double>(policy_.corner_starts, steps / policy_.typical_steps);
     if (count >= policy_.least_starts)
@@ -263,7 +294,12 @@ class MultiStart {
 LocalRunRules local_run_rules(const TargetTraits& traits, const SearchOptions& options) {
   LocalRunRules rules{options.policy};
   if (!traits.exact_gradient) rules.tolerance = kNegligibleGain;
-  rules.patience = options.policy.patience * (traits.has_information ? 1 : 2);
+  rules.for_chains = options.for_chains;
+  rules.scores = !options.for_chains || !traits.exact_gradient ||
+                 traits.names.size() <= options.policy.most_scored_dimension ||
+                 step_nanoseconds(traits, true) <
+                     options.policy.dear_scoring_steps * step_nanoseconds(traits, false);
+  rules.patience = options.policy.patience * (traits.has_information && rules.scores ? 1 : 2);
   rules.most_steps = options.policy.most_steps + 3 * std::min<size_t>(traits.names.size(), 500);
   rules.most_evaluations = options.most_evaluations;
   return rules;

@@ -24,6 +24,7 @@ TargetPtr without_funnel(const Target& target, SearchOptions& options, const Ran
   if (!guess) return nullptr;
 
   SearchOptions scouting{.policy = search_policy(true), .starts = 3};
+  scouting.for_chains = options.for_chains;
   scouting.also_from = carried(options.also_from, target, *guess);
   scouting.most_evaluations = options.most_evaluations / 4;
   options.most_evaluations -= scouting.most_evaluations;
@@ -46,6 +47,10 @@ TargetPtr without_funnel(const Target& target, SearchOptions& options, const Ran
 }
 
 }  // namespace
+
+double unseen_share(double modes, double starts) {
+  return std::min(1.0, modes * (modes + 1) / (starts * starts));
+}
 
 double heaviest_new_share(const std::vector<Mode>& modes, const std::vector<Mode>& before) {
   constexpr double kLeastExcess = 2;  // runs that stall along one kink end at many points of a mode

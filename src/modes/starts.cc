@@ -152,7 +152,7 @@ Vector likelihood_optimum(ScaledObjective& objective, const Mode& from, LocalRun
   rules.tolerance = kLeastGain;
   rules.measure = false;
   // Far from the data, the Fisher information of heavy-tailed noise is far above its curvature.
-  rules.scores = objective.traits().gaussian_noise;
+  rules.scores = rules.scores && objective.traits().gaussian_noise;
   rules.most_steps = rules.policy.likelihood_steps;
   rules.most_evaluations -= std::min(rules.most_evaluations, objective.spent());
   const Vector end = LocalRuns(likelihood, rules).run_from(Matrix::repeat(from.point)).values();

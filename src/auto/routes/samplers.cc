@@ -55,7 +55,8 @@ class ChainRoute final : public SamplerRoute {
     if (!traits.proper) return {true, "no proposal fits, and tempering needs a proper prior"};
     if (!traits.exact_gradient)
       return {false, before_tempering_ ? "the model has no derivatives" : ""};
-    if (!before_tempering_) return {true, "tempering has failed too"};
+    if (!before_tempering_) return {true, "tempering has not served"};
+    if (task.search->in_funnel) return {true, "only chains can find the bulk of a funnel"};
     if (task.doubts.empty() &&
         heavy_modes(*task.search, policy.most_modes).components.size() <= policy.most_chain_modes)
       return {true, "no proposal fits, and there are derivatives and few modes"};
@@ -76,8 +77,10 @@ class TemperingRoute final : public SamplerRoute {
   std::string name() const override { return "smc"; }
 
  private:
-  Suitability consider_target(const Task& /*task*/, const TargetTraits& traits,
+  Suitability consider_target(const Task& task, const TargetTraits& traits,
                               const Policy& /*policy*/) const override {
+    if (traits.exact_gradient && task.search->is_low_rank())
+      return {false, "its moves need dense matrices, and there are too many parameters"};
     return {traits.proper, traits.proper ? "no other route has served" : ""};
   }
   Inference run(const Task& task, const Context& context) const override {

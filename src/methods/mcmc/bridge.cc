@@ -13,6 +13,15 @@ namespace retrodict::impl::mcmc {
 namespace {
 
 constexpr size_t kProposalBatchesPerAddition = 2;
+/// Each side's share of the variance is about 1 / (its draws in the overlap), and so cannot exceed
+/// 1 however far out the estimate is. Above this it means nothing.
+constexpr double kMostVariance = 0.1;
+
+/// Few enough to stay in the cache, where there are many parameters.
+size_t points_per_part(const Target& target) {
+  constexpr size_t kValues = 1 << 18, kLeast = 64;
+  return std::max(kLeast, kValues / target.dimension());
+}
 
 Vector log_posterior_at(const Target& target, const Matrix& points) {
   const Evaluation evaluation = target.evaluate(points);
@@ -38,14 +47,16 @@ double relative_variance(const Vector& values) {
 }  // namespace
 
 Vector Bridge::log_ratios(const Matrix& points, const Vector& log_posterior) const {
-  Vector ratios = log_posterior - proposal_.log_density(points);
+  Vector ratios = log_posterior - proposal_->log_density(points);
   std::ranges::replace_if(ratios, [](double value) { return std::isnan(value); }, -kInfinity);
   return ratios;
 }
 
 Vector Bridge::paired_log_ratios(const Matrix& points, const Vector& log_posterior) {
-  const std::vector<Component>& components = proposal_.components();
-  const Matrix shares = components.size() > 1 ? proposal_.responsibilities(points) : Matrix();
+  const auto* mixture = dynamic_cast<const Mixture*>(proposal_.get());
+  if (mixture == nullptr) return log_ratios(points, log_posterior);
+  const std::vector<Component>& components = mixture->components();
+  const Matrix shares = components.size() > 1 ? mixture->responsibilities(points) : Matrix();
   Matrix mirrored(points.rows(), points.cols());
   for (size_t c = 0; c < points.cols(); ++c) {
     size_t k = 0;
@@ -62,10 +73,21 @@ Vector Bridge::paired_log_ratios(const Matrix& points, const Vector& log_posteri
 }
 
 void Bridge::add(const ChainDraws& draws) {
-  from_chains_.append_columns(Matrix(draws.chains, draws.size() / draws.chains,
-                                     paired_log_ratios(draws.points, draws.log_posterior)));
-  for (size_t batch = 0; batch < kProposalBatchesPerAddition; ++batch) {
-    const Matrix points = proposal_.draw(draws.size(), random_);
+  const size_t part = points_per_part(*target_);
+  Vector ratios;
+  for (size_t first = 0; first < draws.size(); first += part) {
+    const size_t count = std::min(part, draws.size() - first);
+    const auto known = draws.log_posterior.begin() + first;
+    append(ratios, paired_log_ratios(draws.points.columns(first, count), {known, known + count}));
+  }
+  from_chains_.append_columns(Matrix(draws.chains, draws.size() / draws.chains, ratios));
+  for (size_t batch = 0; batch < kProposalBatchesPerAddition; ++batch) add_proposed(draws.size());
+}
+
+void Bridge::add_proposed(size_t count) {
+  const size_t part = points_per_part(*target_);
+  for (size_t first = 0; first < count; first += part) {
+    const Matrix points = proposal_->draw(std::min(part, count - first), random_);
     append(from_proposal_, paired_log_ratios(points, log_posterior_at(*target_, points)));
   }
 }
@@ -100,7 +122,7 @@ std::optional<Estimate> Bridge::log_evidence() const {
   const double unseen = 1.5 / ess;
   const double variance =
       relative_variance(above) / above.size() + relative_variance(below) / ess + unseen * unseen;
-  if (!(evidence > 0) || !std::isfinite(variance + shift)) return std::nullopt;
+  if (!(evidence > 0) || !std::isfinite(shift) || !(variance < kMostVariance)) return std::nullopt;
   return Estimate{shift + std::log(evidence), std::sqrt(variance)};
 }
 

@@ -48,7 +48,11 @@ ChainPlan nuts_plan(size_t dimension, const Context& context) {
 
 Inference search_and_run(const TargetPtr& target, const ChainPlan& plan, const Context& context) {
   try {
-    return run_chains(search_before_sampling(target, context, !plan.fixed_frame), plan, context);
+    const SearchOptions options{.policy = search_policy(context.thrifty),
+                                .scans = Scans::on_trouble,
+                                .recentre = !plan.fixed_frame,
+                                .for_chains = plan.kernel->uses_gradient()};
+    return run_chains(search_before_sampling(target, options, context), plan, context);
   } catch (const Stopped& stop) {
     return {.route = plan.route, .warnings = {stopped_flag(stop)}};
   }

@@ -44,34 +44,48 @@ size_t ChainRecord::transitions() const {
   return std::ranges::min_element(chains_, {}, &Log::transitions)->transitions;
 }
 
-Matrix ChainRecord::fields(size_t first, size_t count) const {
-  const size_t length = transitions() / stride_;
+Matrix ChainRecord::fields(size_t first, size_t count, size_t every) const {
+  constexpr size_t kBand = 64;  // of fields, whose rows then stay in the cache
+  const size_t length = transitions() / stride_ / every;
   Matrix result(count, chains_.size() * length);
-  for (size_t chain = 0; chain < chains_.size(); ++chain) {
-    for (size_t t = 0; t < length; ++t) {
-      const double* state = &chains_[chain].states[t * width_ + first];
-      for (size_t i = 0; i < count; ++i) result(i, chain * length + t) = state[i];
+  for (size_t band = 0; band < count; band += kBand) {
+    const size_t end = std::min(count, band + kBand);
+    for (size_t chain = 0; chain < chains_.size(); ++chain) {
+      for (size_t t = 0; t < length; ++t) {
+        const double* state = &chains_[chain].states[((t + 1) * every - 1) * width_ + first];
+        for (size_t i = band; i < end; ++i) result(i, chain * length + t) = state[i];
+      }
     }
   }
   return result;
 }
 
-ChainDraws ChainRecord::draws(const MixturePreconditioner& preconditioner) const {
-  const Vector labels = fields(kChartField, 1).values();
+ChainDraws ChainRecord::thinned_draws(const MixturePreconditioner& preconditioner,
+                                      size_t every) const {
+  const Vector labels = fields(kChartField, 1, every).values();
   const Indices charts(labels.begin(), labels.end());
   return {.chains = chains_.size(),
           .points = preconditioner.place(
-              fields(kPositionField, preconditioner.target().dimension()), charts),
-          .log_likelihood = fields(kLikelihoodField, 1).values(),
-          .log_posterior = fields(kPosteriorField, 1).values(),
+              fields(kPositionField, preconditioner.target().dimension(), every), charts),
+          .log_likelihood = fields(kLikelihoodField, 1, every).values(),
+          .log_posterior = fields(kPosteriorField, 1, every).values(),
           .charts = charts};
 }
 
-Matrix ChainRecord::scores(const MixturePreconditioner& preconditioner,
-                           const ChainDraws& draws) const {
+ChainDraws ChainRecord::draws(const MixturePreconditioner& preconditioner) const {
+  return thinned_draws(preconditioner, 1);
+}
+
+ChainDraws ChainRecord::scored_draws(const MixturePreconditioner& preconditioner,
+                                     size_t most) const {
+  const size_t every = std::max<size_t>(1, chains_.size() * (transitions() / stride_) / most);
+  ChainDraws draws = thinned_draws(preconditioner, every);
   const size_t dimension = draws.points.rows();
-  return preconditioner.place_gradients(fields(kPositionField + dimension, dimension),
-                                        draws.charts);
+  if (preconditioner.with_gradient()) {
+    draws.scores = preconditioner.place_gradients(
+        fields(kPositionField + dimension, dimension, every), draws.charts);
+  }
+  return draws;
 }
 
 }  // namespace retrodict::impl::mcmc

@@ -10,6 +10,7 @@ struct ChainDraws {
   Matrix points;
   Vector log_likelihood, log_posterior;
   Indices charts;
+  Matrix scores;  ///< where asked for, and the chains use gradients
 
   size_t size() const { return points.cols(); }
 };
@@ -33,14 +34,17 @@ class ChainRecord {
   size_t stride() const { return stride_; }
   /// The atlas must be the one in which the states were recorded.
   ChainDraws draws(const MixturePreconditioner& preconditioner) const;
-  Matrix scores(const MixturePreconditioner& preconditioner, const ChainDraws& draws) const;
+  /// Thinned evenly to about `most`.
+  ChainDraws scored_draws(const MixturePreconditioner& preconditioner, size_t most) const;
 
  private:
   struct Log {
     size_t transitions = 0;
     Vector states;  ///< `width_` numbers each: the scalars, the position, the gradient
   };
-  Matrix fields(size_t first, size_t count) const;
+  /// Of each chain's last state in `every`.
+  Matrix fields(size_t first, size_t count, size_t every) const;
+  ChainDraws thinned_draws(const MixturePreconditioner& preconditioner, size_t every) const;
 
   std::vector<Log> chains_;
   size_t capacity_;

@@ -10,18 +10,19 @@ namespace {
 constexpr double kMapInertia = 2;      // points that the old frame counts for
 constexpr double kWeightInertia = 20;  // and the old weights
 constexpr size_t kFewestFramePoints = 20;
+constexpr size_t kMostFittingDraws = 2000;  // bounds the memory where there are many parameters
 constexpr double kLeastStartShare = 1e-3;
 constexpr double kHighestAcceptance = 0.99;
 
 /// The Laplace fit under the plan's metric: fitted to draws of that Gaussian where it is not dense.
 AffineMap first_frame(const Component& mode, Metric metric, Random random) {
-  AffineMap dense(mode.mean, mode.covariance.factor());
-  if (metric == Metric::dense) return dense;
-  const Matrix normals = random.normals(mode.mean.size(), 200);
-  Matrix points = normals;
-  dense.place(normals, points);
-  return map_from_scores(points, dense.place_gradients(-1.0 * normals), metric, dense, 1e-3)
-      .value_or(dense);
+  if (metric == Metric::dense) return {mode.mean, mode.covariance.factor()};
+  AffineMap diagonal(mode.mean, mode.covariance.sds(), {}, {});
+  if (metric == Metric::diagonal) return diagonal;
+  Matrix offsets = mode.covariance.colour(random.normals(mode.mean.size(), 100));
+  const Matrix scores = -1.0 * mode.covariance.solve(offsets);
+  return map_from_scores(shifted(std::move(offsets), mode.mean), scores, metric, diagonal, 1e-3)
+      .value_or(diagonal);
 }
 
 std::vector<Chart> first_charts(const std::vector<Component>& modes, const ChainPlan& plan,
@@ -66,9 +67,16 @@ ChainSet::ChainSet(const TargetPtr& target, const std::vector<Component>& modes,
              .noise = Noise(random.child("moves")),
              .history = ChainRecord(plan_.chains, capacity)} {}
 
+void ChainSet::start(const std::vector<Component>& modes, const Matrix& points) {
+  if (points.empty()) return scatter(modes);
+  const Matrix whitened = state_.preconditioner.charts()[0].map.whiten(points);
+  for (size_t c = 0; c < plan_.chains; ++c) state_.walkers[c] = {0, whitened.column(c)};
+  state_.preconditioner.evaluate(state_.walkers);
+}
+
 // Every mode that may matter gets a chain: if it is heavier than it looks, that chain stays there
 // and the diagnostics see it. A start where the Laplace fit is far too wide is drawn inwards.
-void ChainSet::start(const std::vector<Component>& modes) {
+void ChainSet::scatter(const std::vector<Component>& modes) {
   const size_t dimension = modes[0].mean.size();
   const size_t occupied = std::ranges::count_if(
       modes, [](const Component& mode) { return mode.weight >= kLeastStartShare; });
@@ -133,10 +141,14 @@ bool ChainSet::shorten_steps() {
   return true;
 }
 
+ChainDraws ChainSet::fitting_draws() const {
+  return state_.history.scored_draws(state_.preconditioner,
+                                     plan_.metric == Metric::dense ? SIZE_MAX : kMostFittingDraws);
+}
+
 std::vector<Chart> ChainSet::fitted_charts(Metric metric) const {
-  const ChainDraws all = draws();
+  const ChainDraws all = fitting_draws();
   const bool scored = state_.preconditioner.with_gradient();
-  const Matrix scores = scored ? state_.history.scores(state_.preconditioner, all) : Matrix();
   const double ess = scored ? kNaN : typical_effective_size(all);
   std::vector<Chart> charts = state_.preconditioner.charts();
   for (size_t k = 0; k < charts.size(); ++k) {
@@ -148,9 +160,9 @@ std::vector<Chart> ChainSet::fitted_charts(Metric metric) const {
     chart.weight = (members.size() + kWeightInertia * chart.weight) / (all.size() + kWeightInertia);
     if (members.size() < kFewestFramePoints) continue;
     const Matrix points = all.points.columns(members);
-    const auto map =
-        scored ? map_from_scores(points, scores.columns(members), metric, chart.map, kMapInertia)
-               : map_from_points(points, ess * members.size() / all.size(), chart.map);
+    const auto map = scored ? map_from_scores(points, all.scores.columns(members), metric,
+                                              chart.map, kMapInertia)
+                            : map_from_points(points, ess * members.size() / all.size(), chart.map);
     if (map) chart.map = *map;
   }
   return charts;

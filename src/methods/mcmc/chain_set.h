@@ -25,8 +25,8 @@ class ChainSet {
   ChainSet(const TargetPtr& target, const std::vector<Component>& modes, ChainPlan plan,
            size_t capacity, const Random& random);
 
-  /// Scatters the chains about the modes.
-  void start(const std::vector<Component>& modes);
+  /// Puts the chains at the points, in the first chart; with none, scatters them about the modes.
+  void start(const std::vector<Component>& modes, const Matrix& points);
   void advance(size_t transitions);
   /// Tunes the step size over that many transitions, which replace the history.
   void tune(size_t transitions);
@@ -40,13 +40,16 @@ class ChainSet {
   const ChainState& state() const { return state_; }
   const ChainPlan& plan() const { return plan_; }
   ChainDraws draws() const { return state_.history.draws(state_.preconditioner); }
+  Matrix present_points() const;
+  /// Those that frames are fitted to, with their scores.
+  ChainDraws fitting_draws() const;
   /// The charts as the history would have them, under the given metric.
   std::vector<Chart> fitted_charts(Metric metric) const;
 
  private:
   void jump_between_modes();
   void redraw_charts();
-  Matrix present_points() const;
+  void scatter(const std::vector<Component>& modes);
 
   ChainPlan plan_;
   ChainState state_;

@@ -60,14 +60,14 @@ std::optional<AffineMap> dense_frame(const Matrix& points, const Matrix& scores,
 /// Orthonormal rows that span the columns of `vectors`.
 Matrix spanning_rows(const Matrix& vectors) {
   if (vectors.cols() >= vectors.rows()) return Matrix::identity(vectors.rows());
-  const Spectrum gram = symmetric_spectrum(transpose(vectors) * vectors);
-  Matrix basis;
+  const Spectrum gram = symmetric_spectrum(impl::gram(vectors));
+  Matrix weights;
   for (size_t i = 0; i < gram.values.size(); ++i) {
     if (!(gram.values[i] > 1e-10 * gram.values.back())) continue;
-    basis.append_rows(Matrix(1, vectors.rows(),
-                             1 / std::sqrt(gram.values[i]) * (vectors * gram.vectors.column(i))));
+    weights.append_rows(
+        Matrix::from_rows({1 / std::sqrt(gram.values[i]) * gram.vectors.column(i)}));
   }
-  return basis;
+  return weights.empty() ? Matrix(0, vectors.rows()) : weights * transpose(vectors);
 }
 
 Matrix evenly_thinned(const Matrix& batch, size_t most) {
@@ -103,17 +103,16 @@ std::optional<AffineMap> sparse_frame(const Matrix& points, const Matrix& scores
   const auto covariance = matched_covariance(basis * z, basis * g, inertia);
   if (!covariance) return std::nullopt;
   const Spectrum spectrum = symmetric_spectrum(*covariance);
-  const Matrix axes = transpose(spectrum.vectors) * basis;
-  Matrix directions;
+  Indices kept;
   Vector stretch;
   for (size_t i = 0; i < spectrum.values.size(); ++i) {
     const double variance = spectrum.values[i];
     if (variance > kLeastStretch || (variance > 0 && variance < 1 / kLeastStretch)) {
-      directions.append_rows(axes.row_block(i, 1));
+      kept.push_back(i);
       stretch.push_back(std::sqrt(variance));
     }
   }
-  return AffineMap(x.mean, scale, directions, stretch);
+  return AffineMap(x.mean, scale, transpose(spectrum.vectors.columns(kept)) * basis, stretch);
 }
 
 /// The James-Stein factor for an estimate whose squared size would be `noise` by chance alone.

@@ -1,8 +1,9 @@
 #include "methods/mcmc/run_chains.h"
 
 #include "core/linalg.h"
-#include "density/fit_mixture.h"
 #include "methods/mcmc/bridge.h"
+#include "methods/mcmc/bridge_proposal.h"
+#include "methods/mcmc/pilot.h"
 #include "methods/mcmc/verdict.h"
 #include "modes/heavy_modes.h"
 
@@ -18,29 +19,16 @@ size_t states_per_chain(double ess, size_t chains) {
   return std::max<size_t>(500, kStatesPerEffectiveDraw * ess / chains);
 }
 
-/// A proposal for later draws: the charts fitted anew, or a mixture fitted to half of the chains
-/// where that explains the other half better.
-Mixture improved_proposal(const ChainSet& chains, const ChainDraws& draws, double ess,
-                          Random random) {
-  MixturePreconditioner refitted = chains.state().preconditioner;
-  refitted.set_charts(chains.fitted_charts(Metric::dense));
-  Mixture charts = refitted.mixture();
-  const size_t half = draws.size() / 2;
-  if (ess < 4.0 * draws.points.rows()) return charts;
-  Mixture fitted = fit_mixture(draws.points.columns(0, half), {}, ess / 2, 12, random);
-  const Matrix held_out = draws.points.columns(half, half);
-  return sum(fitted.log_density(held_out)) > sum(charts.log_density(held_out)) ? fitted : charts;
-}
-
 class ChainRun {
  public:
-  ChainRun(const TargetPtr& target, std::vector<Component> modes, const ChainPlan& plan,
-           const Context& context)
-      : target_(*target),
+  ChainRun(ChainStart start, const ChainPlan& plan, Metric proposal_metric, const Context& context)
+      : target_(*start.target),
         context_(context),
-        modes_(std::move(modes)),
-        chains_(target, modes_, plan, states_per_chain(context.ess, plan.chains), context.random),
-        wants_evidence_(target->traits().proper && (context.ranking || context.tolerance)) {
+        start_(std::move(start)),
+        chains_(start_.target, start_.modes, plan, states_per_chain(context.ess, plan.chains),
+                context.random),
+        proposal_metric_(proposal_metric),
+        wants_evidence_(target_.traits().proper && (context.ranking || context.tolerance)) {
     inference_.route = plan.route;
   }
 
@@ -60,15 +48,18 @@ class ChainRun {
   }
 
  private:
-  /// Frames need more draws to settle as the dimension grows.
+  /// Dense frames need more draws to settle as the dimension grows. The others do not.
   size_t window() const {
-    return std::max(10 * chains_.plan().pace, 2 * target_.dimension() / 5) * 8 /
-           std::min<size_t>(chains_.plan().chains, 8);
+    constexpr size_t kLowRankWindow = 20;
+    const ChainPlan& plan = chains_.plan();
+    const size_t least =
+        plan.metric == Metric::dense ? 2 * target_.dimension() / 5 : kLowRankWindow;
+    return std::max(10 * plan.pace, least) * 8 / std::min<size_t>(plan.chains, 8);
   }
 
   void warm_up() {
     context_.budget.report("warming up", 0);
-    chains_.start(modes_);
+    chains_.start(start_.modes, start_.points);
     for (const size_t length : {window(), 2 * window(), 4 * window()}) {
       chains_.tune(length);
       chains_.adapt_frames();
@@ -80,6 +71,7 @@ class ChainRun {
   void settle_step() {
     const size_t length = std::max(3 * window(), warm_up_ / 8);
     chains_.tune(length);
+    if (wants_evidence_) proposal_ = first_proposal(chains_);
     chains_.forget();
     warm_up_ += length;
   }
@@ -122,6 +114,8 @@ class ChainRun {
   }
 
   void take_draws() {
+    draws_ = {};  // the old ones go first, since they may be large
+    inference_.sample = {};
     draws_ = chains_.draws();
     counts_ = chains_.state().counts;
     inference_.sample = {.parameters = target_.to_parameters(draws_.points).points,
@@ -132,7 +126,7 @@ class ChainRun {
         judge_mixing(inference_.sample.parameters, draws_, target_.traits().names, context_.ess);
   }
 
-  // The charts come from the warm-up, so the draws in hand can be bridged to them. Where that is
+  // The proposal comes from the warm-up, so the draws in hand can be bridged to it. Where that is
   // far from enough, those draws buy a better proposal and the bridge is built from new ones.
   void measure_evidence() {
     const double tolerance = context_.tolerance.value_or(kDefaultTolerance);
@@ -140,19 +134,19 @@ class ChainRun {
       const auto& evidence = inference_.log_evidence;
       return evidence ? std::pow(evidence->error / tolerance, 2) : 1e6;
     };
-    Bridge bridge(target_, chains_.state().preconditioner.mixture(),
-                  context_.random.child("bridge"));
+    Bridge bridge(target_, proposal_, context_.random.child("bridge"));
     bridge.add(draws_);
     take_evidence(bridge);
     inference_.route += " with bridge sampling";
     if (inference_.flagged()) return;
+    propose_more(bridge, tolerance);
 
     double wanted = bridge.posterior_draws() * shortfall();
     if (shortfall() > 3) {
-      bridge =
-          Bridge(target_,
-                 improved_proposal(chains_, draws_, mixing_.bulk_ess, context_.random.child("fit")),
-                 context_.random.child("second bridge"));
+      bridge = Bridge(target_,
+                      improved_proposal(chains_, draws_, mixing_.bulk_ess, proposal_metric_,
+                                        context_.random.child("fit")),
+                      context_.random.child("second bridge"));
       wanted = draws_.size();
     }
     while (shortfall() > 1) {
@@ -162,6 +156,7 @@ class ChainRun {
       const size_t added = bridge.posterior_draws() - held;
       const double cost = static_cast<double>(context_.budget.spent() - spent) / added;
       take_evidence(bridge);
+      propose_more(bridge, tolerance);
       context_.budget.report("bridge sampling", 0.5 + 0.5 / shortfall());
       wanted = bridge.posterior_draws() * shortfall();
       const bool too_costly = (wanted - held - added) * cost > 1.5 * context_.budget.remaining();
@@ -171,6 +166,23 @@ class ChainRun {
             inference_.log_evidence.value_or(Estimate()).error, mixing_.bulk_ess));
         break;
       }
+    }
+  }
+
+  /// Where the two sides overlap little, the proposal's draws are worth almost as much as the
+  /// chains', and each saves a trajectory. They go on while they help, up to the chains' own cost.
+  void propose_more(Bridge& bridge, double tolerance) {
+    constexpr double kLeastGain = 0.95;  // of the error, from doubling them
+    if (target_.dimension() <= kMostMixtureDimension) return;
+    const double most = 1.0 * bridge.posterior_draws() * chains_.state().history.stride() *
+                        counts_.steps / counts_.transitions;
+    const auto& evidence = inference_.log_evidence;
+    for (double before = kInfinity; evidence && evidence->error > tolerance &&
+                                    evidence->error < kLeastGain * before &&
+                                    2.0 * bridge.proposed_draws() < 1.1 * most;) {
+      before = evidence->error;
+      bridge.add_proposed(bridge.proposed_draws());
+      take_evidence(bridge);
     }
   }
 
@@ -195,13 +207,13 @@ class ChainRun {
   Inference conclude() {
     if (draws_.size() == 0) return std::move(inference_);
     for (const auto& warning :
-         {divergence_warning(counts_), neglected_mode_warning(modes_, draws_)}) {
+         {divergence_warning(counts_), neglected_mode_warning(start_.modes, draws_)}) {
       if (warning) inference_.warnings.push_back(*warning);
     }
     inference_.ess = mixing_.bulk_ess;
     inference_.diagnostics = {{"rhat", mixing_.rhat},
                               {"tail_ess", mixing_.tail_ess},
-                              {"modes", modes_.size()},
+                              {"modes", start_.modes.size()},
                               {"warm_up", warm_up_},
                               {"step_size", chains_.state().step.value()},
                               {"acceptance", counts_.acceptance / counts_.transitions}};
@@ -216,11 +228,13 @@ class ChainRun {
 
   const Target& target_;
   const Context& context_;
-  std::vector<Component> modes_;
+  ChainStart start_;
   ChainSet chains_;
+  Metric proposal_metric_;
   bool wants_evidence_;
   bool sampled_ = false;
-  size_t warm_up_ = 0;  ///< transitions of each chain
+  size_t warm_up_ = 0;                       ///< transitions of each chain
+  std::shared_ptr<const Density> proposal_;  ///< for the bridge, from the warm-up
   ChainDraws draws_;
   ChainCounts counts_;
   Mixing mixing_;
@@ -230,10 +244,20 @@ class ChainRun {
 }  // namespace
 
 Inference run_chains(const Search& search, const ChainPlan& plan, const Context& context) {
+  const Metric proposal_metric = search.is_low_rank() ? Metric::low_rank : Metric::dense;
+  if (search.in_funnel) {
+    Inference inference =
+        ChainRun(start_from_pilot(search.target, plan, context), plan, proposal_metric, context)
+            .run();
+    inference.unsearched = unseen_share(1, plan.chains);
+    return inference;
+  }
   HeavyModes modes = heavy_modes(search, kMostCharts);
   Inference inference{.route = plan.route};
   if (!modes.components.empty()) {
-    inference = ChainRun(search.target, std::move(modes.components), plan, context).run();
+    inference =
+        ChainRun({search.target, std::move(modes.components)}, plan, proposal_metric, context)
+            .run();
   }
   append(inference.warnings, modes.warnings);
   inference.unsearched = search.unsearched;

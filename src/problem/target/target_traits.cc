@@ -5,6 +5,7 @@
 
 #include "core/linalg.h"
 #include "problem/penalty.h"
+#include "problem/target/data_pull.h"
 #include "problem/target/information.h"
 #include "problem/target/model_target.h"
 #include "problem/target/structure.h"
@@ -30,37 +31,6 @@ Matrix probe_normals(size_t dimension) {
     normals(i, 2 * kProbes + 1) = 2.5 * normals(i, 1) + 0.5 * normals(i, 3);
   }
   return normals;
-}
-
-/// −∇² of the log-likelihood: its Fisher information, or else differences of its gradient.
-Matrix likelihood_precision(const Target& likelihood, const Vector& point,
-                            const Linearisation& local) {
-  if (likelihood.traits().has_information) return transpose(local.root) * local.root;
-  Vector steps = likelihood.traits().scale;
-  for (double& step : steps) step *= 1e-4;
-  const Evaluation nudged =
-      likelihood.evaluate(shifted(Matrix::diagonal(steps), point), Target::Extra::gradient);
-  Matrix precision(point.size(), point.size());
-  for (size_t j = 0; j < point.size(); ++j) {
-    if (!std::isfinite(nudged.log_likelihood[j])) continue;
-    precision.set_column(j, (0.5 / steps[j]) * (local.gradient - nudged.gradient.column(j)));
-  }
-  return precision + transpose(precision);
-}
-
-/// On one row of a parameter.
-DataPull pull_on(const Parameter& parameter, size_t first, const Matrix& precision,
-                 const Vector& point, const Vector& gradient) {
-  const size_t size = parameter.value.size() / parameter.prior.rows;
-  Matrix block = precision.row_block(first, size).columns(first, size);
-  const auto positive = [](double value) { return std::max(value, 0.0); };
-  Vector along = diagonal(block);
-  std::ranges::transform(along, along.begin(), positive);
-  block =
-      parameter.prior.factor ? symmetric_spectrum(block).map(positive) : Matrix::diagonal(along);
-  const Vector pull = Vector(gradient.begin() + first, gradient.begin() + first + size) +
-                      block * Vector(point.begin() + first, point.begin() + first + size);
-  return {parameter.prior.factor ? block.values() : along, pull};
 }
 
 }  // namespace
@@ -151,10 +121,17 @@ TargetPtr ModelTarget::variant(Variant variant) const {
 
 TargetPtr ModelTarget::partially_noncentred(const Vector& point) const {
   Indices framed;
+  std::vector<ParameterBlock> blocks;
   {
     const std::scoped_lock lock(model_->graph().mutex);
-    for (size_t k = 0; k < model_->parameters.size(); ++k) {
-      if (has_random_location_or_scale(model_->parameters[k])) framed.push_back(k);
+    for (size_t k = 0, first = 0; k < model_->parameters.size(); ++k) {
+      const Parameter& parameter = model_->parameters[k];
+      const size_t size = parameter.value.size();
+      if (has_random_location_or_scale(parameter)) {
+        framed.push_back(k);
+        blocks.push_back({first, size, parameter.prior.rows, bool(parameter.prior.factor)});
+      }
+      first += size;
     }
   }
   if (framed.empty() || choice_.variant.own_parameters) return nullptr;
@@ -162,22 +139,10 @@ TargetPtr ModelTarget::partially_noncentred(const Vector& point) const {
       {.variant = {.with_prior = false}, .with_jacobian = false, .standardises = false});
   const Matrix free =
       likelihood->from_parameters(to_parameters(Matrix::repeat(point)).points).points;
-  const Linearisation local = likelihood->linearise(free)[0];
-  if (!std::isfinite(local.log_likelihood)) return nullptr;
-  const Matrix precision = likelihood_precision(*likelihood, free.values(), local);
+  std::vector<DataPull> pulls = data_pulls(*likelihood, free.values(), blocks);
+  if (pulls.empty()) return nullptr;
   ParameterisationChoice choice = choice_;
-  size_t first = 0;
-  for (size_t k = 0; k < model_->parameters.size(); first += model_->parameters[k++].value.size()) {
-    if (std::ranges::count(framed, k) == 0) continue;
-    const Parameter& parameter = model_->parameters[k];
-    const size_t size = parameter.value.size();
-    DataPull& whole = choice.pulls[k] = {};
-    for (size_t row = first; row < first + size; row += size / parameter.prior.rows) {
-      const DataPull own = pull_on(parameter, row, precision, free.values(), local.gradient);
-      append(whole.precision, own.precision);
-      append(whole.pull, own.pull);
-    }
-  }
+  for (size_t k = 0; k < framed.size(); ++k) choice.pulls[framed[k]] = std::move(pulls[k]);
   return reparameterised(std::move(choice));
 }
 

@@ -21,9 +21,13 @@
 namespace retrodict::impl {
 namespace {
 
-/// Of the log of the true density over the closed form's, among the draws. It is 0 but for
-/// rounding, which H squares.
-constexpr double kMostRoundingSpread = 1e-3;
+/// Of |true density / closed form − 1|, on average over the draws, which bounds the error of the
+/// evidence and of any probability. It is 0 but for rounding, which H squares.
+constexpr double kMostRounding = 1e-3;
+/// With more parameters left than this, chains must sample them anyway, and pay for the
+/// factorisation at every step. It may then cost only a share of what it otherwise could.
+constexpr size_t kMostLeftToImportance = 20;
+constexpr double kChainOperationsShare = 0.1;
 /// Beyond this many parameters, a full sample costs more than all the rest of the run.
 constexpr size_t kMostSmallDimension = 200;
 constexpr double kLeastSmallSample = 10'000, kLeastLargeSample = 1000;
@@ -112,19 +116,21 @@ class LinearReduced {
       found = draw_back(sample.parameters, normals, context.budget);
     }
     const Vector weights = weights_of(sample);
-    Vector& log_ratios = found[2].values();
-    for (size_t p = 0; p < weights.size(); ++p) log_ratios[p] = weights[p] > 0 ? log_ratios[p] : 0;
-    const Moments rounding = weighted_moments(found[2], weights);
-    const double error = std::hypot(rounding.mean[0], std::sqrt(rounding.covariance(0, 0)));
+    double bias = 0, error = 0;
+    for (size_t p = 0; p < weights.size(); ++p) {
+      const double excess = weights[p] > 0 ? weights[p] * std::expm1(found[2].values()[p]) : 0;
+      bias += excess;
+      error += std::abs(excess);
+    }
     const std::string reason =
         fmt::format("the closed form and the model differ by {:.1g} in log density", error);
     // Under flat(), draws that run off until they overflow would do so unreduced too.
     const bool ran_off = std::isnan(error) && inference.flagged() && !full_->traits().proper;
-    if (!(error < kMostRoundingSpread) && !inference.approximate_sample && !ran_off)
+    if (!(error < kMostRounding) && !inference.approximate_sample && !ran_off)
       return {false, reason};
 
     if (std::optional<Estimate>& evidence = inference.log_evidence) {
-      evidence->value += rounding.mean[0];
+      evidence->value += std::log1p(bias);
       evidence->error = std::hypot(evidence->error, error);
     }
     sample.parameters = merged(sample.parameters, found[0]);
@@ -215,7 +221,9 @@ class LinearReduction final : public Reduction {
               fmt::format("{} candidates share their model runs, which saves more", sharers)};
     const Model& model = *candidate.model();
     const std::scoped_lock lock(model.graph().mutex);
-    if (LinearConditional(model, linear).operations() > policy.most_operations)
+    const double share =
+        target.dimension() - linear.size() > kMostLeftToImportance ? kChainOperationsShare : 1;
+    if (LinearConditional(model, linear).operations() > share * policy.most_operations)
       return {false,
               fmt::format("factorising for {} linear parameters at every point would cost too much",
                           linear.size())};
