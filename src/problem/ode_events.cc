@@ -43,11 +43,22 @@ class EventReader {
     try {
       event.find("when") != nullptr ? read_triggered(event) : read_timed(event);
     } catch (const NoRows&) {
-      return;  // this group has no such events
+      remark_on_new_group();  // any other group just has no such events
     }
   }
 
  private:
+  void remark_on_new_group() {
+    const Datum* groups = context_.groups_of(key_.table);
+    if (context_.new_inputs.empty() || groups == nullptr ||
+        !context_.rows_of(*groups, key_.label).empty())
+      return;
+    context_.whole.names().remark(
+        {"inputs-not-replaced",
+         "a new group of [predict] has no rows among the events, so it gets none of them; add its "
+         "doses to the data, in rows with no observation"});
+  }
+
   /// One of [[ode.events]] that has `at`, as this solve sees it.
   struct Listing {
     const ConfigNode& event;

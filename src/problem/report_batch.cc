@@ -87,14 +87,6 @@ std::vector<Matrix> ReportBatch::run(const Matrix& parameters,
   const Matrix points = parameters.rows() > 0 ? parameters : Matrix(1, count);
   const Node point = model_.build->input("[point]", points.rows());
   std::map<Node, Node> sources = model_.parameters_from(point);
-  std::optional<OutputStream> stream;
-  Node answer = model_.build->input("[no outputs]", 1);
-  if (forward && std::ranges::any_of(
-                     outputs_, [&](Node node) { return depends_on(node, {forward->outputs}); })) {
-    answer = forward->outputs;
-    stream.emplace(*forward->model,
-                   Tape({point}, substitute({forward->inputs}, sources))({&points})[0], limit);
-  }
   size_t size = 0;
   for (const Node part : noises_) size += part.size();
   const Node all_noise = model_.build->input("[noise]", size + 1);
@@ -102,6 +94,16 @@ std::vector<Matrix> ReportBatch::run(const Matrix& parameters,
       random != nullptr ? draw_noise(size + 1, count, *random) : Matrix(1, count);
   for (const Node part : noises_)
     sources[part] = slice(all_noise, size -= part.size(), part.size());
+  std::optional<OutputStream> stream;
+  Node answer = model_.build->input("[no outputs]", 1);
+  if (forward && std::ranges::any_of(
+                     outputs_, [&](Node node) { return depends_on(node, {forward->outputs}); })) {
+    answer = forward->outputs;
+    stream.emplace(
+        *forward->model,
+        Tape({point, all_noise}, substitute({forward->inputs}, sources))({&points, &normals})[0],
+        limit);
+  }
   const Tape tape({point, answer, all_noise}, substitute(outputs_, sources));
 
   const double each = 1 + tape.nanoseconds();

@@ -17,6 +17,8 @@ class ReportBatch {
 
   void add(Node node) { outputs_.push_back(node); }
   Node noise(size_t size);
+  /// With an element of its own for each row, whatever the kind.
+  Node independent_noise(size_t size) { return noises_.emplace_back(model_.graph().input(size)); }
 
   /// A matrix for each node that was added. Neighbouring points that give the forward model the
   /// same inputs share one run. If it is stopped and has a `limit`, the matrices hold the points

@@ -7,7 +7,7 @@
 #include "distributions/special.h"
 #include "problem/elements.h"
 #include "problem/language/distribution_call.h"
-#include "problem/report_batch.h"
+#include "problem/new_groups.h"
 
 namespace retrodict::impl {
 namespace {
@@ -242,6 +242,7 @@ Prediction report_prediction(Model& model, const Matrix& parameters, const NewIn
   using Noise = ReportBatch::Noise;
   ReportBatch report(model, model.recurrence.feeds_back() ? Noise::independent : Noise::shared);
   Replicates replicates(report);
+  NewGroups groups(model, inputs, report);
   NewRows rows(model, inputs, replicates);
   Prediction prediction;
   for (const Observation& observation : model.observations) {

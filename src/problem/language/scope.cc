@@ -192,6 +192,8 @@ Operand Scope::evaluate_index(const Expression& index) {
   std::vector<Operand> indices;
   for (size_t k = 1; k < index.operands.size(); ++k) indices.push_back(evaluate(index.operands[k]));
   if (indices.size() == 1) label_by_namesake(names_.sources, from, indices[0]);
+  for (size_t k = 0; names_.add_new_groups && k < std::min(indices.size(), from.shape.size()); ++k)
+    names_.add_new_groups(source, from, k, indices[k]);
   Operand picked = pick_elements(from, indices, index.operands.back().place);
   remark_on_positions(names_, source.kind == Kind::name ? source.word : "", from, indices);
   return picked;

@@ -42,6 +42,10 @@ struct Names {
   size_t calls = 0;           ///< of those, so far
   size_t open_variables = 0;  ///< of the roots and integrals that are being worked out
   std::map<std::string, const ConfigNode*> of_recurrence;  ///< its states
+  /// Set during a prediction. It gives `from`, the value of `source`, elements along one axis for
+  /// the groups of `index` that the data lack.
+  std::function<void(const Expression& source, Operand& from, size_t axis, const Operand& index)>
+      add_new_groups;
 
   /// The names in a formula, and in the formulas, functions and recurrence that it uses in turn.
   std::set<std::string> reached_from(const Expression& expression) const;
