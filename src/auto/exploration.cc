@@ -12,8 +12,7 @@ namespace {
 void log_search(Task& task) {
   const Search& search = *task.search;
   if (search.in_funnel) {
-    task.decide("search", "a funnel", "most of {} starts were still climbing when they ended",
-                search.starts);
+    task.decide("search", "a funnel", "most of {} starts reached no top", search.starts);
   } else if (search.scanned_for.empty()) {
     task.decide("search", "starts alone", "{} starts found {} mode{}, and no sign of trouble",
                 search.starts, search.modes.size(), search.modes.size() == 1 ? "" : "s");

@@ -24,7 +24,15 @@ double step_nanoseconds(const LocalRuns& runs) {
                           runs.rules().scores && objective.offers_information());
 }
 
-/// And one point of a screen or a scan.
+/// A hierarchy's coordinates are already scaled by the data, which leaves L-BFGS little to learn.
+bool repays_scoring(const TargetTraits& traits, const SearchPolicy& policy) {
+  if (!traits.exact_gradient || traits.names.size() <= policy.most_scored_dimension) return true;
+  return traits.structure.hyper.empty() &&
+         step_nanoseconds(traits, true) <
+             policy.dear_scoring_steps * step_nanoseconds(traits, false);
+}
+
+/// Of one point of a screen or a scan.
 double point_nanoseconds(const TargetTraits& traits) {
   return traits.nanoseconds + 40.0 * traits.names.size();
 }
@@ -200,15 +208,18 @@ class MultiStart {
     if (!options_.for_chains || !options_.thorough || !traits.exact_gradient || runs_.exhausted() ||
         !scanned_axes(traits, policy_).empty() || !traits.structure.rugged.empty())
       return false;
-    size_t arrivals = 0, climbing = 0, ends = 0;
+    size_t arrivals = 0, adrift = 0, ends = 0;
     for (const Mode& mode : modes) {
-      if (mode.converged && runs_.worth(mode) > runs_.worth(modes.front()) - policy_.weighty)
+      if (mode.converged && mode.arrivals > 1 &&
+          runs_.worth(mode) > runs_.worth(modes.front()) - policy_.weighty)
         return false;
       arrivals += mode.arrivals;
-      climbing += mode.ran_out ? mode.arrivals : 0;
-      ends += mode.ran_out ? 1 : 0;
+      // Outside a hierarchy, a run that is stuck has more likely met a kink.
+      if (mode.converged || (!mode.ran_out && traits.structure.hyper.empty())) continue;
+      adrift += mode.arrivals;
+      ++ends;
     }
-    return ends >= policy_.least_funnel_ends && 2 * climbing >= arrivals;
+    return ends >= policy_.least_funnel_ends && 2 * adrift >= arrivals;
   }
 
   bool wants_more(size_t first) const {
@@ -295,10 +306,7 @@ LocalRunRules local_run_rules(const TargetTraits& traits, const SearchOptions& o
   LocalRunRules rules{options.policy};
   if (!traits.exact_gradient) rules.tolerance = kNegligibleGain;
   rules.for_chains = options.for_chains;
-  rules.scores = !options.for_chains || !traits.exact_gradient ||
-                 traits.names.size() <= options.policy.most_scored_dimension ||
-                 step_nanoseconds(traits, true) <
-                     options.policy.dear_scoring_steps * step_nanoseconds(traits, false);
+  rules.scores = !options.for_chains || repays_scoring(traits, options.policy);
   rules.patience = options.policy.patience * (traits.has_information && rules.scores ? 1 : 2);
   rules.most_steps = options.policy.most_steps + 3 * std::min<size_t>(traits.names.size(), 500);
   rules.most_evaluations = options.most_evaluations;

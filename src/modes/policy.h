@@ -15,14 +15,14 @@ struct SearchPolicy {
   double weighty = 7;  ///< one within this of the best, a thousandth of its mass, must be found
 
   // Many dimensions
-  /// A search for chains begins with L-BFGS above this many parameters, where a
-  /// scoring step would cost as much as `dear_scoring_steps` of its steps.
-  size_t most_scored_dimension = 50;
+  /// Above this many parameters, a search for chains takes L-BFGS steps in a hierarchy, and
+  /// wherever a scoring step would cost as much as `dear_scoring_steps` of them.
+  size_t most_scored_dimension = 40;
   double dear_scoring_steps = 50;
   size_t most_dense_dimension = 200;      ///< above it, such a search tries a low-rank fit first
   double low_rank_misfit = 0.5;           ///< below it, a dense fit would be no better a proposal
   size_t most_measured_dimension = 1500;  ///< above it, no search can afford a dense fit
-  size_t least_funnel_ends = 3;           ///< separate ends of runs that were still climbing
+  size_t least_funnel_ends = 3;           ///< separate ends of runs that reached no top
 
   // Rounds of starts
   size_t least_starts = 8;         ///< one start misses a second mode always, and eight seldom

@@ -31,6 +31,10 @@ TargetPtr without_funnel(const Target& target, SearchOptions& options, const Ran
   LocalRunRules rules = local_run_rules(traits, scouting);
   rules.tolerance = 0.01;
   rules.measure = false;
+  if (!rules.scores) {  // L-BFGS knows no masses, and its rough ends would all pass for new modes
+    rules.by_density = true;
+    scouting.policy.most_starts = scouting.starts;
+  }
   const Search scouted = multi_start(guess, scouting, rules, random);
 
   TargetPtr better;

@@ -58,7 +58,7 @@ struct Search {
   bool saturated = true;    ///< false: modes with mass were still turning up when it ended
   bool cut_short = false;   ///< its share of the budget ended first
   bool unresolved = false;  ///< peaks lay closer together than the scans could afford to look
-  /// Most runs were still climbing when they ended, each in a place of its own, as they do up the
+  /// Most runs reached no top, and ended each in a place of its own, as they do up the
   /// neck of a funnel. Their ends are no modes, and only chains can find the posterior's bulk.
   bool in_funnel = false;
   /// An estimate of the share of the prior that drains to modes not yet seen.
