@@ -43,14 +43,27 @@ struct FitPlot {
   std::vector<std::string> row_labels;
   size_t observations = 0;
   std::vector<Series> series;
+  size_t sampled_from = 0;  ///< the number of groups, where the plot shows a sample of them
+};
+
+/// One effect of a hierarchy, at evenly spaced groups if there are very many.
+struct EffectPlot {
+  std::string name;
+  size_t groups = 0;
+  Band ranked;   ///< the groups' posteriors, by rising median
+  Vector fresh;  ///< draws for new groups
+  /// Those draws, and the groups' posterior means, less the centres of their priors.
+  Vector fresh_departures, mean_departures;
+  double shrinkage = kNaN;
 };
 
 struct PlotData {
   /// For each candidate, draws of its random parameters from its prior. Empty where that is
   /// improper, and for those that are not drawn.
   std::vector<Matrix> priors;
-  size_t fit_candidate = 0;  ///< the candidate that `fits` shows
+  size_t fit_candidate = 0;  ///< the candidate that `fits` and `effects` show
   std::vector<FitPlot> fits;
+  std::vector<EffectPlot> effects;
 };
 
 }  // namespace retrodict::impl

@@ -51,15 +51,6 @@ bool stands_for(const Expression& source, Scope& scope, const Operand& value) {
   }
 }
 
-/// All the elements, at standard normal scores of the free ones.
-Node draw_of(const Distribution& prior, Node scores) {
-  if (!prior.constraint) return prior.quantile(normal_tails(scores));
-  const Constraint& constraint = *prior.constraint;
-  const Node free = scores.graph().input("[new group]", scores.size());
-  const Pieces pieces = constraint.image(free, constraint.from_normal(scores)).pieces;
-  return substitute({constraint.all_elements(free)}, {pieces.begin(), pieces.end()})[0];
-}
-
 /// `more` after `from`, along one axis.
 Node joined(const Operand& from, const Operand& more, size_t axis) {
   const Node first = spread(from.node, from.size()), second = spread(more.node, more.size());
@@ -71,6 +62,14 @@ Node joined(const Operand& from, const Operand& more, size_t axis) {
 }
 
 }  // namespace
+
+Node draw_of(const Distribution& prior, Node scores) {
+  if (!prior.constraint) return prior.quantile(normal_tails(scores));
+  const Constraint& constraint = *prior.constraint;
+  const Node free = scores.graph().input("[new group]", scores.size());
+  const Pieces pieces = constraint.image(free, constraint.from_normal(scores)).pieces;
+  return substitute({constraint.all_elements(free)}, {pieces.begin(), pieces.end()})[0];
+}
 
 NewGroups::NewGroups(Model& model, const NewInputs& inputs, ReportBatch& report)
     : model_(model), inputs_(inputs), report_(report) {

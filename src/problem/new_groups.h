@@ -6,6 +6,9 @@
 
 namespace retrodict::impl {
 
+/// All the elements of a proper prior, at standard normal scores of the free ones.
+Node draw_of(const Distribution& prior, Node scores);
+
 /// While it lives, the model's formulas accept the labels of `inputs` that the data lack. At each
 /// point such a group gets one draw of each `by` parameter from its prior, which all its rows
 /// share. Its user holds the graph's mutex.

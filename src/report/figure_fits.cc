@@ -149,7 +149,12 @@ Figure fit_figure(size_t number, const FitPlot& fit, const std::string& under, b
   std::string caption =
       fmt::format("The observations of {}, and the model {}{}. Below, the data less the model.",
                   fit.observed, optimum ? "at the optimum" : "at its posterior median", under);
-  if (axes.points < fit.observations) {
+  if (fit.sampled_from > 0) {
+    caption += fmt::format(
+        " These are {} of the {} groups, evenly spaced from the lowest mean observation to the "
+        "highest.",
+        std::max(fit.series.size(), fit.row_labels.size()), count_text(fit.sampled_from));
+  } else if (axes.points < fit.observations) {
     caption += fmt::format(" {} of the {} observations are drawn.", count_text(axes.points),
                            count_text(fit.observations));
   }

@@ -17,6 +17,8 @@ Figures marginal_figures(const Result& result, const PlotData& plot_data);
 Figures vector_figures(const Result& result, const PlotData& plot_data);
 Figures corner_figures(const Result& result);
 Figures fit_figures(const Result& result, const PlotData& plot_data);
+/// The spread and the shrinkage of a hierarchy's effects.
+Figures effect_figures(const Result& result, const PlotData& plot_data);
 /// Markov chains, and what a method recorded by iteration.
 Figures trace_figures(const Result& result);
 

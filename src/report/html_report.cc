@@ -160,6 +160,12 @@ void report_estimates(Page& page, const Result& result, const PlotData& plot_dat
   page.figures(corner_figures(result));
 }
 
+void report_groups(Page& page, const Result& result, const PlotData& plot_data) {
+  if (plot_data.effects.empty()) return;
+  page.section("The groups");
+  page.figures(effect_figures(result, plot_data));
+}
+
 void report_fit(Page& page, const Result& result, const PlotData& plot_data) {
   const Figures fits = fit_figures(result, plot_data);
   if (fits.empty() && result.predictions.empty()) return;
@@ -217,6 +223,7 @@ std::string report_html(const Result& result, const PlotData& plot_data) {
   report_choice(page, result);
   report_loo(page, result);
   report_estimates(page, result, plot_data);
+  report_groups(page, result, plot_data);
   report_fit(page, result, plot_data);
   report_diagnostics(page, result);
   report_source(page, result);

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <map>
 
+#include "core/linalg.h"
+
 namespace retrodict::impl {
 
 std::vector<RowGroup> group_rows(const std::vector<const Column*>& columns, const Indices& rows) {
@@ -23,6 +25,23 @@ std::vector<RowGroup> group_rows(const std::vector<const Column*>& columns, cons
     groups[place->second].rows.push_back(row);
   }
   return groups;
+}
+
+std::vector<RowGroup> spanning_sample(const std::vector<RowGroup>& groups, const Vector& data,
+                                      size_t count) {
+  std::vector<std::pair<double, size_t>> order;
+  for (const RowGroup& group : groups)
+    order.emplace_back(sum(pick(data, group.rows)) / group.rows.size(), order.size());
+  std::ranges::sort(order);
+  std::vector<RowGroup> sample(count);
+  for (size_t k = 0; k < count; ++k)
+    sample[k] = groups[order[k * (order.size() - 1) / (count - 1)].second];
+  return sample;
+}
+
+bool varies_within(const Column& column, const std::vector<RowGroup>& groups) {
+  return std::ranges::any_of(
+      groups, [&](const RowGroup& group) { return group_rows({&column}, group.rows).size() > 1; });
 }
 
 std::vector<const Column*> axis_candidates(const std::vector<const Column*>& columns,

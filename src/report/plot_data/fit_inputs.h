@@ -15,6 +15,12 @@ struct RowGroup {
 /// In order of first appearance. With no columns, all the rows are one group with no label.
 std::vector<RowGroup> group_rows(const std::vector<const Column*>& columns, const Indices& rows);
 
+/// `count` of more groups, evenly spaced in the order of their mean `data`, with both extremes.
+std::vector<RowGroup> spanning_sample(const std::vector<RowGroup>& groups, const Vector& data,
+                                      size_t count);
+
+bool varies_within(const Column& column, const std::vector<RowGroup>& groups);
+
 /// The columns that could be a curve's axis, those with the most distinct values first.
 std::vector<const Column*> axis_candidates(const std::vector<const Column*>& columns,
                                            const Indices& rows);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "problem/draws.h"
+#include "problem/populations.h"
 #include "report/axis.h"
 #include "report/plot_data/bands.h"
 #include "report/plot_data/fit_inputs.h"
@@ -65,15 +66,31 @@ class FitMaker {
     std::erase_if(inputs_, [&](const Column& column) {
       return std::max(column.numbers.size(), column.texts.size()) != observed_.data.size();
     });
-    choose_rows(at_infinity);
+    find_rows(at_infinity);
   }
 
-  FitPlot make() {
+  /// One plot; or for a hierarchy with too many groups to draw, the whole and a sample of them.
+  std::vector<FitPlot> make() {
+    choose_rows(present_);
     if (rows_.empty()) return {};
     std::vector<const Column*> shaping;
     for (const Column& column : inputs_) {
       if (inputs_.size() == 1 || shapes_the_model(column)) shaping.push_back(&column);
     }
+    const Column* key = grouping_column(*source_.candidate.model(), inputs_);
+    const auto groups = key ? group_rows({key}, present_) : std::vector<RowGroup>();
+    // Groups of a row or two have no fits of their own to show.
+    if (groups.size() <= kMostSeries || 2 * groups.size() > present_.size())
+      return {whole(shaping)};
+    std::vector<FitPlot> fits{joined("model", fitted_, {{"", rows_}})};
+    FitPlot part = sample(*key, shaping, spanning_sample(groups, observed_.data, kMostSeries));
+    part.sampled_from = groups.size();
+    if (!part.series.empty()) fits.push_back(std::move(part));
+    return fits;
+  }
+
+ private:
+  FitPlot whole(const std::vector<const Column*>& shaping) {
     std::optional<std::pair<const Column*, std::vector<RowGroup>>> coarse;
     for (const Column* axis : axis_candidates(shaping, rows_)) {
       std::vector<const Column*> others = shaping;
@@ -93,19 +110,46 @@ class FitMaker {
     return joined(axis_label(*coarse->first), coarse->first->numbers, coarse->second);
   }
 
- private:
-  /// The observations that have a value and a fit; of very many, one from each run of them.
-  void choose_rows(bool at_infinity) {
-    Indices present;
+  FitPlot sample(const Column& key, std::vector<const Column*> shaping,
+                 std::vector<RowGroup> groups) {
+    Indices rows;
+    for (const RowGroup& group : groups) append(rows, group.rows);
+    choose_rows(rows);
+    if (rows_.empty()) return {};
+    groups = group_rows({&key}, rows_);
+    // These few rows can have more draws than all the data could.
+    near_ = predict(rows_, rows_of(key, rows_), kBandDraws / 2);
+    if (near_ && !reproduces(*near_, rows_)) near_.reset();
+    const Vector medians = near_ ? band_of(near_->centre, places_of(rows_)).q50 : Vector();
+    for (size_t i = 0; i < medians.size(); ++i) fitted_[rows_[i]] = medians[i];
+
+    std::erase_if(shaping, [&](const Column* column) { return !varies_within(*column, groups); });
+    if (shaping.empty()) return by_label(key, groups);
+    const std::vector<Column> varying{*shaping[0]};
+    if (shaping.size() > 1 || axis_candidates(shaping, rows_).empty() ||
+        grouping_column(*source_.candidate.model(), varying))
+      return joined("model", fitted_, groups);
+    const Column& axis = *shaping[0];
+    FitPlot fit = scatter(axis_label(axis), axis.numbers, groups);
+    add_predictions(fit, axis, {&key});
+    return add_smooth_curves(fit, axis, groups) ? fit : joined(fit.input, axis.numbers, groups);
+  }
+
+  void find_rows(bool at_infinity) {
     for (size_t row = 0; row < observed_.data.size(); ++row) {
-      if (std::isfinite(observed_.data[row])) present.push_back(row);
+      if (std::isfinite(observed_.data[row])) present_.push_back(row);
     }
-    observations_ = present.size();
-    std::erase_if(present, [&](size_t row) {
+    observations_ = present_.size();
+    std::erase_if(present_, [&](size_t row) {
       return at_infinity != std::ranges::any_of(inputs_, [&](const Column& column) {
                return !column.numbers.empty() && std::isinf(column.numbers[row]);
              });
     });
+  }
+
+  /// Those that have a fit; of very many, one from each run of them.
+  void choose_rows(const Indices& present) {
+    rows_.clear();
     const size_t run = (present.size() + kMostPointsDrawn - 1) / kMostPointsDrawn;
     Indices chosen;
     for (size_t i = 0; i < present.size(); i += run) {
@@ -251,13 +295,13 @@ class FitMaker {
   /// The model at the observations alone.
   FitPlot joined(std::string label, const Vector& x, const std::vector<RowGroup>& groups) {
     FitPlot fit = scatter(std::move(label), x, groups);
-    const Observed& draws = many_draws();
     for (size_t g = 0; g < groups.size(); ++g) {
       Series& series = fit.series[g];
       Indices rows = groups[g].rows;
       std::ranges::sort(rows, {}, [&](size_t row) { return x[row]; });
       series.curve_x = pick(x, rows);
-      set_bands(series, draws, rows);
+      const Observed& draws = near_ ? *near_ : many_draws();
+      set_bands(series, draws, places_of(rows));
       if (rows.size() > kMostSeparateRows) {
         even_out(series.predictive, series.curve.q50, draws.replicate.cols());
       }
@@ -293,10 +337,20 @@ class FitMaker {
     }
     FitPlot fit = scatter(axis_label(column), x, {{"", rows_}});
     fit.kind = FitPlot::Kind::rows;
-    fit.row_labels = pick(column.texts, firsts);
+    for (const size_t row : firsts) {
+      fit.row_labels.push_back(column.texts.empty() ? number_text(column.numbers[row], 15)
+                                                    : column.texts[row]);
+    }
     fit.series[0].curve_x = pick(x, firsts);
-    set_bands(fit.series[0], many_draws(), firsts);
+    set_bands(fit.series[0], near_ ? *near_ : many_draws(), places_of(firsts));
     return fit;
+  }
+
+  /// Of rows of the data, in `near_` if there is one.
+  Indices places_of(Indices rows) const {
+    if (!near_) return rows;
+    for (size_t& row : rows) row = std::ranges::find(rows_, row) - rows_.begin();
+    return rows;
   }
 
   const Observed& many_draws() {
@@ -309,8 +363,9 @@ class FitMaker {
   const Observed& observed_;
   std::vector<Column> inputs_;
   size_t observations_ = 0;
-  Indices rows_;
-  Vector fitted_;  ///< by row of the data; NaN but at `rows_`
+  Indices present_, rows_;        ///< those that have a value, and those that are drawn
+  std::optional<Observed> near_;  ///< at `rows_` alone, for a sample of groups
+  Vector fitted_;                 ///< by row of the data; NaN but at `rows_`
 };
 
 }  // namespace
@@ -334,8 +389,7 @@ std::vector<FitPlot> fit_plots(const Problem& problem, const Result& result, siz
   std::vector<FitPlot> fits;
   for (size_t index = 0; index < std::min(source.few.size(), kMostFits); ++index) {
     for (const bool at_infinity : {false, true}) {
-      FitPlot fit = FitMaker(source, index, at_infinity).make();
-      if (!fit.series.empty()) fits.push_back(std::move(fit));
+      append(fits, FitMaker(source, index, at_infinity).make());
     }
   }
   return fits;

@@ -5,6 +5,7 @@
 #include "core/grace.h"
 #include "problem/draws.h"
 #include "problem/elements.h"
+#include "report/plot_data/effects.h"
 #include "report/plot_data/fits.h"
 #include "report/warnings.h"
 
@@ -36,7 +37,10 @@ void fill_plot_data(const Problem& problem, const Result& result, const Budget& 
     plot_data.priors[index] = all_elements(*problem.candidates[index]->model(), draws).values;
     values += plot_data.priors[index].values().size();
   }
-  plot_data.fits = fit_plots(problem, result, plot_data.fit_candidate, random.child("fits"), limit);
+  const size_t shown = plot_data.fit_candidate;
+  plot_data.effects = effect_plots(*problem.candidates[shown], result.candidates[shown],
+                                   random.child("effects"), limit);
+  plot_data.fits = fit_plots(problem, result, shown, random.child("fits"), limit);
 }
 
 }  // namespace
