@@ -92,6 +92,9 @@ Distribution binomial(const std::vector<Node>& a) {
       {.upper = trials,
        .log_density =
            [=](Node k) {
+             // One logarithm in place of two, which are most of a logistic model's cost.
+             if (trials.is_constant() && trials.values() == Vector{1})
+               return Terms{log((1 - k) + (2 * k - 1) * p)};
              if (is_huge(trials) || !trials.is_constant()) {
                // From whichever of p and 1 − p is smaller, and so is not rounded.
                const Node surplus =
