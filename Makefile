@@ -1,5 +1,5 @@
 # Each target first installs the Debian packages that it lacks (see scripts/need).
-.PHONY: all demo test lint sanitize calibration unseen race modflow test-pyemu fuzz clean
+.PHONY: all demo test lint sanitize calibration unseen race bench-groups modflow test-pyemu fuzz clean
 
 all:
 	@scripts/need build
@@ -59,6 +59,13 @@ race: all
 	bench/race/install
 	build-race/venv/bin/python bench/race/race.py $(RACE)
 	build-race/venv/bin/python bench/race/standings.py
+
+# Hierarchies, beside lme4 and nutpie (docs/performance.md). HIERARCHIES=--quick takes one seed.
+bench-groups: all
+	@scripts/need groups
+	python3 -m venv build-groups/venv
+	build-groups/venv/bin/pip install --quiet --requirement bench/groups/requirements.txt
+	bench/groups/run.py $(HIERARCHIES)
 
 # Where mf6 is not on the PATH, micromamba installs it from conda-forge (docs/pest.md).
 modflow: export PATH := $(PATH):$(CURDIR)/build-modflow/bin
