@@ -5,7 +5,7 @@
 
 #include "core/linalg.h"
 #include "core/vector_math.h"
-#include "methods/mcmc/bridge.h"
+#include "methods/mcmc/bridge_proposal.h"
 #include "methods/mcmc/marginal_product.h"
 #include "modes/search.h"
 #include "support/known_posteriors.h"
@@ -140,6 +140,49 @@ TEST(MarginalProduct, FollowsASkewAndIsNormalised) {
   const double spread = norm(ratios) / std::sqrt(kCount);
   EXPECT_LT(spread, 0.05);  // a Gaussian's is 0.2
   EXPECT_NEAR(sum(exp_each(ratios)) / kCount, 1, 4 * spread / std::sqrt(kCount));
+}
+
+// With y = 1 seen through exp(x) u and noise of sd 0.1, each y is normal(0, exp(2x) + 0.01).
+TEST(Bridge, IntegratesLinearCoordinatesOut) {
+  constexpr size_t kSize = 40, kDraws = 800;
+  constexpr double kStep = 0.002;
+  const TargetPtr target = target_from(fmt::format(R"toml(
+    data.y = [{}]
+    likelihood.y = "normal(exp(x) * u, 0.1)"
+    prior = {{ x = "normal(0, 1)", u = {{ dist = "normal(0, 1)", size = {} }} }}
+  )toml",
+                                                   fmt::join(Vector(kSize, 1), ", "), kSize));
+  Vector grid, logs;
+  for (int k = -500; k <= 500; ++k) {
+    const double x = grid.emplace_back(k * kStep), variance = std::exp(2 * x) + 0.01;
+    logs.push_back(-0.5 *
+                   (kLogTwoPi + x * x + kSize * (kLogTwoPi + std::log(variance) + 1 / variance)));
+  }
+  Random random(1);
+  mcmc::ChainDraws draws{.chains = 4, .points = random.normals(kSize + 1, kDraws)};
+  const double total = log_sum_exp(logs);
+  for (size_t p = 0; p < kDraws; ++p) {
+    size_t k = 0;
+    for (double left = random.uniform(); (left -= std::exp(logs[k] - total)) > 0;) ++k;
+    const double scale = std::exp(draws.points(0, p) = grid[k]),
+                 precision = 1 + 100 * scale * scale;
+    for (size_t i = 1; i <= kSize; ++i)
+      draws.points(i, p) = 100 * scale / precision + draws.points(i, p) / std::sqrt(precision);
+  }
+  const Evaluation found = target->evaluate(draws.points);
+  draws.log_posterior = found.log_likelihood + found.log_prior;
+
+  const auto integral = mcmc::LinearIntegral::of(*target, draws);
+  ASSERT_TRUE(integral);
+  EXPECT_NEAR(integral->log_density(Matrix(1, 1, grid[100]))[0], logs[100], 1e-8);
+  const Estimate evidence = mcmc::integrating_bridge(*target, integral, draws, kDraws, Random(2))
+                                .log_evidence()
+                                .value_or(Estimate());
+  EXPECT_NEAR(evidence.value, total + std::log(kStep), 4 * evidence.error);
+  EXPECT_LT(evidence.error, 0.02);
+
+  draws.log_posterior[0] += 0.01;
+  EXPECT_FALSE(mcmc::LinearIntegral::of(*target, draws));
 }
 
 TEST(Bridge, GivesNoEvidenceWithoutOverlap) {

@@ -23,11 +23,6 @@ size_t points_per_part(const Target& target) {
   return std::max(kLeast, kValues / target.dimension());
 }
 
-Vector log_posterior_at(const Target& target, const Matrix& points) {
-  const Evaluation evaluation = target.evaluate(points);
-  return evaluation.log_likelihood + evaluation.log_prior;
-}
-
 /// exp(log_ratio − shift), kept finite.
 Vector shifted_ratios(Vector log_ratios, double shift) {
   for (double& value : log_ratios) value = std::min(value - shift, 300.0);
@@ -45,6 +40,12 @@ double relative_variance(const Vector& values) {
 }
 
 }  // namespace
+
+Vector Bridge::log_posterior_at(const Matrix& points) const {
+  if (integral_) return integral_->log_density(points);
+  const Evaluation evaluation = target_->evaluate(points);
+  return evaluation.log_likelihood + evaluation.log_prior;
+}
 
 Vector Bridge::log_ratios(const Matrix& points, const Vector& log_posterior) const {
   Vector ratios = log_posterior - proposal_->log_density(points);
@@ -65,7 +66,7 @@ Vector Bridge::paired_log_ratios(const Matrix& points, const Vector& log_posteri
       mirrored(i, c) = 2 * components[k].mean[i] - points(i, c);
   }
   Vector ratios = log_ratios(points, log_posterior);
-  const Vector others = log_ratios(mirrored, log_posterior_at(*target_, mirrored));
+  const Vector others = log_ratios(mirrored, log_posterior_at(mirrored));
   for (size_t c = 0; c < ratios.size(); ++c) {
     ratios[c] = log_add_exp(ratios[c], others[c]) - std::numbers::ln2;
   }
@@ -78,7 +79,10 @@ void Bridge::add(const ChainDraws& draws) {
   for (size_t first = 0; first < draws.size(); first += part) {
     const size_t count = std::min(part, draws.size() - first);
     const auto known = draws.log_posterior.begin() + first;
-    append(ratios, paired_log_ratios(draws.points.columns(first, count), {known, known + count}));
+    Matrix points = draws.points.columns(first, count);
+    if (integral_) points = integral_->rest_of(points);
+    append(ratios, paired_log_ratios(points, integral_ ? log_posterior_at(points)
+                                                       : Vector(known, known + count)));
   }
   from_chains_.append_columns(Matrix(draws.chains, draws.size() / draws.chains, ratios));
   for (size_t batch = 0; batch < kProposalBatchesPerAddition; ++batch) add_proposed(draws.size());
@@ -88,7 +92,7 @@ void Bridge::add_proposed(size_t count) {
   const size_t part = points_per_part(*target_);
   for (size_t first = 0; first < count; first += part) {
     const Matrix points = proposal_->draw(std::min(part, count - first), random_);
-    append(from_proposal_, paired_log_ratios(points, log_posterior_at(*target_, points)));
+    append(from_proposal_, paired_log_ratios(points, log_posterior_at(points)));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "contract/inference.h"
 #include "methods/mcmc/chain_record.h"
+#include "methods/mcmc/linear_integral.h"
 
 namespace retrodict::impl::mcmc {
 
@@ -11,8 +12,13 @@ class Bridge {
  public:
   /// With a Gaussian mixture, each point is paired with its reflection in a component's centre,
   /// which removes the posterior's skew from the error (Meng and Schilling's third warp).
-  Bridge(const Target& target, std::shared_ptr<const Density> proposal, Random random)
-      : target_(&target), proposal_(std::move(proposal)), random_(random) {}
+  /// With an `integral`, the proposal is for the coordinates that it leaves.
+  Bridge(const Target& target, std::shared_ptr<const Density> proposal, Random random,
+         std::shared_ptr<const LinearIntegral> integral = nullptr)
+      : target_(&target),
+        proposal_(std::move(proposal)),
+        integral_(std::move(integral)),
+        random_(random) {}
 
   /// Takes the chains' next draws, and new ones from the proposal to match. Throws Stopped.
   void add(const ChainDraws& draws);
@@ -24,11 +30,13 @@ class Bridge {
   size_t proposed_draws() const { return from_proposal_.size(); }
 
  private:
+  Vector log_posterior_at(const Matrix& points) const;
   Vector log_ratios(const Matrix& points, const Vector& log_posterior) const;
   Vector paired_log_ratios(const Matrix& points, const Vector& log_posterior);
 
   const Target* target_;
   std::shared_ptr<const Density> proposal_;
+  std::shared_ptr<const LinearIntegral> integral_;
   Random random_;
   // log (posterior / proposal) at each pair
   Matrix from_chains_;  ///< a row for each chain

@@ -49,4 +49,18 @@ std::shared_ptr<const Density> improved_proposal(const ChainSet& chains, const C
   return sum(fitted->log_density(held_out)) > sum(charts->log_density(held_out)) ? fitted : charts;
 }
 
+Bridge integrating_bridge(const Target& target, std::shared_ptr<const LinearIntegral> integral,
+                          const ChainDraws& draws, double ess, Random random) {
+  const size_t length = draws.size() / draws.chains;
+  Indices early, late;
+  for (size_t n = 0; n < draws.size(); ++n) (n % length < length / 2 ? early : late).push_back(n);
+  auto proposal = std::make_shared<Mixture>(
+      fit_mixture(integral->rest_of(draws.points.columns(early)), {}, ess / 2, 12, random));
+  Bridge bridge(target, std::move(proposal), random.child("draws"), std::move(integral));
+  bridge.add({.chains = draws.chains,
+              .points = draws.points.columns(late),
+              .log_posterior = pick(draws.log_posterior, late)});
+  return bridge;
+}
+
 }  // namespace retrodict::impl::mcmc

@@ -10,6 +10,8 @@
 namespace retrodict::impl::mcmc {
 namespace {
 
+/// A bridge that lacks this many times its draws is worth a dearer one.
+constexpr double kFarShort = 10;
 constexpr size_t kMostCharts = 32;
 constexpr double kStatesPerEffectiveDraw = 6;  // the most that are kept
 /// Sampling that promises to be this many times longer than the warm-up repays more warm-up.
@@ -139,10 +141,17 @@ class ChainRun {
     take_evidence(bridge);
     inference_.route += " with bridge sampling";
     if (inference_.flagged()) return;
-    propose_more(bridge, tolerance);
+    const auto integral = shortfall() > kFarShort ? affordable_integral() : nullptr;
+    if (integral) {
+      bridge = integrating_bridge(target_, integral, draws_, mixing_.bulk_ess,
+                                  context_.random.child("integral"));
+      take_evidence(bridge);
+    } else {
+      propose_more(bridge, tolerance);
+    }
 
     double wanted = bridge.posterior_draws() * shortfall();
-    if (shortfall() > 3) {
+    if (!integral && shortfall() > 3) {
       bridge = Bridge(target_,
                       improved_proposal(chains_, draws_, mixing_.bulk_ess, proposal_metric_,
                                         context_.random.child("fit")),
@@ -156,7 +165,7 @@ class ChainRun {
       const size_t added = bridge.posterior_draws() - held;
       const double cost = static_cast<double>(context_.budget.spent() - spent) / added;
       take_evidence(bridge);
-      propose_more(bridge, tolerance);
+      if (!integral) propose_more(bridge, tolerance);
       context_.budget.report("bridge sampling", 0.5 + 0.5 / shortfall());
       wanted = bridge.posterior_draws() * shortfall();
       const bool too_costly = (wanted - held - added) * cost > 1.5 * context_.budget.remaining();
@@ -167,6 +176,17 @@ class ChainRun {
         break;
       }
     }
+  }
+
+  /// Only in many dimensions, where no mixture could do its work.
+  std::shared_ptr<const LinearIntegral> affordable_integral() const {
+    constexpr size_t kValuesPerDraw = 3;  // half of the draws, each with two proposed, all paired
+    if (target_.dimension() <= kMostMixtureDimension) return nullptr;
+    auto integral = LinearIntegral::of(target_, draws_);
+    const bool serves =
+        integral && target_.dimension() < integral->cost() + 2 * kMostMixtureDimension &&
+        kValuesPerDraw * draws_.size() * integral->cost() < context_.budget.remaining();
+    return serves ? integral : nullptr;
   }
 
   /// Where the two sides overlap little, the proposal's draws are worth almost as much as the
