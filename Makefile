@@ -29,7 +29,7 @@ lint:
 # same code many times, to measure a bias or a rate or to scan a range, and would take minutes.
 REPETITIVE := Nuts.HasNoSmallBias*:Pcn.KeepsItsStep*:Asymptotics.ARidge*:Transport.GivesAnHonest*
 REPETITIVE := $(REPETITIVE):Tune.*Peaks*:Tune.FindsAScale*:Tune.FindsSeveral*:*.ErrorBars*
-REPETITIVE := $(REPETITIVE):Penalty.AConstantThatDiverges*:*IsHonest
+REPETITIVE := $(REPETITIVE):Penalty.AConstantThatDiverges*:*IsHonest:*.AreSampledByChains
 sanitize: export GTEST_FILTER := -$(REPETITIVE)
 sanitize:
 	@scripts/need build test
@@ -66,6 +66,14 @@ bench-groups: all
 	python3 -m venv build-groups/venv
 	build-groups/venv/bin/pip install --quiet --requirement bench/groups/requirements.txt
 	bench/groups/run.py $(HIERARCHIES)
+
+# Fields, beside SciPy, nutpie and iterative_ensemble_smoother (docs/fields.md): FIELDS=--quick
+.PHONY: bench-fields
+bench-fields: all
+	@scripts/need package bench
+	python3 -m venv build-fields/venv
+	build-fields/venv/bin/pip install --quiet --requirement bench/fields/requirements.txt
+	build-fields/venv/bin/python bench/fields/fields.py $(FIELDS)
 
 # Where mf6 is not on the PATH, micromamba installs it from conda-forge (docs/pest.md).
 modflow: export PATH := $(PATH):$(CURDIR)/build-modflow/bin

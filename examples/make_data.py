@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes the synthetic data of the examples that name this script.
 
-Build poisson/ first, and put mf6 on the PATH.
+Build poisson/ and darcy/ first, and put mf6 on the PATH.
 """
 
 import ctypes
@@ -12,7 +12,8 @@ import runpy
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -168,7 +169,76 @@ def valley(noise: random.Random) -> None:
     (HERE / "modflow/readings.csv").write_text("".join(["name,measured\n", *lines]))
 
 
+def write_sparse(name: str, rows: Sequence[dict[int, float]], columns: int) -> None:
+    entries = [
+        f"{i + 1} {j + 1} {value:.4g}" for i, row in enumerate(rows) for j, value in row.items()
+    ]
+    head = [
+        "%%MatrixMarket matrix coordinate real general",
+        f"{len(rows)} {columns} {len(entries)}",
+    ]
+    (HERE / name).write_text("\n".join([*head, *entries, ""]))
+
+
+def matern32(noise: random.Random) -> Callable[[float, float], float]:
+    """A field of sd 1 and length 1, as waves from its spectrum, which is Student's t with 3 df."""
+    waves = []
+    for _ in range(1000):
+        spread = math.sqrt(3 / noise.gammavariate(1.5, 2))
+        waves.append((noise.gauss(0, spread), noise.gauss(0, spread), noise.uniform(0, math.tau)))
+    height = math.sqrt(2 / len(waves))
+    return lambda x, y: height * sum(math.cos(a * x + b * y + phase) for a, b, phase in waves)
+
+
+def flood_plain(noise: random.Random) -> None:
+    field = matern32(noise)
+    sites = [(noise.randrange(5, 960, 10), noise.randrange(5, 640, 10)) for _ in range(200)]
+    rows = [(x, y, noise.gauss(6 + 0.8 * field(x / 150, y / 150), 0.1)) for x, y in sites]
+    write("kriging/samples.csv", "east,north,log_zinc", rows)
+
+
+def boreholes(noise: random.Random) -> None:
+    field, pieces, rays = matern32(noise), 2400, []
+    slowness = [0.5 + 0.05 * field(k % 24 / 16, k // 24 / 3) for k in range(24 * 24)]
+    for source in range(1, 24, 3):
+        for receiver in range(1, 24, 2):
+            shares = ((k + 0.5) / pieces for k in range(pieces))
+            cells = Counter(
+                int(24 * t) + 24 * int(source + t * (receiver - source)) for t in shares
+            )
+            piece = math.hypot(24, receiver - source) / pieces
+            rays.append({cell: count * piece for cell, count in cells.items()})
+    times = [sum(slowness[cell] * length for cell, length in ray.items()) for ray in rays]
+    write_sparse("tomography/rays.mtx", rays, 24 * 24)
+    write("tomography/times.csv", "milliseconds", [(noise.gauss(t, 0.02),) for t in times])
+
+
+def photograph(noise: random.Random) -> None:
+    def scene(x: int, y: int) -> float:
+        ring = math.exp(-((math.hypot(x - 32, y - 32) - 20) ** 2) / 8)
+        return ring + sum(math.exp(-((x - at) ** 2 + (y - 34) ** 2) / 6) for at in (29, 36))
+
+    weights = dict(zip(range(-2, 3), (0.15, 0.22, 0.26, 0.22, 0.15), strict=True))
+    blur = [{i + d: w for d, w in weights.items() if 0 <= i + d < 64} for i in range(64)]
+    seen = [
+        sum(u * v * scene(x, y) for x, u in across.items() for y, v in down.items())
+        for down in blur
+        for across in blur
+    ]
+    write_sparse("image-deblurring/blur.mtx", blur, 64)
+    write_sparse("image-deblurring/differences.mtx", [{i: -1, i + 1: 1} for i in range(63)], 64)
+    write("image-deblurring/pixels.csv", "seen", [(round(noise.gauss(v, 0.02), 3),) for v in seen])
+
+
+def aquifer(noise: random.Random) -> None:
+    field, heads = matern32(noise), (ctypes.c_double * 49)()
+    cells = (ctypes.c_double * 1024)(*(field(k % 32 / 12.8, k // 32 / 12.8) for k in range(1024)))
+    ctypes.CDLL(str(HERE / "darcy/libdarcy.so")).retrodict_evaluate(1, cells, heads)
+    write("darcy/heads.csv", "measured", [(noise.gauss(head, 0.02),) for head in heads])
+
+
 if __name__ == "__main__":
     formulas = (residue, activation, transect, blurred, trial, returns)
-    for make in (*formulas, outbreak, courses, pond, pendulum, fin, membrane, valley):
+    fields = (flood_plain, boreholes, photograph, aquifer)
+    for make in (*formulas, *fields, outbreak, courses, pond, pendulum, fin, membrane, valley):
         make(random.Random(make.__name__))

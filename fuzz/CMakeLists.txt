@@ -1,6 +1,6 @@
 # Only the layers that read input are built again with the fuzzer's instrumentation.
 add_library(fuzzed STATIC)
-foreach(folder core contract formula distributions data forward problem)
+foreach(folder core linalg contract formula distributions data forward problem)
   retrodict_add_sources(fuzzed ../src/${folder})
 endforeach()
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include)
@@ -8,7 +8,7 @@ target_link_libraries(fuzzed PUBLIC retrodict_internals)
 target_compile_definitions(fuzzed PRIVATE RETRODICT_PLUGIN_FOLDER="")
 
 add_custom_target(fuzzers)
-foreach(name formula problem table simulator_output pest)
+foreach(name formula problem table matrix_market simulator_output pest)
   add_executable(fuzz_${name} ${name}.cc)
   target_link_libraries(fuzz_${name} PRIVATE fuzzed)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

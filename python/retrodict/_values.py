@@ -42,6 +42,8 @@ class Converter:
             return Value.number(float(item))
         if isinstance(item, str | os.PathLike):
             return Value.text(os.fspath(item))
+        if hasattr(item, "tocoo"):
+            return _sparse_value(item.tocoo(), path)
         if (keys := _table_keys(item, place)) is not None:
             return Value.table([(str(k), self.value(item[k], (*path, str(k)))) for k in keys])
         if is_distribution(item):
@@ -93,6 +95,18 @@ def _array_value(array: Any) -> Value:
     if is_text(array):
         return Value.sequence([Value.text(text) for text in np.atleast_1d(array).tolist()])
     return Value.numbers(np.ascontiguousarray(array)) if array.ndim else Value.number(float(array))
+
+
+def _sparse_value(matrix: Any, path: tuple[str, ...]) -> Value:
+    """A SciPy matrix in coordinate form, as the table that lists its entries."""
+    place = ".".join(path)
+    if len(path) != 2 or path[0] != "constants" or len(matrix.shape) != 2:
+        raise InputError(f"{place}: a sparse array must be a matrix, under 'constants'")
+    if np.iscomplexobj(matrix.data):
+        raise InputError(f"{place}: the matrix must be real")
+    entries = (matrix.row + 1.0, matrix.col + 1.0, matrix.data) if matrix.nnz else ([1], [1], [0])
+    lists = zip(("shape", "i", "j", "values"), (matrix.shape, *entries), strict=True)
+    return Value.table([(key, _array_value(np.asarray(part, dtype=float))) for key, part in lists])
 
 
 def _is_nested(element: Any) -> bool:

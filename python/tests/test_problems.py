@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from line_model import MEAN, NO_CLOSED_FORM, assert_truth, numbers, problem
-from scipy import integrate, stats
+from scipy import integrate, sparse, stats
 
 import retrodict
 
@@ -156,3 +156,20 @@ def test_an_unreliable_result_warns():
         assert not retrodict.run(
             problem(model=NO_CLOSED_FORM), max_evaluations=1e3, ess=1e5
         ).reliable
+
+
+def test_a_scipy_matrix_is_a_sparse_constant():
+    precision = sparse.diags([-1, 2.5, -1], [-1, 0, 1], (300, 300), format="csr")
+    rays = sparse.random(4, 300, density=0.1, random_state=1)
+    y = np.array([0.5, -1, 2, 0])
+    result = retrodict.run(
+        {
+            "constants": {"Q": precision, "rays": rays},
+            "data": {"y": y},
+            "likelihood": {"y": "normal(rays @ f, 1)"},
+            "prior": {"f": "multi_normal_precision(0, Q)"},
+        }
+    )
+    covariance = rays @ np.linalg.solve(precision.toarray(), rays.T.toarray()) + np.eye(4)
+    exact = stats.multivariate_normal(cov=covariance).logpdf(y)
+    assert result.summary["candidates"]["prior"]["log_evidence"] == pytest.approx(exact, abs=1e-9)

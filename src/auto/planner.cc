@@ -106,6 +106,7 @@ class Planner {
       if (chosen.contains(reduction)) append(whole, reduce(*reduction, chosen[reduction]));
     }
     std::ranges::sort(whole);
+    for (const size_t k : whole) refuse_unreduced(*candidates[k]);
     take(solve(whole_tasks(whole), policy_), whole);
     for (size_t k = 0; k < notes_.size(); ++k) append(findings.inferences[k].warnings, notes_[k]);
   }

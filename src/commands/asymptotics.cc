@@ -39,6 +39,7 @@ class LimitStudy {
                .truth = given_parameters(candidate(), scenario)} {}
 
   Asymptotics run(const std::vector<std::string>& route_names) {
+    refuse_unreduced(candidate());
     refuse_what_cannot_grow();
     const std::vector<GrowthKind> kinds = chosen_routes(route_names);
     try {

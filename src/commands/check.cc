@@ -14,6 +14,7 @@
 #include "problem/draws.h"
 #include "problem/elements.h"
 #include "problem/model.h"
+#include "reductions/field/solve.h"
 #include "report/axis.h"
 #include "report/findings.h"
 #include "report/screen.h"
@@ -150,15 +151,17 @@ TextTable structure_table(const Problem& problem, size_t k, bool thrifty) {
     }
     if (!stems.empty()) table.rows.push_back({role, listed(stems, 6)});
   };
-  add("reach the ODE or simulator", structure.forward);
+  if (!has_field(*problem.candidates[k])) add("reach the ODE or simulator", structure.forward);
   add("set the noise alone", structure.noise);
   add("set other priors", structure.hyper);
   add("under the penalty", structure.penalised);
   add("linear and Gaussian", structure.linear);
   add("pass through a step or period", structure.rugged);
   for (const Indices& block : structure.correlated) add("have a dense covariance", block);
-  if (traits.names.empty()) return table;
-  const Decision decision = first_decision(problem.candidates, k, auto_policy(thrifty));
+  const bool field = has_field(*problem.candidates[k]);
+  if (traits.names.empty() && !field) return table;
+  const Decision decision = field ? field_decision(*problem.candidates[k])
+                                  : first_decision(problem.candidates, k, auto_policy(thrifty));
   table.rows.push_back({"reduction: " + decision.choice, decision.reason});
   return table;
 }
@@ -209,7 +212,9 @@ std::string check_problem(const Description& description, bool colour) {
     if (setup.table.find("templates")) run_files = run_files_table(setup);
     return std::make_shared<AbsentModel>(setup);
   };
-  const Problem problem = load_problem(harmless);
+  const Problem problem = load_problem(
+      harmless,
+      {.fields = field_rule(*options.method, *options.loo, description.root.section("run"))});
 
   Screen screen(colour);
   screen.line(shortened(problem.title, 300), Ink::faint);

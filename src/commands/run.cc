@@ -17,9 +17,11 @@
 #include "commands/methods.h"
 #include "core/grace.h"
 #include "core/instruction_set.h"
+#include "core/limits.h"
 #include "core/parallel.h"
 #include "problem/candidate_spec.h"
 #include "problem/leave_out.h"
+#include "reductions/field/solve.h"
 #include "report/plot_data/gather.h"
 #include "report/warnings.h"
 #include "selection/assemble.h"
@@ -49,10 +51,15 @@ void refuse_unscorable(const Problem& problem, const std::string& method) {
     throw InputError(fmt::format(
         "--loo needs a posterior, and {} gives only an optimum; use --method auto", method));
   }
-  for (const CandidatePtr& candidate : problem.candidates) refuse_unless_pointwise(*candidate);
+  for (const CandidatePtr& candidate : problem.candidates) {
+    if (has_field(*candidate))
+      throw InputError(fmt::format("--loo takes no field of over {} elements", kMaxFormedField));
+    refuse_unless_pointwise(*candidate);
+  }
 }
 
 Inference infer_alone(const CandidatePtr& candidate, const std::string& method, Context context) {
+  refuse_unreduced(*candidate);
   const TargetPtr target = candidate->target();
   try {
     if (target->dimension() == 0 && is_optimiser(method)) {
@@ -68,20 +75,45 @@ Inference infer_alone(const CandidatePtr& candidate, const std::string& method, 
 }
 
 /// A candidate that was emulated gives way to its stand-in, which has outputs at any point.
-Findings infer(Problem& problem, const std::string& method, Context context) {
-  const std::vector<CandidatePtr>& candidates = problem.candidates;
+Findings infer_targets(std::vector<CandidatePtr>& candidates, const std::string& method,
+                       Context context) {
   // Other methods take a tolerance that is set as a request for an evidence.
   if (const double share = method_share_of_tolerance(candidates);
       share < 1 && (context.tolerance || method == "auto"))
     context.tolerance = share * context.tolerance.value_or(kDefaultTolerance);
-  Findings findings = method == "auto" ? run_auto(candidates, context, auto_policy(context.thrifty),
-                                                  &problem.candidates)
-                                       : Findings(candidates.size());
+  Findings findings = method == "auto"
+                          ? run_auto(candidates, context, auto_policy(context.thrifty), &candidates)
+                          : Findings(candidates.size());
   for (size_t k = 0; k < candidates.size(); ++k) {
     Inference& inference = findings.inferences[k];
     if (method != "auto") inference = infer_alone(candidates[k], method, context);
     if (inference.route.empty()) inference.route = method;
   }
+  return findings;
+}
+
+/// The target of a candidate that has a field is only that of its other parameters.
+Findings infer(Problem& problem, const std::string& method, const Context& context) {
+  Indices fields, rest;
+  for (size_t k = 0; k < problem.candidates.size(); ++k)
+    (has_field(*problem.candidates[k]) ? fields : rest).push_back(k);
+  if (fields.empty()) return infer_targets(problem.candidates, method, context);
+  Findings findings(problem.candidates.size());
+  std::vector<CandidatePtr> others = pick(problem.candidates, rest);
+  Findings found = infer_targets(others, method, context);
+  for (size_t j = 0; j < rest.size(); ++j) {
+    problem.candidates[rest[j]] = others[j];
+    findings.inferences[rest[j]] = std::move(found.inferences[j]);
+    for (size_t i = 0; i < rest.size(); ++i)
+      findings.correlation(rest[i], rest[j]) = found.correlation(i, j);
+  }
+  std::vector<Inference> solved =
+      solve_fields(pick(problem.candidates, fields), method, context,
+                   [&](const CandidatePtr& candidate, const Context& own) {
+                     std::vector<CandidatePtr> alone{candidate};
+                     return infer_targets(alone, method, own).inferences[0];
+                   });
+  for (size_t j = 0; j < fields.size(); ++j) findings.inferences[fields[j]] = std::move(solved[j]);
   return findings;
 }
 
@@ -206,7 +238,8 @@ Run run_problem(const Description& description, const RunOptions& given) {
       (!description.make_model || description.model_is_stored)) {
     pinned.emplace(InstructionSet::baseline);
   }
-  const ProblemSetup setup = problem_setup(options);
+  ProblemSetup setup = problem_setup(options);
+  setup.fields = field_rule(*options.method, *options.loo, description.root.section("run"));
   Run run{.result = {.method = *options.method, .seed = *options.seed}};
   if (const std::shared_ptr<const Source> source = description.root.place.source) {
     run.result.problem_name = source->name;

@@ -27,6 +27,7 @@ struct InformationTerm {
 using InformationRow = std::vector<InformationTerm>;
 
 struct Constraint;
+struct FieldLaw;
 
 struct Distribution {
   Node lower, upper;  ///< of the support; unset where there is no bound
@@ -46,6 +47,7 @@ struct Distribution {
   size_t rows = 1;     ///< of a joint distribution: independent vectors, which share any `factor`
   bool joint = false;  ///< its elements are not independent, so only the sum of its terms counts
   bool discrete = false;
+  std::shared_ptr<const FieldLaw> field;  ///< of a joint normal prior whose matrix is not formed
 
   bool proper() const;
 };

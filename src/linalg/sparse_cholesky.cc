@@ -16,7 +16,12 @@ namespace {
 constexpr double kDenseShare = 0.2, kSparseNanoseconds = 1, kDenseNanoseconds = 0.04;
 constexpr size_t kLeastDense = 48;
 
-/// Approximate minimum degree (Amestoy, Davis and Duff 1996).
+void subtract_multiple(std::span<double> from, double factor, std::span<const double> row) {
+  for (size_t c = 0; c < from.size(); ++c) from[c] -= factor * row[c];
+}
+
+}  // namespace
+
 Indices fill_reducing_order(size_t size, const CholeskyPattern::Entries& entries) {
   std::vector<Eigen::Triplet<double>> triplets;
   triplets.reserve(entries.size() + size);
@@ -28,12 +33,6 @@ Indices fill_reducing_order(size_t size, const CholeskyPattern::Entries& entries
   Eigen::AMDOrdering<int>()(matrix, permutation);
   return {permutation.indices().begin(), permutation.indices().end()};
 }
-
-void subtract_multiple(std::span<double> from, double factor, std::span<const double> row) {
-  for (size_t c = 0; c < from.size(); ++c) from[c] -= factor * row[c];
-}
-
-}  // namespace
 
 std::shared_ptr<const CholeskyPattern> CholeskyPattern::analyse(size_t size, const Entries& entries,
                                                                 size_t most_values) {

@@ -37,6 +37,9 @@ class CholeskyPattern {
   Indices places_;                   ///< of each entry: in `rows_`, or beyond it in the dense block
 };
 
+/// Approximate minimum degree (Amestoy, Davis and Duff 1996).
+Indices fill_reducing_order(size_t size, const CholeskyPattern::Entries& entries);
+
 class SparseCholesky {
  public:
   /// `values` follow the pattern's entries. Nothing where A is not positive definite.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "formula/graph.h"
+#include "linalg/field/memo.h"
 #include "problem/event_record.h"
 #include "problem/problem.h"
 #include "problem/sources.h"
@@ -26,6 +27,7 @@ class ProblemInputs {
   const ProblemSetup setup;
   const Sources sources;
   OutputPrecision output_precision;  ///< of its simulator
+  Memo memo;                         ///< of its fields
 
  private:
   std::mutex mutex_;

@@ -18,6 +18,7 @@ struct CandidateSpec {
   std::vector<const ConfigNode*> parameters, model, likelihood, start, penalties;
   const ConfigNode* ode = nullptr;  ///< its own entries for [ode], if it has any
   std::set<std::string> of_rivals;  ///< every candidate's parameters and formulas
+  size_t least_field = std::numeric_limits<size_t>::max();  ///< see FieldRule
 
   /// The value of a parameter that `each` or `tune` sets.
   std::optional<double> setting(const std::string& parameter) const;

@@ -40,6 +40,7 @@ Model::Model(std::shared_ptr<BuildContext> shared, CandidateSpec given)
               if (auto state = recurrence.state(name, place)) return state;
               return section_ ? section_->output(name, place) : std::nullopt;
             }}) {
+  names.least_field = spec.least_field;
   register_names();
   section_ = make_forward_section(*build, spec, scope);
   for (const ConfigNode* entry : spec.parameters) scope.lookup(entry->key, entry->key_place);
@@ -116,7 +117,8 @@ std::optional<Operand> Model::declare(const std::string& name) {
   }
   const ConfigNode& entry = *found->second;
   const bool detailed = entry.kind == ConfigNode::Kind::table;
-  if (detailed) entry.allow_only({"dist", "size", "by", "rows", "ordered", "tune", "each"});
+  if (detailed)
+    entry.allow_only({"dist", "size", "by", "rows", "ordered", "points", "tune", "each"});
   const ConfigNode& law = detailed ? entry.at("dist") : entry;
   if (is_random(law, names)) return declared_[name] = declare_random(entry, law);
 
@@ -139,7 +141,9 @@ Operand Model::declare_random(const ConfigNode& entry, const ConfigNode& law) {
   auto [prior, whole] = read_prior(entry, law, scope, *build);
   const Constraint* constraint = prior.constraint.get();
   Operand value = constraint != nullptr ? Operand{.shape = {constraint->free.size()}} : whole;
-  refuse_too_many_parameters(dimension() + value.size(), entry.key_place);
+  size_t count = prior.field ? 0 : value.size();
+  for (const Parameter& other : parameters) count += other.prior.field ? 0 : other.value.size();
+  refuse_too_many_parameters(count, entry.key_place);
   value.node = build->input(entry.key, value.size());
   whole.node = constraint != nullptr ? constraint->all_elements(value.node) : value.node;
   if (whole.labels && whole.shape.size() == 1) names.labelled.emplace_back(entry.key, whole);

@@ -11,6 +11,8 @@
 
 namespace retrodict::impl {
 
+class FieldModel;
+
 struct Parameter {
   std::string name;
   Operand value;  ///< its node is an input: under a constraint, the free elements alone
@@ -44,6 +46,7 @@ class Model {
   Node penalty;  ///< the sum of [penalty], if any
   std::optional<ForwardPart> forward;
   mutable std::optional<double> likelihood_bound;  ///< once most_log_likelihood has found it
+  std::shared_ptr<const FieldModel> field;  ///< that has been integrated out: see problem/field
 
   Graph& graph() const { return build->graph; }
   size_t dimension() const;

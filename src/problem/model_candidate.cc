@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "problem/field/field_model.h"
+#include "problem/field/marginal.h"
 #include "problem/penalty.h"
 #include "problem/reporting.h"
 #include "problem/target/model_target.h"
@@ -37,7 +39,7 @@ class ModelCandidate : public Candidate {
     for (size_t k = 0; k < values.size(); ++k) spec.tunables[k].value = values[k];
     const std::shared_ptr<BuildContext> build = model_->build->with_new_graph();
     const std::scoped_lock lock(build->graph.mutex);
-    auto model = std::make_shared<Model>(build, std::move(spec));
+    std::shared_ptr<Model> model = build_model(build, std::move(spec));
     if (const std::string* fault = model->impossible_datum()) throw InputError(*fault);
     return make_candidate(std::move(model), log_);
   }
@@ -73,7 +75,8 @@ class ModelCandidate : public Candidate {
 
   Prediction predict(const Matrix& parameters, const NewInputs& inputs, Random& random,
                      const Budget* limit) const override {
-    return report_prediction(*model_, parameters, inputs, random, limit);
+    return report_prediction(model_->field ? *model_->field->whole : *model_, parameters, inputs,
+                             random, limit);
   }
 
   std::vector<Column> input_columns(const std::string& observed) const override {
@@ -107,6 +110,7 @@ class ModelCandidate : public Candidate {
 
 CandidatePtr make_candidate(std::shared_ptr<Model> model, std::shared_ptr<FailureLog> log) {
   refuse_penalised_outputs(*model);
+  if (field_parameter(*model) != nullptr) model = marginal_of_field(std::move(model));
   return std::make_shared<ModelCandidate>(std::move(model), std::move(log));
 }
 

@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "core/grace.h"
+#include "core/limits.h"
+#include "problem/field/field_model.h"
 #include "problem/model_candidate.h"
 #include "problem/remarks.h"
 
@@ -55,7 +57,7 @@ void check_unused_formulas(const Models& models) {
     for (const ConfigNode* entry : model->spec.model) {
       if (used.contains(entry)) continue;
       try {
-        model->scope.lookup(entry->key, entry->key_place);
+        model->scope.lookup_implicit(entry->key, entry->key_place);
         used.insert(entry);
       } catch (const AbsentName&) {
         continue;
@@ -160,6 +162,15 @@ void warn_of_unused_parameters(const Models& models, std::vector<Warning>& warni
 
 }  // namespace
 
+void refuse_unreduced(const Candidate& candidate) {
+  const size_t count = candidate.target()->dimension();
+  if (count <= kMaxUnreducedParameters) return;
+  throw InputError(fmt::format(
+      "'{}' has {} parameters to be solved for together, and the limit is {}; more are taken only "
+      "where auto can integrate them out (`retrodict check` says whether it can)",
+      candidate.name, count, kMaxUnreducedParameters));
+}
+
 Problem load_problem(const Description& description, const ProblemSetup& setup) {
   description.root.allow_only({"title", "data", "tables", "constants", "model", "derived",
                                "likelihood", "prior", "candidates", "predict", "start", "run",
@@ -175,7 +186,7 @@ Problem load_problem(const Description& description, const ProblemSetup& setup) 
   const bool sheds = specs.size() > kMostKeptCandidates;
   for (CandidateSpec& spec : specs) {
     grace.limit().require(0);
-    models.push_back(std::make_shared<Model>(build, std::move(spec)));
+    models.push_back(build_model(build, std::move(spec)));
     if (sheds) build->graph.shed();
   }
   refuse_impossible_data(models);
@@ -193,7 +204,7 @@ Problem load_problem(const Description& description, const ProblemSetup& setup) 
   for (const auto& model : models) {
     grace.limit().require(0);
     problem.candidates.push_back(make_candidate(model));
-    refuse_infinite_inputs(*model, *problem.candidates.back());
+    refuse_infinite_inputs(*problem.candidates.back()->model(), *problem.candidates.back());
     if (sheds) build->graph.shed();
     if (problem.prediction_inputs.empty()) continue;
     Random unused(0);  // an empty batch finds any fault in [predict] before the run

@@ -105,6 +105,16 @@ class Candidate {
 
 using CandidatePtr = std::shared_ptr<const Candidate>;
 
+/// Throws InputError if it has too many parameters for a method to take them all at once.
+void refuse_unreduced(const Candidate& candidate);
+
+/// Which joint normal priors a method takes as fields, whose matrices are not formed.
+struct FieldRule {
+  size_t least = std::numeric_limits<size_t>::max();  ///< elements
+  /// Whether it can have other parameters beside a field that is seen linearly, or nonlinearly.
+  bool others_if_linear = true, others_if_nonlinear = true;
+};
+
 struct ProblemSetup {
   std::shared_ptr<Budget> budget = std::make_shared<Budget>();
   std::filesystem::path results;  ///< for a simulator's store; empty: in memory
@@ -112,6 +122,7 @@ struct ProblemSetup {
   /// Other values for observed names, each as long as the one that it replaces.
   std::map<std::string, Vector> observations;
   double solver_tolerance_factor = 1;  ///< scales an ODE's rtol and atol
+  FieldRule fields;
 };
 
 struct Problem {

@@ -9,6 +9,7 @@
 #include "data/names.h"
 #include "formula/syntax.h"
 #include "problem/language/scope.h"
+#include "problem/sparse_constant.h"
 
 namespace retrodict::impl {
 namespace {
@@ -56,6 +57,9 @@ Datum read_constant(const ConfigNode& entry, const std::filesystem::path& folder
     read_lists({&datum.column}, {}, {});
     return datum;
   }
+  if (is_sparse_constant(entry))
+    return read_sparse_constant(entry,
+                                entry.find("file") ? named_file(entry.at("file"), folder) : "");
   check_options(entry);
   refuse_observed(entry);
   Matrix matrix = read_matrix(named_file(entry.at("file"), folder), entry);

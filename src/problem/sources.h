@@ -8,6 +8,7 @@
 #include "contract/inference.h"
 #include "data/labels.h"
 #include "data/table.h"
+#include "linalg/sparse_matrix.h"
 #include "problem/column_usage.h"
 #include "problem/description.h"
 
@@ -22,6 +23,7 @@ struct Datum {
   SourceLocation place;              ///< of its key, or of the file's name
   std::string file;                  ///< empty unless it is from a table's file
   std::shared_ptr<const Indices> lines;
+  std::shared_ptr<const SparseMatrix> sparse;  ///< in place of the column's numbers
 
   size_t size() const { return std::max(column.numbers.size(), column.texts.size()); }
   /// A cell as it names a group.

@@ -132,9 +132,13 @@ Figure vector_figure(size_t number, std::string_view stem, const std::vector<Vec
 }  // namespace
 
 Figures vector_figures(const Result& result, const PlotData& plot_data) {
-  Figures figures;
+  std::vector<std::string> mapped;
+  Figures figures = field_figures(result, mapped);
+  const size_t most = figures.size() + kMostVectors;
   for (const QuantityGroup& group : groups_of(result.posterior)) {
-    if (group.count <= kShortVector || figures.size() == kMostVectors) continue;
+    if (group.count <= kShortVector || figures.size() == most ||
+        std::ranges::count(mapped, group.stem) > 0)
+      continue;
     const std::vector<VectorView> views = views_of(group.stem, result, plot_data);
     if (views.empty()) continue;
     figures.push_back(vector_figure(figures.size() + 1, group.stem, views, result));

@@ -14,6 +14,9 @@ Figures belief_figures(const Result& result);
 Figures evidence_figures(const Result& result);
 /// Each scalar's prior and posterior, candidate by candidate.
 Figures marginal_figures(const Result& result, const PlotData& plot_data);
+/// Maps of fields and images. It adds their names to `drawn`.
+Figures field_figures(const Result& result, std::vector<std::string>& drawn);
+/// Those, and the other vectors along their indices.
 Figures vector_figures(const Result& result, const PlotData& plot_data);
 Figures corner_figures(const Result& result);
 Figures fit_figures(const Result& result, const PlotData& plot_data);

@@ -5,6 +5,7 @@
 
 #include "report/findings.h"
 #include "report/text.h"
+#include "report/vector_findings.h"
 
 namespace retrodict::impl {
 namespace {
@@ -91,7 +92,13 @@ Answer estimate_answer(const CandidateResult& only) {
     answer.detail = fmt::format("The log evidence is roughly {}, with an unknown error.",
                                 number_text_at(only.approximate_log_evidence, 1));
   }
-  if (only.parameters.empty()) {
+  if (only.parameters.empty() && (!only.vectors.empty() || !only.route.starts_with("exact"))) {
+    answer.headline = only.vectors.empty() ? "The run ended before it had a posterior."
+                      : only.approximate_posterior
+                          ? fmt::format("An approximation, unchecked, gives the posterior of {}.",
+                                        field_phrase(only))
+                          : fmt::format("The data give the posterior of {}.", field_phrase(only));
+  } else if (only.parameters.empty()) {
     answer.headline = "No parameter is random, so the evidence is the likelihood.";
   } else if (only.log_evidence.value == -kInfinity) {
     answer.headline = "The data are impossible under this prior, so there is no posterior.";
@@ -127,6 +134,8 @@ Answer optimum_answer(const Result& result) {
     const double error = i < best.errors.size() ? best.errors[i] : kNaN;
     items.push_back(only.parameters[i] + " = " + estimate_text({best.values[i], error}));
   }
+  if (items.empty() && !only.vectors.empty())
+    return {fmt::format("The {} was maximised over {}.", kind, field_phrase(only)), ""};
   if (items.empty()) return {"No parameter is random, so there is nothing to maximise.", ""};
   return {fmt::format("The {} {} at {}.", kind,
                       result.reliable() ? "is greatest" : "was greatest, among the points tried,",

@@ -11,6 +11,7 @@
 #include "report/page.h"
 #include "report/report.h"
 #include "report/text.h"
+#include "report/vector_findings.h"
 
 namespace retrodict::impl {
 namespace {
@@ -146,10 +147,11 @@ void report_estimates(Page& page, const Result& result, const PlotData& plot_dat
                  optimum_table(candidate, kPageRows));
     }
   }
-  if (result.posterior.empty()) return;
+  if (result.posterior.empty() && vector_table(result).rows.empty()) return;
   page.section("The estimates");
   page.table("The posterior" + averaging_of(result) + ".",
              quantity_table(result.posterior, kPageRows));
+  page.table(std::string(kVectorCaption) + ".", vector_table(result));
   page.folded_table("The posterior under each candidate", candidates_table(result));
   page.figures(marginal_figures(result, plot_data));
   page.table(

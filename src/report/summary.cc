@@ -61,6 +61,16 @@ void add_optimum(Json& json, const std::vector<std::string>& names, const Optimu
   json["log_prior"] = optimum.log_prior;
 }
 
+/// A field is not among an optimum's own values.
+void add_listed_mode(Json& optimum, const VectorSummary& field) {
+  auto& members = optimum.get_ref<Json::object_t&>();
+  for (size_t i = 0; !field.is_long() && i < field.mean.size(); ++i) {
+    const std::string subscript = field.labels.empty() ? std::to_string(i + 1) : field.labels[i];
+    members.emplace_back(field.name + '[' + subscript + ']',
+                         Json{{"value", field.mean[i]}, {"se", field.sd[i]}});
+  }
+}
+
 Json fit_json(const Fit& fit, const std::vector<std::string>& names) {
   Json covariances = Json::array();
   for (const Matrix& covariance : fit.covariances) {
@@ -154,6 +164,7 @@ Json candidate_json(const CandidateResult& candidate, size_t position) {
   add_quantities(json, candidate, position);
   if (optimised) {
     add_optimum(json, names, candidate.optima.front());
+    for (const VectorSummary& field : candidate.vectors) add_listed_mode(json["optimum"], field);
     Json& others = json["other_optima"] = Json::array();
     for (size_t i = 1; i < candidate.optima.size(); ++i) {
       add_optimum(others.emplace_back(), names, candidate.optima[i]);

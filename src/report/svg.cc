@@ -145,6 +145,18 @@ void Canvas::write(double x, double y, std::string_view text, const Lettering& l
   body_.append(">").append(markup_text(fitted_text(text, lettering))).append("</text>\n");
 }
 
+void Canvas::image(const Box& box, std::string_view url) {
+  body_ += "<image";
+  put_length(body_, "x", box.left);
+  put_length(body_, "y", box.top);
+  put_length(body_, "width", box.width);
+  put_length(body_, "height", box.height);
+  put_attribute(body_, "preserveAspectRatio", "none");
+  put_attribute(body_, "style", "image-rendering:pixelated");
+  put_attribute(body_, "href", url);
+  body_ += "/>\n";
+}
+
 std::string Canvas::add_clip(const Box& box) {
   const std::string id = fmt::format("{}-clip{}", name_, ++clips_);
   body_ +=

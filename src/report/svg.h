@@ -94,6 +94,8 @@ class Canvas {
   void draw(const Path& path, const Pen& pen, std::string_view clip = {});
   /// `y` is the middle of the line of text.
   void write(double x, double y, std::string_view text, const Lettering& lettering = {});
+  /// Stretched over the box, with sharp pixels.
+  void image(const Box& box, std::string_view url);
   std::string add_clip(const Box& box);
   /// Sets the keys in lines at the top, from `left`, and returns the height that they take.
   double legend(const std::vector<LegendKey>& keys, double left);

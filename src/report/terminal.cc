@@ -4,6 +4,7 @@
 #include "report/loo_findings.h"
 #include "report/report.h"
 #include "report/screen.h"
+#include "report/vector_findings.h"
 
 namespace retrodict::impl {
 namespace {
@@ -53,6 +54,7 @@ std::string result_text(const Result& result, bool colour) {
     screen.line(comparison);
   }
   screen.table("Posterior" + averaging_of(result), quantity_table(result.posterior, kTerminalRows));
+  screen.table(kVectorCaption, vector_table(result));
   if (!result.candidates.empty()) show_audit(screen, result);
   screen.table("Predictions, noise included", prediction_table(result, kTerminalRows));
 

@@ -154,6 +154,31 @@ constexpr Wording kWordings[] = {
     {"not-converged", "edge", "the best point borders on points where the model fails",
      "bound the parameters in [prior] to where it works"},
 
+    // Fields
+    {"field-unverified", "",
+     "the field's Laplace approximation could not be corrected within the budget, so its evidence "
+     "and its posterior are approximate",
+     "raise --max-evaluations; a simulator that gives adjoints needs far fewer"},
+    {"field-unverified", "no fit", "no Gaussian could be fitted to '{name}', because of {cause}",
+     "check the model at the prior's mean, where the fit starts"},
+    {"field-unverified", "poor fit",
+     "the field's posterior is too far from its Laplace approximation for that to be corrected by "
+     "weights alone, so the evidence and the posterior are approximate",
+     "", "auto"},
+    {"field-unverified", "ensemble",
+     "an ensemble of {members:.0f} members cannot be checked against the field's true posterior, "
+     "and may be biased or too narrow",
+     "", "auto"},
+    {"field-modes", "",
+     "the posterior of '{name}' has more than one mode, and the result may cover only one",
+     "move the prior's mean so that it prefers one, or remove the model's symmetry"},
+    {"field-rounding", "",
+     "the noise is so small beside the field that rounding may move the log evidence by "
+     "{error:.2g}",
+     "allow more noise, or a rougher field"},
+    {"few-field-draws", "",
+     "the field is costly to draw, so what is derived from it comes from only {draws:.0f} draws"},
+
     // Penalties
     {"penalty-constant", "",
      "the constant that normalises the penalty could not be measured ({reason}), so there is no "

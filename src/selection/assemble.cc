@@ -145,6 +145,8 @@ void assemble_result(const Problem& problem, Findings& findings, const Context& 
         result.candidates.emplace_back(describe(*problem.candidates[k], inference, parts));
     if (inference.sample.parameters.cols() > 0)
       summarise_sample(problem, k, inference, context, candidate, parts);
+    else if (inference.integrated)
+      candidate.vectors = std::move(inference.integrated->vectors);
     add_determined_elements(*problem.candidates[k]->model(), candidate);
     inference.sample = {};
     inference.integrated.reset();

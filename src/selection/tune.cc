@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/math/tools/minima.hpp>
 #include <cmath>
 #include <tuple>
 
@@ -13,6 +14,7 @@
 #include "modes/line_scan.h"
 #include "problem/draws.h"
 #include "problem/penalty.h"
+#include "reductions/field/solve.h"
 #include "selection/joint_search.h"
 #include "selection/penalty_constants.h"
 #include "selection/reweighting.h"
@@ -251,7 +253,7 @@ double rough_evidence(const Inference& inference) {
 /// Rough evidences along one coordinate, which moves to the best of them.
 CandidateResult::Profile scan(const Box& box, const CandidatePtr& candidate, size_t i,
                               const Context& context, Vector& point) {
-  const size_t intervals = context.thrifty ? 4 : 10;
+  const size_t intervals = context.thrifty ? 4 : has_field(*candidate) ? 6 : 10;
   std::vector<CandidatePtr> trials;
   Vector places;
   for (size_t k = 0; k <= intervals; ++k) {
@@ -349,11 +351,39 @@ bool move_to_higher_peak(const Box& box, const std::vector<Vector>& rivals, cons
   return true;
 }
 
+/// For one tuned value and an evidence that takes no sample: Brent's method, between the scanned
+/// values on either side of the best. It takes a third of the evaluations that Newton's would.
+bool close_in_on_peak(const Box& box, const CandidateResult::Profile& profile, Vector& point) {
+  constexpr int kBits = 15;
+  constexpr std::uintmax_t kMostSteps = 60;
+  if (profile.values.empty()) return false;
+  const double width = box.widths[0];
+  double low = 0, high = width;
+  const size_t best = std::ranges::max_element(profile.log_evidence) - profile.log_evidence.begin();
+  if (best > 0) low = box.place_of({profile.values[best - 1]})[0];
+  if (best + 1 < profile.values.size()) high = box.place_of({profile.values[best + 1]})[0];
+  const auto loss = [&](double place) {
+    const CandidatePtr trial = box.at({place});
+    const double value =
+        trial ? trial->target()->evaluate(Matrix(0, 1)).log_likelihood[0] : -kInfinity;
+    return std::isfinite(value) ? -value : std::numeric_limits<float>::max();
+  };
+  std::uintmax_t steps = kMostSteps;
+  const auto [place, least] = boost::math::tools::brent_find_minima(loss, low, high, kBits, steps);
+  const bool at_bound = point[0] == 0 || point[0] == width;
+  if (-least > profile.log_evidence[best] + (at_bound ? kNegligibleLoss : 0)) point[0] = place;
+  return steps < kMostSteps;
+}
+
 /// Climbs from the best of the first scans, and again from any higher peak.
 void find_best(const Box& box, const CandidatePtr& candidate, const Context& context, Vector& point,
                Tuning& tuning) {
-  bool settled = climb_until_settled(box, context, point);
-  const JointSearch joint = search_jointly(*box.at(point), context);
+  // Each evidence of a field takes a factorisation, and a joint search would take thousands.
+  const bool field = has_field(*candidate);
+  bool settled = field && point.size() == 1 && candidate->target()->dimension() == 0
+                     ? close_in_on_peak(box, tuning.profiles[0], point)
+                     : climb_until_settled(box, context, point);
+  const JointSearch joint = field ? JointSearch{} : search_jointly(*box.at(point), context);
   if (!(settled && joint.is_smooth) && move_to_higher_peak(box, joint.rivals, context, point))
     settled = climb_until_settled(box, context, point);
   for (size_t i = 0; i < point.size(); ++i) {

@@ -30,6 +30,7 @@ TRUTHS = {
 }
 # The candidate that each example must select; "prior" is the name of a lone one.
 CHOICES = {
+    "darcy": "prior(length=0.4)",
     "deblurring": "moderate",
     "detection-limits": "prior",
     "doses": "prior",
@@ -37,6 +38,8 @@ CHOICES = {
     "epidemic": "closure",
     "forcing": "prior",
     "hierarchical": "different",
+    "image-deblurring": "curvature",
+    "kriging": "prior(length=150, sd=0.8)",
     "modflow": "regional",
     "normal-or-cauchy": "cauchy",
     "persistent-command": "heavy",
@@ -49,11 +52,13 @@ CHOICES = {
     "template-files": "draught",
     "theophylline": "varied",
     "time-series": "garch",
+    "tomography": "layered",
     "two-experiments": "prior",
     "two-modes": "prior",
 }
 # Its whole posterior takes minutes: bench/simulators/poisson.py measures that.
 OPTIONS = {"poisson": ["--method", "map", "--max-evaluations", "3000"]}
+OPTIONS["darcy"] = []  # its own targets are looser
 # Examples that are run only where this program is on the PATH.
 NEEDS = {"modflow": "mf6"}
 QUICK = ["--tolerance", "0.03", "--ess", "500"]

@@ -232,8 +232,8 @@ TEST(Loader, RefusesWhatPassesAStatedLimit) {
            {chain, "more than 200 deep"},
            {sweeps, "the limit is 1000"},
            {"derived.d = 'x[1:1e12]'", "the limit on size"},
-           {"prior.b = { dist = 'flat()', size = 1e9 }", "5000"},
-           {"prior.b = { dist = 'flat()', size = 5000 }", "5001 parameters"},
+           {"prior.b = { dist = 'flat()', size = 1e9 }", "200000"},
+           {"prior.b = { dist = 'flat()', size = 200000 }", "200001 parameters"},
            {"prior.b = { dist = 'flat()', size = 4900 }\nderived.d = 'rbf(b, 1, 1)'",
             "the limit on size"},
            {std::string(kMaxProblemBytes, ' '), "at most 64 MB"}}) {

@@ -94,7 +94,7 @@ class Store(Scratch):
         summary = run(PROGRAM, problem, self.results)
         self.assertNotIn("simulator-changed", [warning["code"] for warning in summary["warnings"]])
         self.assertNotIn("store-damaged", [warning["code"] for warning in summary["warnings"]])
-        self.assertEqual(rows(self.store, "PRAGMA user_version"), [(2,)])
+        self.assertEqual(rows(self.store, "PRAGMA user_version"), [(3,)])
         self.assertEqual(rows(self.store, "PRAGMA integrity_check"), [("ok",)])
         runs = rows(self.store, RUNS)
         self.assertLessEqual(set(self.old_runs), set(runs))

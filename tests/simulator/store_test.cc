@@ -2,6 +2,7 @@
 #include <numeric>
 #include <thread>
 
+#include "core/linalg.h"
 #include "forward/simulator/database.h"
 #include "simulator/fixture.h"
 
@@ -122,6 +123,41 @@ TEST_F(StoredRuns, SuppliedModelIsStoredWithItsDerivatives) {
   EXPECT_EQ(run(*with_store(square, setup.results, "other"), {3}).reused, 0);
 }
 
+/// The sum of 100 inputs.
+class Total final : public ForwardModel {
+ public:
+  ForwardTraits traits() const override {
+    return {.inputs = 100, .outputs = 1, .costly = true, .has_jacobian = true};
+  }
+  ForwardAnswer run(const Matrix& inputs, bool, Budget&) override {
+    ForwardAnswer answer{Matrix(1, inputs.cols()), Matrix(100, inputs.cols(), 1.0)};
+    for (size_t i = 0; i < inputs.cols(); ++i) answer.outputs(0, i) = sum(inputs.column(i));
+    return answer;
+  }
+};
+
+TEST_F(StoredRuns, LargeStoreOfFormat2KeepsItsRunsAndDigestsNewOnes) {
+  const auto open = [&] { return with_store(std::make_shared<Total>(), setup.results, "total"); };
+  const auto stored = [&](const char* sql) {
+    return Database(setup.results / "store.sqlite").integer(sql);
+  };
+  Matrix points(100, 3, 1.0);
+  points(99, 1) = 2;
+  points(99, 2) = 3;
+  open()->run(points.columns(0, 1), true, budget);
+  Database(setup.results / "store.sqlite")
+      .execute("CREATE TABLE padding AS SELECT zeroblob(34000000); PRAGMA user_version = 2");
+  EXPECT_EQ(open()->run(points.columns(0, 2), false, budget).reused, 1);
+  EXPECT_EQ(stored("PRAGMA user_version"), 3);
+  EXPECT_EQ(stored("SELECT sum(length(request)) FROM runs"), 8 * (100 + 4));
+  const auto again = open();
+  const ForwardAnswer answer = again->run(points, false, budget);
+  EXPECT_EQ(answer.reused, 2);
+  EXPECT_EQ(answer.outputs.values(), (Vector{100, 101, 102}));
+  EXPECT_EQ(again->run(points, true, budget).jacobians, Matrix(100, 3, 1.0));
+  EXPECT_TRUE(again->warnings().empty());
+}
+
 TEST_F(StoredRuns, ArchiveKeepsEachArrayOnceForOneSimulator) {
   const Matrix first(2, 1, {1, 2}), second(1, 2, {1, 2});
   for (const Matrix& array : {first, second, first}) script(kEcho)->archive()->keep("fits", array);
@@ -184,7 +220,7 @@ TEST_F(StoredRuns, ForeignFileIsRefusedAndLeftAlone) {
   const auto refusal = [&] { return thrown_by([&] { run(*script(kEcho), {1}); }); };
   const std::filesystem::path file = setup.results / "store.sqlite";
   run(*script(kEcho), {1});
-  Database(file).execute("PRAGMA user_version = 3");
+  Database(file).execute("PRAGMA user_version = 4");
   EXPECT_TRUE(mentions(refusal(), "another version"));
   Database(file).execute("PRAGMA application_id = 0");
   EXPECT_TRUE(mentions(refusal(), "another program"));

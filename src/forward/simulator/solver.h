@@ -22,6 +22,7 @@ struct Reply {
   double timed_out_after = 0;     ///< the time-out that ended the run, if one did
   bool may_be_transient = false;  ///< the failure need not be the model's, and is not stored
   bool is_hopeless = false;       ///< the failure is of a kind that no other point would escape
+  double seconds = 0;             ///< that a new run took
 
   bool failed() const { return !failure.empty(); }
 };

@@ -3,11 +3,32 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "forward/simulator/fingerprint.h"
 
 namespace retrodict::impl {
+namespace {
+
+constexpr size_t kMostShortNumbers = 64;
+constexpr std::int64_t kRoomyBytes = 32 << 20;
+/// Derivatives that come faster would fill a disk in days. No result depends on which are kept.
+constexpr double kMostNumbersPerSecond = 10'000;
+
+/// Stands for a long request, with the 64 bits of its row's hash. No request holds a NaN.
+Vector digest_of_request(const Vector& request) {
+  const auto bits = static_cast<std::uint64_t>(stable_hash(request, ~std::uint64_t{0}));
+  return {kNaN, static_cast<double>(request.size()), static_cast<double>(bits >> 32),
+          static_cast<double>(bits & 0xffff'ffff)};
+}
+
+bool is_quick_to_repeat(SolverTask task, const Reply& reply) {
+  return task != SolverTask::values && reply.values.size() > kMostShortNumbers &&
+         reply.values.size() > kMostNumbersPerSecond * reply.seconds;
+}
+
+}  // namespace
 
 Store::Store(const std::filesystem::path& results, Identity identity)
     : file_(results), identity_(std::move(identity)) {
@@ -42,12 +63,13 @@ std::vector<std::optional<Store::Found>> Store::find(SolverTask task,
   std::vector<std::optional<Found>> replies(requests.size());
   file_.read([&](Database& database) {
     for (size_t i = 0; i < requests.size(); ++i) {
+      const Vector digest = digest_of_request(requests[i]);
       Database::Query row = database.query(
           "SELECT reply, failure, timed_out_after, id, "
           "checksum = checksum(simulator, task, request, reply, failure, timed_out_after) "
-          "FROM runs WHERE hash = ? AND simulator = ? AND task = ? AND request = ? "
+          "FROM runs WHERE hash = ? AND simulator = ? AND task = ? AND request IN (?, ?) "
           "ORDER BY id DESC",
-          stable_hash(requests[i], simulator_), simulator_, number, requests[i]);
+          stable_hash(requests[i], simulator_), simulator_, number, requests[i], digest);
       if (!row.next()) continue;
       if (row.integer(4) == 0) {
         damaged_runs_.insert(row.integer(3));
@@ -78,16 +100,28 @@ void Store::commit(SolverTask task, std::span<const Vector> requests,
   file_.write([&](Database& database) {
     if (is_withdrawn_) return;
     if (!absent_.empty()) note_written_files(database);
-    for (const Row& row : rows) insert(database, row);
+    const bool saves_room =
+        database.integer("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size") >
+        kRoomyBytes;
+    for (const Row& row : rows) insert(database, row, saves_room);
   });
 }
 
-void Store::insert(Database& database, const Row& row) {
+void Store::insert(Database& database, const Row& row, bool saves_room) {
+  if (saves_room && row.task == SolverTask::adjoint && is_quick_to_repeat(row.task, row.reply))
+    return;
+  if (saves_room && is_quick_to_repeat(row.task, row.reply)) {
+    Row outputs{SolverTask::values, row.request, row.reply};
+    outputs.reply.values.resize(row.reply.values.size() / (1 + row.request.size()));
+    return insert(database, outputs, saves_room);
+  }
+  const bool digested = saves_room && row.request.size() > kMostShortNumbers;
   database.integer(
       "INSERT INTO runs VALUES "
       "(NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, checksum(?1, ?2, ?4, ?5, ?6, ?8))",
       simulator_, static_cast<std::int64_t>(row.task), stable_hash(row.request, simulator_),
-      row.request, row.reply.values, row.reply.failure, row.reply.log, row.reply.timed_out_after);
+      digested ? digest_of_request(row.request) : row.request, row.reply.values, row.reply.failure,
+      row.reply.log, row.reply.timed_out_after);
   own_runs_.push_back(database.last_row_id());
 }
 
@@ -189,7 +223,9 @@ std::vector<Archive::Run> Store::runs_until(std::int64_t number, size_t most) co
         static_cast<std::int64_t>(most));
     while (rows.next()) {
       if (rows.integer(3) != 0) {
-        runs.push_back({rows.integer(0), rows.numbers(1), rows.numbers(2)});
+        Vector inputs = rows.numbers(1);
+        if (!inputs.empty() && std::isnan(inputs[0])) continue;  // only its digest was kept
+        runs.push_back({rows.integer(0), std::move(inputs), rows.numbers(2)});
       } else {
         damaged_runs_.insert(rows.integer(0));
       }

@@ -20,7 +20,8 @@ class Store final : public Archive {
   };
   /// The latest reply to each request, where there is one and it is undamaged.
   std::vector<std::optional<Found>> find(SolverTask task, std::span<const Vector> requests);
-  /// Leaves out failures that may be transient.
+  /// Leaves out failures that may be transient. Once the file is large, it keeps only the digest of
+  /// a long request, and leaves out long derivatives that are quick to work out again.
   void commit(SolverTask task, std::span<const Vector> requests, std::span<const Reply> replies);
   /// Takes all that this object has stored out of use, for good, and stores no more.
   void withdraw();
@@ -42,7 +43,7 @@ class Store final : public Archive {
     Reply reply;
   };
   void identify(Database& database);
-  void insert(Database& database, const Row& row);
+  void insert(Database& database, const Row& row, bool saves_room);
   void note_written_files(Database& database);
 
   std::mutex queue_mutex_;

@@ -41,7 +41,8 @@ constexpr std::array kMigrations = {
   UPDATE runs SET checksum = checksum(simulator, task, request, reply, failure, timed_out_after);
   ALTER TABLE arrays ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
   UPDATE arrays SET checksum = checksum(simulator, topic, height, width, numbers);
-  CREATE TABLE withdrawn_runs AS SELECT * FROM runs WHERE 0;)"};
+  CREATE TABLE withdrawn_runs AS SELECT * FROM runs WHERE 0;)",
+    "-- From format 3, a request may be a digest."};
 constexpr std::int64_t kStoreFormat = kMigrations.size();
 
 fs::path store_path(const fs::path& results) {

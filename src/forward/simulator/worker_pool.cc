@@ -158,7 +158,10 @@ void WorkerPool::run(SolverTask task, std::span<const Vector> requests, const De
         const Stopwatch clock;
         std::vector<Reply> replies = worker->answer(
             task, requests.subspan(first, std::min(share, requests.size() - first)), watch_all);
-        for (Reply& reply : replies) reject_all_nan(reply);
+        for (Reply& reply : replies) {
+          reject_all_nan(reply);
+          reply.seconds = clock.seconds() / replies.size();
+        }
         judge(replies, clock.seconds());
         deliver(first, std::move(replies));
       }

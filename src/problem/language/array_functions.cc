@@ -4,7 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "problem/language/functions.h"
+#include "problem/language/implicit.h"
 
 namespace retrodict::impl {
 namespace {
@@ -143,21 +143,28 @@ Operand reshaped(const Operands& x, const SourceLocation& place) {
 }
 
 Operand diag(const Operands& x, const SourceLocation& place) {
-  const Node node = whole_of(x[0], place);
+  const SparseNode* sparse = sparse_of(x[0]);
+  const Node node = sparse ? Node{} : whole_of(x[0], place);
   const Indices& shape = x[0].shape;
   if (shape.size() < 2) {
-    check_size(std::pow(node.size(), 2), place);
-    Operand matrix{diagonal_matrix(node), {node.size(), node.size()}};
+    Operand matrix = node.size() > kMostFormedRows
+                         ? implicit_operand({SparseNode::diagonal(node)})
+                         : Operand{diagonal_matrix(node), {node.size(), node.size()}};
     matrix.carry_labels(x[0].labels, x[0].labels);
     return matrix;
   }
   if (shape[0] != shape[1]) place.fail(fmt::format("diag cannot take {}", x[0].describe()));
-  Operand entries{diagonal(node, shape[0]), {shape[0]}};
+  Operand entries{sparse ? diagonal(*sparse) : diagonal(node, shape[0]), {shape[0]}};
   if (same_labels(x[0].labels, x[0].column_labels)) entries.carry_labels(x[0].labels);
   return entries;
 }
 
 Operand transposed(const Operands& x, const SourceLocation& place) {
+  if (const SparseNode* sparse = sparse_of(x[0])) {
+    Operand result = implicit_operand({transpose(*sparse)});
+    result.carry_labels(x[0].column_labels, x[0].labels);
+    return result;
+  }
   const Node node = x[0].numbers(place);
   if (x[0].shape.size() < 2) return x[0];
   const Indices& shape = x[0].shape;
@@ -195,8 +202,8 @@ std::vector<Function> array_functions() {
        [](const Operands& x, Place place) {
          return Operand{whole_of(x[0], place), {x[0].size()}};
        }},
-      {"diag", 1, 1, diag},
-      {"transpose", 1, 1, transposed}};
+      {"diag", 1, 1, diag, true},
+      {"transpose", 1, 1, transposed, true}};
 }
 
 }  // namespace retrodict::impl

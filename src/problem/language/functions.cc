@@ -7,6 +7,7 @@
 
 #include "distributions/bessel.h"
 #include "distributions/special.h"
+#include "problem/language/implicit.h"
 
 namespace retrodict::impl {
 namespace {
@@ -81,48 +82,6 @@ Operand interp(const Arguments& x, const SourceLocation& place) {
   });
 }
 
-/// sd² × shape(r²) for each pair of points: a vector, or a matrix with a row for each point. The
-/// length may differ by dimension.
-Function covariance(std::string name, Node (*shape)(Node squared)) {
-  return {
-      std::move(name), 3, 3, [shape](const Arguments& x, const SourceLocation& place) {
-        const Node points = whole_of(x[0], place);
-        const size_t count = x[0].shape.empty() ? 1 : x[0].shape[0];
-        const size_t dimensions = points.size() / count;
-        const Node length = x[2].numbers(place);
-        if (x[1].size() != 1 || (length.size() != 1 && length.size() != dimensions)) {
-          place.fail("the sd must be a scalar, and the length a scalar or one for each dimension");
-        }
-        check_size(std::pow(count, 2), place);
-        const auto gaps = [&](size_t dimension) {
-          Indices left;
-          Indices right;
-          for (size_t pair = 0; pair < count * count; ++pair) {
-            left.push_back(pair / count * dimensions + dimension);
-            right.push_back(pair % count * dimensions + dimension);
-          }
-          return square(gather(points, left) - gather(points, right));
-        };
-        const bool shared = length.size() == 1;
-        Node squared = points.graph().constant(0);
-        for (size_t k = 0; k < dimensions; ++k) {
-          squared = squared + (shared ? gaps(k) : gaps(k) * (1 / square(slice(length, k, 1))));
-        }
-        if (shared) squared = squared * (1 / square(length));
-        return Operand{square(x[1].numbers(place)) * shape(squared), {count, count}};
-      }};
-}
-
-Node rbf(Node squared) { return exp(-0.5 * squared); }
-Node matern32(Node squared) {
-  const Node r = sqrt(3 * squared);
-  return (1 + r) * exp(-r);
-}
-Node matern52(Node squared) {
-  const Node r = sqrt(5 * squared);
-  return (1 + r + (5.0 / 3) * squared) * exp(-r);
-}
-
 }  // namespace
 
 Node whole_of(const Operand& value, const SourceLocation& place) {
@@ -173,10 +132,8 @@ const std::vector<Function>& functions() {
         bessel_function<Bessel::k>("besselk"),
         operation("is_missing", Op::is_nan),
         {"interp", 3, 3, interp<interpolate>},
-        {"interp_step", 3, 3, interp<step_between>},
-        covariance("rbf", rbf),
-        covariance("matern32", matern32),
-        covariance("matern52", matern52)};
+        {"interp_step", 3, 3, interp<step_between>}};
+    append(all, field_functions());
     append(all, array_functions());
     for (int code = static_cast<int>(Op::abs); code <= static_cast<int>(Op::erfc); ++code) {
       all.push_back(operation(std::string(op_name(static_cast<Op>(code))), static_cast<Op>(code)));

@@ -10,6 +10,7 @@ struct Function {
   std::string name;
   size_t least = 1, most = 1;  ///< arguments
   std::function<Operand(const Arguments&, const SourceLocation&)> evaluate;
+  bool takes_sparse = false;  ///< its argument may be a sparse matrix that is not formed
 
   /// Whether that argument is taken as a whole, and so keeps the data's rows in a prediction.
   bool takes_whole(size_t argument, size_t count) const;

@@ -10,6 +10,7 @@
 #include "core/scope_exit.h"
 #include "problem/language/distribution_call.h"
 #include "problem/language/functions.h"
+#include "problem/language/implicit.h"
 #include "problem/language/indexing.h"
 #include "problem/language/local_scopes.h"
 
@@ -101,6 +102,10 @@ Operand Scope::evaluate(const ConfigNode& entry) {
 }
 
 Operand Scope::evaluate(const Expression& expression) {
+  return formed(evaluate_implicit(expression), expression.place);
+}
+
+Operand Scope::evaluate_implicit(const Expression& expression) {
   const ScopeExit leave([&] { --names_.depth; });
   if (++names_.depth > 4 * kMaxNesting) expression.place.fail("the formulas are nested too deep");
   if (rules_.outside && (expression.kind == Kind::call || expression.kind == Kind::index)) {
@@ -113,7 +118,7 @@ Operand Scope::evaluate(const Expression& expression) {
       return {.text = expression.word};
     case Kind::name:
       names_.read.insert(expression.word);
-      return lookup(expression.word, expression.place);
+      return lookup_implicit(expression.word, expression.place);
     case Kind::call:
       return evaluate_call(expression);
     case Kind::index:
@@ -133,19 +138,19 @@ Operand Scope::evaluate_parts(const Expression& expression) {
     for (const Expression& item : operands) items.push_back(evaluate(item));
     return make_list(items, expression.place);
   }
-  Operand result = evaluate(operands[0]);
+  Operand result = evaluate_implicit(operands[0]);
   if (expression.kind == Kind::prefix) {
-    return combine(expression.word == "-" ? "-" : "==", {graph().constant(0)}, result,
-                   operands[0].place, graph());
+    return combine_implicit(expression.word == "-" ? "-" : "==", {graph().constant(0)}, result,
+                            operands[0].place, graph());
   }
   for (size_t k = 1; k < operands.size(); ++k) {
-    const Operand next = evaluate(operands[k]);
+    const Operand next = evaluate_implicit(operands[k]);
     if (operands[k].joint == "^" && result.node && !is_whole_number(next.node))
       result.node = base().states.at_least_zero(result.node);
     refuse_time_against_itself(base().rules_.time, result, operands[k], next);
     refuse_other_order(names_.sources, result, next, operands[k].joint_place());
     refuse_other_order(names_.sources, next, result, operands[k].joint_place());
-    result = combine(operands[k].joint, result, next, operands[k].joint_place(), graph());
+    result = combine_implicit(operands[k].joint, result, next, operands[k].joint_place(), graph());
   }
   return result;
 }
@@ -168,7 +173,10 @@ Operand Scope::evaluate_built_in(const Expression& call) {
   for (const Expression& operand : call.operands) {
     const bool of_data = function.takes_whole(arguments.size(), count) && belongs_to_whole(operand);
     const bool of_knots = rules_.knots != nullptr && function.interpolates() && !arguments.empty();
-    arguments.push_back((of_knots ? *rules_.knots : of_data ? whole() : *this).evaluate(operand));
+    Scope& scope = of_knots ? *rules_.knots : of_data ? whole() : *this;
+    Operand value = scope.evaluate_implicit(operand);
+    const bool stays = function.takes_sparse && sparse_of(value) != nullptr;
+    arguments.push_back(stays ? std::move(value) : formed(std::move(value), operand.place));
   }
   if (base().rules_.outside && function.mixes_rows(count) && arguments[0].row) {
     call.place.fail(fmt::format(
@@ -269,6 +277,10 @@ bool Scope::belongs_to_whole(const Expression& expression) const {
 }
 
 Operand Scope::lookup(const std::string& name, const SourceLocation& place) {
+  return formed(lookup_implicit(name, place), place);
+}
+
+Operand Scope::lookup_implicit(const std::string& name, const SourceLocation& place) {
   if (const auto found = known_.find(name); found != known_.end()) return found->second;
   if (const auto first = std::ranges::find(open_, name); first != open_.end()) {
     place.fail(fmt::format("'{}' depends on itself: {} → {}", name,
@@ -283,6 +295,7 @@ Operand Scope::lookup(const std::string& name, const SourceLocation& place) {
 }
 
 Operand Scope::datum_value(const Datum& datum, const SourceLocation& place) const {
+  if (datum.sparse) return implicit_operand({SparseNode::constant(*datum.sparse, graph())});
   return rules_.column ? rules_.column(datum, place) : value_of(datum, graph());
 }
 
@@ -293,7 +306,10 @@ Operand Scope::resolve(const std::string& name, const SourceLocation& place) {
   }
   if (const auto formula = names_.formulas.find(name); formula != names_.formulas.end()) {
     names_.used.insert(formula->second);
-    return evaluate(*formula->second);
+    const ConfigNode& entry = *formula->second;
+    return entry.kind == ConfigNode::Kind::text
+               ? evaluate_implicit(parse_formula(entry.string, entry.place))
+               : evaluate(entry);
   }
   if (const Datum* datum = names_.sources.find(name)) return datum_value(*datum, place);
   if (name == "pi" || name == "inf") {

@@ -46,6 +46,7 @@ struct Names {
   /// the groups of `index` that the data lack.
   std::function<void(const Expression& source, Operand& from, size_t axis, const Operand& index)>
       add_new_groups;
+  size_t least_field = std::numeric_limits<size_t>::max();  ///< see FieldRule
 
   /// The names in a formula, and in the formulas, functions and recurrence that it uses in turn.
   std::set<std::string> reached_from(const Expression& expression) const;
@@ -93,6 +94,9 @@ class Scope {
   /// A formula in quotes, a number, or a list of numbers.
   Operand evaluate(const ConfigNode& entry);
   Operand lookup(const std::string& name, const SourceLocation& place);
+  /// The same, but a sparse matrix or a kernel may be left unformed.
+  Operand evaluate_implicit(const Expression& expression);
+  Operand lookup_implicit(const std::string& name, const SourceLocation& place);
 
   Inexact states;  ///< an ODE's, as this scope sees them
 

@@ -8,6 +8,8 @@
 
 namespace retrodict::impl {
 
+struct ImplicitMatrix;
+
 using Labels = std::shared_ptr<const std::vector<std::string>>;
 
 struct Operand {
@@ -24,6 +26,8 @@ struct Operand {
   /// The labels came through a matrix. They then give way to any others, and to an index that holds
   /// something else.
   bool labels_carried = false;
+  /// In place of the node. A scope gives such an operand only to those that ask: see implicit.h.
+  std::shared_ptr<const ImplicitMatrix> implicit;
 
   void carry_labels(Labels first, Labels second = {}) {
     labels = std::move(first);

@@ -7,8 +7,10 @@
 #include <numeric>
 
 #include "core/limits.h"
+#include "core/linalg.h"
 #include "distributions/categories.h"
 #include "distributions/constrained.h"
+#include "problem/language/implicit.h"
 #include "problem/language/indexing.h"
 
 namespace retrodict::impl {
@@ -223,9 +225,9 @@ Distribution read_lkj(CallArguments& reader, const Expression& call, const Writt
         "the form is { dist = \"lkj(eta)\", size = K }, with K at least 2, and no 'by' or "
         "'rows'");
   }
-  if (size * (size - 1) / 2 > kMaxParameters) {
+  if (size * (size - 1) / 2 > kMaxUnreducedParameters) {
     reader.refuse(call.place, fmt::format("it has {} correlations, and the limit on size is {}",
-                                          size * (size - 1) / 2, kMaxParameters));
+                                          size * (size - 1) / 2, kMaxUnreducedParameters));
   }
   const Operand eta = evaluate_rows(reader, *given[0]);
   if (eta.size() != 1) reader.refuse(given[0]->place, "'eta' must be a single number");
@@ -245,17 +247,19 @@ bool has_normal_rows(CallArguments& reader, const Expression& call, const Operan
   return subject.is_matrix() || (subject.groups && subject.rows != size) || mean.shape.size() == 2;
 }
 
+bool is_symmetric(Node matrix, size_t size) {
+  const Node sd = sqrt(abs(diagonal(matrix, size)));
+  return always(less_equal(abs(matrix - transpose(matrix, size, size)),
+                           1e-6 * matmul(sd, sd, size, 1, size)));
+}
+
 Distribution checked_multi_normal(const CallArguments& reader, Node mean, Node matrix, size_t size,
                                   size_t rows, const SourceLocation& place) {
   if (matrix.is_constant()) {
     Indices all(size);
     std::iota(all.begin(), all.end(), 0);
     check_rows(reader, {matrix, size}, all, {"covariance"}, place);
-    const Node sd = sqrt(abs(diagonal(matrix, size)));
-    if (!always(less_equal(abs(matrix - transpose(matrix, size, size)),
-                           1e-6 * matmul(sd, sd, size, 1, size)))) {
-      reader.refuse(place, "the covariance must be symmetric");
-    }
+    if (!is_symmetric(matrix, size)) reader.refuse(place, "the covariance must be symmetric");
   }
   Distribution result = multi_normal(mean, matrix, size, rows);
   if (!always(less(0, diagonal(result.factor, size))))
@@ -263,11 +267,33 @@ Distribution checked_multi_normal(const CallArguments& reader, Node mean, Node m
   return result;
 }
 
-Distribution read_multi_normal(CallArguments& reader, const Expression& call,
-                               const Written& given) {
+/// Nothing where the matrix is to be formed.
+std::optional<Distribution> read_field(CallArguments& reader, const Operand& matrix,
+                                       const Written& given) {
+  const Subject& subject = reader.subject;
+  const size_t size = matrix.shape[0];
+  if (!subject.is_prior || subject.is_matrix() || size < reader.scope.names().least_field ||
+      matrix.shape[1] != size || subject.size.value_or(size) != size ||
+      reader.scope.evaluate(*given[0]).shape.size() > 1)
+    return std::nullopt;
+  if (size > kMaxFieldElements) {
+    reader.refuse(given[1]->place,
+                  fmt::format("the field has {} elements, and the limit on size is {}", size,
+                              kMaxFieldElements));
+  }
+  const KernelNode* kernel = kernel_of(matrix);
+  if (kernel != nullptr && !all_finite(kernel->points.values()))
+    reader.refuse(given[1]->place, "the kernel's points must be finite");
+  reader.form.shape = {size};
+  const Node mean = reader.argument(*given[0]);
+  reader.check_range(mean, {"mean"}, given[0]->place);
+  return field_distribution({mean, *matrix.implicit});
+}
+
+Distribution with_covariance(CallArguments& reader, const Expression& call, const Written& given,
+                             const Operand& covariance) {
   const Subject& subject = reader.subject;
   const SourceLocation& place = given[1]->place;
-  const Operand covariance = reader.scope.evaluate(*given[1]);
   Node matrix = covariance.numbers(place);
   size_t size = covariance.shape.empty() ? 1 : covariance.shape[0];
   const auto require_size = [&](size_t wanted) {
@@ -294,11 +320,56 @@ Distribution read_multi_normal(CallArguments& reader, const Expression& call,
   return checked_multi_normal(reader, mean, matrix, size, 1, place);
 }
 
+Distribution read_multi_normal(CallArguments& reader, const Expression& call,
+                               const Written& given) {
+  const Operand covariance = reader.scope.evaluate_implicit(*given[1]);
+  if (kernel_of(covariance) != nullptr) {
+    if (std::optional<Distribution> field = read_field(reader, covariance, given)) return *field;
+  }
+  return with_covariance(reader, call, given, formed(covariance, given[1]->place));
+}
+
+void require_symmetric(const CallArguments& reader, const SparseNode& matrix,
+                       const SourceLocation& place) {
+  const Node values = matrix.scaled_values();
+  if (!values.is_constant()) return;
+  const SparseNode unit{matrix.pattern, values, values.graph().constant(1)};
+  const Node gaps = (unit + scale_rows(transpose(unit), -unit.factor)).values;
+  if (!always(less_equal(abs(gaps), 1e-6 * fold_elements(Op::max, abs(values)))))
+    reader.refuse(place, "the precision must be symmetric");
+}
+
+Distribution read_multi_normal_precision(CallArguments& reader, const Expression& call,
+                                         const Written& given) {
+  const SourceLocation& place = given[1]->place;
+  Operand precision = reader.scope.evaluate_implicit(*given[1]);
+  const size_t size = precision.shape.empty() ? 1 : precision.shape[0];
+  if (precision.size() != size * size)
+    reader.refuse(place, fmt::format("the precision must be square, not {}", precision.describe()));
+  if (const SparseNode* sparse = sparse_of(precision)) {
+    require_symmetric(reader, *sparse, place);
+    if (std::optional<Distribution> field = read_field(reader, precision, given)) return *field;
+    if (size > kMaxFormedField && reader.subject.size.value_or(size) != size) {
+      reader.refuse(place, fmt::format("the precision must be a square matrix of size {}, not {}",
+                                       *reader.subject.size, precision.describe()));
+    }
+  }
+  precision = formed(precision, place);
+  const Node matrix = precision.numbers(place), turned = transpose(matrix, size, size);
+  if (matrix.is_constant() && !is_symmetric(matrix, size))
+    reader.refuse(place, "the precision must be symmetric");
+  precision.node = dense_inverse(matrix.is_constant() ? matrix : 0.5 * (matrix + turned), size);
+  if (!always(less(0, diagonal(precision.node, size))))
+    reader.refuse(place, "the precision must be positive definite");
+  return with_covariance(reader, call, given, precision);
+}
+
 }  // namespace
 
 const std::vector<VectorLaw>& vector_laws() {
   static const std::vector<VectorLaw> kLaws{
       {{"multi_normal", {{"mean"}, {"covariance"}}, nullptr}, read_multi_normal},
+      {{"multi_normal_precision", {{"mean"}, {"precision"}}, nullptr}, read_multi_normal_precision},
       {{"dirichlet", {{"a"}}, nullptr}, read_dirichlet},
       {{"lkj", {{"eta"}}, nullptr}, read_lkj},
       {{"categorical", {{"p"}}, nullptr}, read_categorical},

@@ -67,6 +67,29 @@ std::vector<RootBlock> root_blocks(const Model& model) {
   return means;
 }
 
+/// `place` gives nodes as functions of the sources.
+template <class Place>
+Node root_column(const std::vector<RootBlock>& blocks, Place place,
+                 const std::vector<Node>& sources, const std::vector<Node>& directions) {
+  std::vector<Node> arguments;
+  for (const RootBlock& block : blocks) {
+    for (const InformationTerm& term : block.terms) arguments.push_back(term.argument);
+  }
+  const std::vector<Node> slopes = push_forward(place(arguments), sources, directions);
+  auto slope = slopes.begin();
+  std::vector<Node> parts;
+  for (const RootBlock& block : blocks) {
+    Node rows = sources[0].graph().constant(0);
+    for (const InformationTerm& term : block.terms)
+      rows = rows + times(place({term.weight})[0], *slope++);
+    rows =
+        spread(std::sqrt(static_cast<double>(block.observations) / block.rows) * rows, block.rows);
+    parts.push_back(block.factor ? whiten_rows(block.factor, {rows, block.rows / block.vectors})
+                                 : rows);
+  }
+  return concatenate(parts);
+}
+
 }  // namespace
 
 Node all_residuals(const Model& model) {
@@ -114,25 +137,22 @@ size_t information_rows(const Model& model) {
 
 Node information_column(const Model& model, const Parameterisation& parameterisation,
                         const std::vector<Node>& sources, const std::vector<Node>& directions) {
-  const std::vector<RootBlock> blocks = root_blocks(model);
-  std::vector<Node> arguments;
-  for (const RootBlock& block : blocks) {
-    for (const InformationTerm& term : block.terms) arguments.push_back(term.argument);
-  }
-  const std::vector<Node> slopes =
-      push_forward(parameterisation.at_point(arguments), sources, directions);
-  auto slope = slopes.begin();
-  std::vector<Node> parts;
-  for (const RootBlock& block : blocks) {
-    Node rows = model.graph().constant(0);
-    for (const InformationTerm& term : block.terms)
-      rows = rows + times(parameterisation.at_point({term.weight})[0], *slope++);
-    rows =
-        spread(std::sqrt(static_cast<double>(block.observations) / block.rows) * rows, block.rows);
-    parts.push_back(block.factor ? whiten_rows(block.factor, {rows, block.rows / block.vectors})
-                                 : rows);
-  }
-  return concatenate(parts);
+  const auto at_point = [&](const std::vector<Node>& nodes) {
+    return parameterisation.at_point(nodes);
+  };
+  return root_column(root_blocks(model), at_point, sources, directions);
+}
+
+Node information_along(const Model& model, const std::vector<Node>& sources,
+                       const std::vector<Node>& directions) {
+  std::vector<RootBlock> blocks = root_blocks(model);
+  std::erase_if(blocks, [&](const RootBlock& block) {
+    return std::ranges::none_of(block.terms, [&](const InformationTerm& term) {
+      return depends_on(term.argument, sources);
+    });
+  });
+  const auto as_they_are = [](const std::vector<Node>& nodes) { return nodes; };
+  return blocks.empty() ? Node{} : root_column(blocks, as_they_are, sources, directions);
 }
 
 }  // namespace retrodict::impl

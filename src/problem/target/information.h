@@ -22,4 +22,9 @@ size_t information_rows(const Model& model);
 Node information_column(const Model& model, const Parameterisation& parameterisation,
                         const std::vector<Node>& sources, const std::vector<Node>& directions);
 
+/// The same as a function of the parameters themselves, and without the rows that the sources do
+/// not move. Unset where that leaves none.
+Node information_along(const Model& model, const std::vector<Node>& sources,
+                       const std::vector<Node>& directions);
+
 }  // namespace retrodict::impl

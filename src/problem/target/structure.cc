@@ -177,6 +177,16 @@ Vector data_magnitudes(const Model& model) {
 
 }  // namespace
 
+bool is_affine(Node node, Node source) {
+  std::map<Node, int> degree{{source, 1}};
+  for (const Node step : ancestors({node}, {source})) {
+    std::vector<int> given;
+    for (const Node argument : step.arguments()) given.push_back(degree[argument]);
+    degree.emplace(step, degree_of(step, given));
+  }
+  return degree[node] < 2;
+}
+
 Structure read_structure(const Model& model) {
   Structure structure{.noise = noise_parameters(model)};
   if (model.forward) structure.forward = elements_under(model, {model.forward->inputs});

@@ -10,6 +10,7 @@
 #include <deque>
 
 #include "core/grace.h"
+#include "core/limits.h"
 #include "core/linalg.h"
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
@@ -214,6 +215,9 @@ class LinearReduction final : public Reduction {
       return {false, "no parameter is linear under a normal prior and normal noise"};
     if (target.forward() != nullptr)
       return {false, "the runs of an ODE or a simulator are worth more when shared"};
+    if (linear.size() > kMaxUnreducedParameters)
+      return {false,
+              fmt::format("a dense matrix of {} linear parameters is too large", linear.size())};
     if (linear.size() == target.dimension())
       return {true, "every parameter is linear and Gaussian"};
     if (sharers > policy.most_sharers_per_parameter * linear.size())

@@ -1,0 +1,2 @@
+libdarcy.so: darcy.c
+	$(CC) -O3 -shared -fPIC -DN=32 -o $@ $< -lm

@@ -1,0 +1,53 @@
+#pragma once
+
+// Every threshold by which a field is solved (docs/fields.md). Work is in nanoseconds as foreseen
+// from sizes, and is never measured.
+
+#include "core/matrix.h"
+
+namespace retrodict::impl::field_policy {
+
+// Drawing the field back
+inline constexpr double kDrawingWork = 2e10;  ///< for the draws that quantities are summarised from
+inline constexpr double kMappingWork = 2e9;   ///< for further values of θ, and for thinned draws
+inline constexpr size_t kLeastDraws = 32, kLeastComponents = 8, kMostComponents = 32;
+inline constexpr size_t kLeastCheapDraws = 10'000;  ///< of a few functionals of one Gaussian
+
+// The other parameters of a linear model
+/// A lattice takes hundreds of evaluations in so few dimensions, where sampling takes thousands.
+inline constexpr size_t kMostLatticeDimension = 2;
+inline constexpr double kLeastLatticeNanoseconds = 2e6;
+inline constexpr double kLatticeEss = 12;  ///< along each dimension: nodes a third of an sd apart
+
+// Laplace fits
+inline constexpr size_t kMostDirections = 400;
+inline constexpr size_t kPlannedLinearisations = 4;  ///< on a budget, where they take differences
+inline constexpr size_t kRunsBetweenLinearisations = 20;
+inline constexpr double kWeightyMode = 7;  ///< in log evidence: a rival this near the fit counts
+inline constexpr double kSameMode = 3;     ///< in the fit's sds
+
+// The reference
+inline constexpr size_t kRefinements = 4;
+inline constexpr size_t kRefiningDraws = 128, kFewRefiningDraws = 48;
+
+// Annealing
+inline constexpr size_t kLeastCorrectingRuns = 2500;
+inline constexpr size_t kPilotParticles = 24, kTrialParticles = 64;
+inline constexpr double kPilotIncrement = 0.25;  ///< the sd of the log weight that one step adds
+/// The runs for a given error grow as eᵛ / v, which is least at 1. Lower, the error is surer.
+inline constexpr double kWantedVariance = 0.7, kMostVariance = 1.4;
+inline constexpr double kWantedAcceptance = 0.85, kWantedBlindAcceptance = 0.4;
+inline constexpr double kFriction = 1;  ///< the velocity forgets at this rate, for each radian
+inline constexpr size_t kMostSteps = 20'000, kMostTrials = 3;
+/// The weights' effective size at which their own error can be believed. Beyond it, draws come more
+/// cheaply from moving the particles on.
+inline constexpr double kLeastWeighingEss = 64;
+inline constexpr double kSpareDraws = 2;  ///< for each effective one that those moves are to give
+inline constexpr size_t kWatchedOfEach = 8;  ///< elements of the field, and of its quantities
+inline constexpr size_t kParticlesPerTheta = 8;
+inline constexpr double kThetaTailShare = 0.5, kThetaWidening = 1.2;
+/// Times the draws that meet the targets, for a heavy tail.
+inline constexpr double kMostOverrun = 4;
+inline constexpr double kMostFailedShare = 0.01;
+
+}  // namespace retrodict::impl::field_policy

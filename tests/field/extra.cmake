@@ -1,0 +1,10 @@
+add_library(darcy MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/darcy/darcy.c)
+add_library(darcy_black_box MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/darcy/darcy.c)
+target_compile_definitions(darcy PRIVATE N=16)
+target_compile_definitions(darcy_black_box PRIVATE N=16 BLACK_BOX)
+target_link_libraries(darcy PRIVATE m)
+target_link_libraries(darcy_black_box PRIVATE m)
+add_dependencies(test_field darcy darcy_black_box)
+add_test(NAME field_simulator COMMAND python3 -B ${CMAKE_CURRENT_LIST_DIR}/simulator_test.py)
+set_tests_properties(field_simulator PROPERTIES LABELS end-to-end
+                     ENVIRONMENT RETRODICT_BUILD=${PROJECT_BINARY_DIR})
