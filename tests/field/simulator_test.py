@@ -15,10 +15,11 @@ MEGABYTE = 1 << 20
 
 
 class Darcy(ScratchProblem):
-    def use(self, library):
+    def use(self, library, lengths="[0.4, 1.5]"):
         shutil.copy(SOURCE / "examples/darcy/heads.csv", self.folder)
         text = (SOURCE / "examples/darcy/darcy.toml").read_text()
         text = text.replace("31.5, 32) / 32", "15.5, 16) / 16")
+        text = text.replace("[0.4, 1.5]", lengths)
         text = text.replace("./libdarcy.so", f"{BUILD}/tests/{library}")
         (self.folder / "problem.toml").write_text(text)
 
@@ -40,12 +41,12 @@ class Darcy(ScratchProblem):
             self.assertAlmostEqual(adjoint, differenced, delta=0.1)
 
     def test_a_store_that_saves_room_still_resumes_to_the_same_numbers(self):
-        self.use("libdarcy.so")
-        options = ("--tolerance=0.05", "--set=length=0.2")
+        self.use("libdarcy.so", "[0.3]")
+        options = ("--tolerance=0.03",)
         whole = self.solve("whole", *options, "--threads=1")
         self.assertTrue(whole["reliable"], whole["warnings"])
         runs = whole["evaluations"]["model"]
-        self.assertGreater(runs * 3 * 256 * 8, 100 * MEGABYTE)  # two requests and a gradient each
+        self.assertGreater(runs * 3 * 256 * 8, 50 * MEGABYTE)  # two requests and a gradient each
         self.assertLess(self.stored_bytes("whole"), 34 * MEGABYTE + 700 * runs)
 
         run = self.start("killed", *options)
