@@ -141,7 +141,7 @@ def ensembles(folder: Path, arguments: argparse.Namespace) -> None:
         for method in ("es-mda", "eki")
     } | {
         kind: lambda seed, kind=kind: peers.smoothed(folder, 32, kind, seed)
-        for kind in ("ESMDA", "AdaptiveESMDA", "TaperedAdaptiveESMDA")
+        for kind in ("ESMDA", "AdaptiveESMDA")
     }
     heading("100 members, 8 rounds", "Error of the mean, in sds", "Spread over the true one")
     for name, solve in contestants.items():

@@ -26,7 +26,9 @@ class NutsTransition {
     const Trajectory origin{
         std::move(start), reference_.gaussian().draw(1, random_.child("velocity")), {0}};
     Tree tree{{origin, origin}, origin.particles, 0};
-    for (size_t depth = 0; depth < most_depth; ++depth) {
+    // Half a turn is the reference's U-turn. A doubling could leap past it unseen, into the next.
+    const auto half_turn = static_cast<size_t>(std::log2(std::numbers::pi / angle_ + 1));
+    for (size_t depth = 0; depth < std::min(most_depth, half_turn); ++depth) {
       const size_t side = random_.below(2);
       std::optional<Tree> more = grow(tree.ends[side], side, depth);
       if (!more || !join(tree, std::move(*more), side, true)) break;
