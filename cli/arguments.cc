@@ -90,7 +90,8 @@ class Command {
   }
 
   void problem() {
-    positional("PROBLEM", arguments_.file, "The problem file, in TOML");
+    positional("PROBLEM", arguments_.file,
+               "The problem file, in TOML; or a PEtab problem, in YAML");
     list("--set", "NAME=VALUE", arguments_.settings,
          "Replace a constant or inline datum; repeatable");
     text("--data", "FILE", arguments_.data, "Replace the data file");
@@ -184,7 +185,8 @@ void define_helpers(CLI::App& program, Arguments& arguments) {
                "  retrodict init rates.csv\n"
                "  retrodict init rates.csv --out enzyme.toml\n"
                "  retrodict init model.pst");
-  init.positional("DATA", arguments.file, "A data file, such as a CSV, or a PEST control file");
+  init.positional("DATA", arguments.file,
+                  "A data file, such as a CSV; a PEST control file; or a PEtab problem");
   init.text("--out", "FILE", arguments.out, "The file to write (DATA, ending in .toml)");
   const auto data_key = [&](std::string key, const char* value, const char* text) {
     std::string name = "--" + key;

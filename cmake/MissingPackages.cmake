@@ -10,12 +10,14 @@ set(packages_by_header
   fmt/core.h=libfmt-dev
   httplib.h=libcpp-httplib-dev
   nlohmann/json.hpp=nlohmann-json3-dev
+  sbml/SBMLTypes.h=libsbml5-dev
   sleef.h=libsleef-dev
   sqlite3.h=libsqlite3-dev
   tbb/parallel_for.h=libtbb-dev
   toml++/toml.h=libtomlplusplus-dev
   utf8proc.h=libutf8proc-dev
-  xxhash.h=libxxhash-dev)
+  xxhash.h=libxxhash-dev
+  yaml-cpp/yaml.h=libyaml-cpp-dev)
 
 set(missing_packages)
 foreach(pair IN LISTS packages_by_header)

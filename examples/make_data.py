@@ -169,6 +169,23 @@ def valley(noise: random.Random) -> None:
     (HERE / "modflow/readings.csv").write_text("".join(["name,measured\n", *lines]))
 
 
+def receptor(noise: random.Random) -> None:
+    lines = ["observableId\texperimentId\ttime\tmeasurement\n"]
+    for experiment, before, after in (("low", 0.3, 0.3), ("pulse", 3, 0)):
+        free, bound = 1.0, 0.0
+        for step in range(40_000):  # Euler's, of a thousandth of a minute
+            binding = 0.4 * (before if step < 10_000 else after) * free
+            free, bound = (
+                free + (0.06 * (1 - free - bound) - binding) / 1000,
+                bound + (binding - 0.25 * bound) / 1000,
+            )
+            if (minutes := (step + 1) / 1000) not in (1, 2, 4, 7, 10, 15, 25, 40):
+                continue
+            for name, level in (("surface", free + bound), ("active", bound)):
+                lines.append(f"{name}\t{experiment}\t{minutes:g}\t{noise.gauss(level, 0.03):.3f}\n")
+    (HERE / "petab/measurements.tsv").write_text("".join(lines))
+
+
 def write_sparse(name: str, rows: Sequence[dict[int, float]], columns: int) -> None:
     entries = [
         f"{i + 1} {j + 1} {value:.4g}" for i, row in enumerate(rows) for j, value in row.items()
@@ -238,7 +255,7 @@ def aquifer(noise: random.Random) -> None:
 
 
 if __name__ == "__main__":
-    formulas = (residue, activation, transect, blurred, trial, returns)
+    formulas = (residue, activation, transect, blurred, trial, returns, receptor)
     fields = (flood_plain, boreholes, photograph, aquifer)
     for make in (*formulas, *fields, outbreak, courses, pond, pendulum, fin, membrane, valley):
         make(random.Random(make.__name__))

@@ -22,6 +22,11 @@ add_library(plugin_http MODULE http.cc)
 target_link_libraries(plugin_http PRIVATE PkgConfig::HTTPLIB)
 retrodict_plugin(plugin_http http)
 
+pkg_check_modules(PETAB_READERS REQUIRED IMPORTED_TARGET libsbml yaml-cpp)
+add_library(plugin_petab MODULE petab/mathml.cc petab/sbml.cc petab/yaml.cc)
+target_link_libraries(plugin_petab PRIVATE PkgConfig::PETAB_READERS)
+retrodict_plugin(plugin_petab petab)
+
 if(RETRODICT_MPI)
   pkg_check_modules(OPENMPI IMPORTED_TARGET ompi-c)
 endif()

@@ -11,6 +11,6 @@ set_target_properties(retrodict_python PROPERTIES OUTPUT_NAME _core)
 # The package is laid out like an install prefix, so that both programs find the plug-ins.
 install(TARGETS retrodict_python DESTINATION retrodict COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS retrodict_command DESTINATION retrodict/bin COMPONENT python EXCLUDE_FROM_ALL)
-install(TARGETS plugin_http plugin_library_host DESTINATION retrodict/lib/retrodict
+install(TARGETS plugin_http plugin_library_host plugin_petab DESTINATION retrodict/lib/retrodict
         COMPONENT python EXCLUDE_FROM_ALL)
 install(FILES _retrodict_command.py DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)

@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 from importlib import metadata
+from pathlib import Path
 
 # The server is this test's own. It has no model, which is enough to load the HTTP plug-in.
 AFTER_A_URL_RUN = """
@@ -44,7 +45,18 @@ def test_each_bundled_library_has_its_licence():
     bundled = [file.name for file in files if file.parent.name == "retrodict.libs"]
     assert bundled
     for library in bundled:
-        stem = re.match(r"lib[a-z]+", library.replace("libcrypto", "libssl"))[0][:9]
+        stem = re.match(r"libicu|lib[a-z]+", library.replace("libcrypto", "libssl"))[0][:9]
         assert any(package.startswith(stem) for package in texts), library
     assert {"libeigen3-dev", "nanobind", "robin-map", "Apache-2.0"} <= set(texts)
     assert all(len(text) > 200 for text in texts.values())
+
+
+def test_a_petab_problem_runs_with_the_bundled_readers(docs):
+    import retrodict
+
+    yaml = docs.parent / "examples/petab/receptor.yaml"
+    from_file = retrodict.run(yaml, method="mle")
+    from_tables = retrodict.run({"petab": {"file": str(yaml)}}, method="mle")
+    assert from_file.reliable
+    assert from_file.summary["candidates"] == from_tables.summary["candidates"]
+    assert "retrodict.libs/libsbml" in Path("/proc/self/maps").read_text()

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "commands/petab_tables.h"
 #include "commands/run.h"
 #include "report/plot_data/gather.h"
 #include "report/report.h"
@@ -169,7 +170,8 @@ std::string Result::report_html() const {
 }
 
 void Result::save(const std::filesystem::path& folder) const {
-  impl::write_results(folder, content_->run.result, content_->plot_data());
+  impl::write_results(folder, content_->run.result, content_->plot_data(),
+                      impl::fitted_petab_tables(content_->run));
 }
 
 }  // namespace retrodict

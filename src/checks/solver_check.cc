@@ -57,7 +57,7 @@ void judge_changes(Vector changes, double tolerance, Inference& inference) {
 void check_solver_tolerance(const Description& description, const Problem& problem,
                             const Context& context, Findings& findings) {
   const auto has_ode = [&](size_t k) {
-    return description.root.find("ode") != nullptr ||
+    return description.root.find("ode") != nullptr || description.petab ||
            problem.candidates[k]->model()->spec.ode != nullptr;
   };
   if (std::ranges::none_of(std::views::iota(size_t{0}, problem.candidates.size()), has_ode)) return;

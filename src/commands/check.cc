@@ -7,6 +7,7 @@
 #include <set>
 
 #include "auto/planner.h"
+#include "commands/petab_starter.h"
 #include "commands/run.h"
 #include "forward/simulator/file_patterns.h"
 #include "forward/simulator/pest/observations.h"
@@ -14,6 +15,7 @@
 #include "problem/draws.h"
 #include "problem/elements.h"
 #include "problem/model.h"
+#include "problem/petab/import.h"
 #include "reductions/field/solve.h"
 #include "report/axis.h"
 #include "report/findings.h"
@@ -205,7 +207,7 @@ void show_observed(Screen& screen, const Candidate& candidate) {
 
 std::string check_problem(const Description& description, bool colour) {
   const RunOptions options = complete_options(description, {});
-  Description harmless = description;
+  Description harmless = with_petab(description);
   TextTable run_files;
   harmless.make_model = [&](const SimulatorSetup& setup) {
     if (!description.make_model) make_simulator(setup);  // checks the table, and starts nothing
@@ -221,7 +223,11 @@ std::string check_problem(const Description& description, bool colour) {
   screen.line(fmt::format("The problem is well formed, and has {}.",
                           counted(problem.candidates.size(), "candidate")),
               Ink::bold);
-  for (const auto& [name, table] : problem.tables) show_table(screen, name, table);
+  if (harmless.petab) screen.line(petab_outline(*harmless.petab));
+  for (const auto& [name, table] : problem.tables) {
+    if (!harmless.root.section("petab").section("outputs").find(name))
+      show_table(screen, name, table);
+  }
   show_observed(screen, *problem.candidates.front());
   if (!run_files.rows.empty()) screen.table("In each run's folder", run_files);
   const size_t shown = std::min(problem.candidates.size(), kCheckRows);
@@ -232,7 +238,7 @@ std::string check_problem(const Description& description, bool colour) {
         fmt::format("Candidate {}: belief {}, {}{}", candidate.name, number_text(candidate.belief),
                     counted(target->dimension(), "random parameter"),
                     target->traits().proper ? "" : "; improper, so it has no quantiles"),
-        prior_table(description.root, candidate, *target));
+        prior_table(harmless.root, candidate, *target));
     screen.table("", penalty_table(candidate));
     screen.table("", structure_table(problem, i, *options.thrifty));
   }

@@ -6,9 +6,11 @@
 #include <cmath>
 
 #include "commands/pest_starter.h"
+#include "commands/petab_starter.h"
 #include "commands/toml_text.h"
 #include "data/cell.h"
 #include "data/table.h"
+#include "problem/petab/import.h"
 #include "report/staged_file.h"
 #include "report/text.h"
 #include "report/text_table.h"
@@ -319,6 +321,9 @@ std::filesystem::path init_problem(const std::filesystem::path& data, std::files
   if (fold_case(data.extension().string()) == ".pst") {
     std::vector<std::string> left_out = init_from_pest(data, problem, options);
     if (unsupported) *unsupported = std::move(left_out);
+  } else if (is_petab_file(data)) {
+    refuse_to_replace(problem);
+    save_starter(problem, petab_starter(data, problem, options));
   } else {
     init_from_table(data, problem, options);
   }

@@ -21,6 +21,7 @@
 #include "core/parallel.h"
 #include "problem/candidate_spec.h"
 #include "problem/leave_out.h"
+#include "problem/petab/import.h"
 #include "reductions/field/solve.h"
 #include "report/plot_data/gather.h"
 #include "report/warnings.h"
@@ -232,6 +233,8 @@ ProblemSetup problem_setup(const RunOptions& options) {
 
 Run run_problem(const Description& description, const RunOptions& given) {
   const RunOptions options = complete_options(description, given);
+  if (description.root.find("petab") != nullptr && !description.petab)
+    return run_problem(with_petab(description, *options.method), given);
   // Stored answers are found by the bits of their inputs, which must then not vary by processor.
   std::optional<PinnedInstructionSet> pinned;
   if (description.root.find("simulator") != nullptr &&

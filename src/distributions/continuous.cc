@@ -343,6 +343,12 @@ const std::vector<Family>& continuous_families() {
        [](const Arguments& a) { return folded(cauchy({number_like(a[0], 0), a[0]})); }},
       {"student_t", {{"df", kPositive}, {"location"}, scale}, student_t},
       {"laplace", {{"location"}, scale}, laplace, location_and_scale<laplace>},
+      {"log_laplace",
+       {{"log_location"}, {"log_scale", kPositive}},
+       [](const Arguments& a) { return exponentiated(laplace(a)); },
+       [](Point low, Point high) {
+         return location_and_scale<laplace>(logged(low), logged(high));
+       }},
       {"logistic", {{"location"}, scale}, logistic, location_and_scale<logistic>},
       {"uniform",
        {{"lower"}, {"upper"}},

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "core/limits.h"
+#include "problem/petab/import.h"
 
 namespace retrodict::impl {
 namespace {
@@ -189,6 +190,7 @@ Description read_description(const std::filesystem::path& file) {
   if (std::filesystem::is_directory(file)) place.fail("this is a folder, not a problem file");
   std::ifstream stream(file, std::ios::binary);
   if (!stream) place.fail(fmt::format("cannot open the problem file: {}", std::strerror(errno)));
+  if (is_petab_file(file)) return petab_description(file);
   std::string text;
   for (char block[1 << 14]; text.size() <= kMaxProblemBytes && stream;) {
     stream.read(block, sizeof block);

@@ -9,6 +9,10 @@
 
 namespace retrodict::impl {
 
+namespace petab {
+struct Definition;
+}
+
 /// A continuous scalar distribution given by code. Each function fills `out` from `count` values,
 /// and may be called from several threads.
 struct CustomDistribution {
@@ -28,6 +32,7 @@ struct Description {
   bool model_is_costly = false;  ///< CPU time is to be spent to save its runs
   /// Further families with no arguments: the name `a` is written "a()".
   std::map<std::string, CustomDistribution> distributions;
+  std::shared_ptr<const petab::Definition> petab;  ///< once with_petab has read it
 };
 
 Description read_description(const std::filesystem::path& file);

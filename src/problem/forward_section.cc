@@ -8,6 +8,7 @@
 #include "problem/build_context.h"
 #include "problem/candidate_spec.h"
 #include "problem/ode_section.h"
+#include "problem/petab/import.h"
 
 namespace retrodict::impl {
 namespace {
@@ -104,12 +105,13 @@ class SimulatorSection : public ForwardSection {
 }  // namespace
 
 std::vector<const ConfigNode*> forward_outputs(const ConfigNode& root, const CandidateSpec& spec) {
-  if (root.find("simulator") == nullptr) return ode_states(root, spec.ode);
-  if (const ConfigNode* ode = spec.ode != nullptr ? spec.ode : root.find("ode")) {
+  const ConfigNode* petab = root.find("petab");
+  if (root.find("simulator") == nullptr && petab == nullptr) return ode_states(root, spec.ode);
+  if (const ConfigNode* ode = spec.ode != nullptr ? spec.ode : root.find("ode"); ode && !petab) {
     ode->key_place.fail("a problem may have [ode] or [simulator], but not both");
   }
   std::vector<const ConfigNode*> outputs;
-  for (const ConfigNode& output : root.at("simulator").at("outputs").table())
+  for (const ConfigNode& output : root.at(petab ? "petab" : "simulator").at("outputs").table())
     outputs.push_back(&output);
   return outputs;
 }
@@ -118,6 +120,7 @@ std::unique_ptr<ForwardSection> make_forward_section(BuildContext& build, const 
                                                      Scope& scope,
                                                      const std::vector<Column>& new_inputs) {
   const ConfigNode& root = build.description.root;
+  if (build.description.petab) return make_petab_section(build, spec, scope, new_inputs);
   if (const ConfigNode* table = root.find("simulator")) {
     return std::make_unique<SimulatorSection>(*table, build, scope);
   }

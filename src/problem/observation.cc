@@ -155,8 +155,9 @@ void refuse_other_sums(const Observation& observation) {
 void refuse_unfit_data(const Observation& observation) {
   const std::string& family = observation.formula.word;
   // A lognormal density is 0 at 0, and the others there are 0 or infinite.
-  const bool open = family == "lognormal" || family == "gamma" || family == "inverse_gamma" ||
-                    family == "weibull" || family == "beta" || family == "dirichlet";
+  const bool open = family == "lognormal" || family == "log_laplace" || family == "gamma" ||
+                    family == "inverse_gamma" || family == "weibull" || family == "beta" ||
+                    family == "dirichlet";
   for (size_t i = 0; i < observation.kept.size(); ++i) {
     const double value = observation.values.values()[i];
     if (!std::isfinite(value) || (open && (value == 0 || (family == "beta" && value == 1))))

@@ -8,64 +8,13 @@
 #include <utility>
 
 #include "problem/event_checks.h"
+#include "problem/ode_definition.h"
 #include "problem/ode_group.h"
 #include "problem/ode_steady.h"
 #include "problem/ode_ties.h"
 
 namespace retrodict::impl {
 namespace {
-
-/// rtol bounds the error of one step; the errors of many, and of interpolating, come to more.
-constexpr double kGlobalOverLocalError = 10;
-
-OdeSettings read_settings(const ConfigNode& table, double factor) {
-  OdeSettings settings;
-  settings.solver = static_cast<OdeSettings::Solver>(
-      table.choice_or_first("solver", {"auto", "explicit", "stiff"}));
-  settings.rtol = std::max(factor * table.number_or("rtol", settings.rtol, 1e-13, 0.1), 1e-14);
-  if (const ConfigNode* atol = table.find("atol")) settings.atol = factor * atol->number(0, 1e300);
-  if (const ConfigNode* steps = table.find("max_steps")) {
-    settings.max_steps = steps->count(1, 1'000'000'000) * (factor < 1 ? 4 : 1);
-  }
-  settings.max_step = table.number_or("max_step", kInfinity, 1e-300, kInfinity);
-  return settings;
-}
-
-Node constant_of(const Indices& numbers, Graph& graph) {
-  Vector values{static_cast<double>(numbers.size())};
-  values.insert(values.end(), numbers.begin(), numbers.end());
-  return graph.constant(std::move(values));
-}
-
-/// The nodes that say what a solve is.
-std::vector<Node> signature(const OdeGroup& group, Graph& graph) {
-  std::vector<Node> nodes = group.initial;
-  append(nodes, group.rates);
-  Vector times{group.start};
-  append(times, group.times);
-  const Indices form{group.events.size(), group.triggers.size(),
-                     group.continues ? *group.continues + 1 : 0};
-  append(nodes, {graph.constant(std::move(times)), constant_of(group.turns, graph),
-                 constant_of(form, graph)});
-  for (const OdeEvents& events : group.events) {
-    append(nodes, {events.at, events.add, constant_of({events.element}, graph),
-                   constant_of(events.turns, graph)});
-  }
-  for (const OdeTrigger& trigger : group.triggers)
-    append(nodes, {trigger.when, trigger.add, constant_of(trigger.elements, graph)});
-  return nodes;
-}
-
-/// Equal only for models that give the same outputs from the same inputs.
-std::vector<Node> identity_of(const OdeDefinition& definition, Graph& graph) {
-  const OdeSettings& settings = definition.settings;
-  std::vector<Node> identity = definition.states;
-  identity.push_back(graph.constant({static_cast<double>(settings.solver), settings.rtol,
-                                     settings.atol.value_or(-1), settings.max_step,
-                                     static_cast<double>(settings.max_steps.value_or(0))}));
-  for (const OdeGroup& group : definition.groups) append(identity, signature(group, graph));
-  return identity;
-}
 
 class OdeSection : public ForwardSection {
  public:
@@ -76,7 +25,7 @@ class OdeSection : public ForwardSection {
     const ConfigNode& table = table_.entries;
     if (table.at("time").texts().empty()) table.at("time").place.fail("'time' must name a column");
     if (table.at("states").table().empty()) table.key_place.fail("[ode.states] needs a state");
-    definition_.settings = read_settings(table, build.setup.solver_tolerance_factor);
+    definition_.settings = read_ode_settings(table, build.setup.solver_tolerance_factor);
     context_.ties = read_ties(table);
     for (const Column& input : inputs) {
       Datum& datum =

@@ -9,6 +9,7 @@
 #include "core/limits.h"
 #include "problem/field/field_model.h"
 #include "problem/model_candidate.h"
+#include "problem/petab/import.h"
 #include "problem/remarks.h"
 
 namespace retrodict::impl {
@@ -174,7 +175,9 @@ void refuse_unreduced(const Candidate& candidate) {
 Problem load_problem(const Description& description, const ProblemSetup& setup) {
   description.root.allow_only({"title", "data", "tables", "constants", "model", "derived",
                                "likelihood", "prior", "candidates", "predict", "start", "run",
-                               "ode", "simulator", "penalty", "functions", "recurrence"});
+                               "ode", "simulator", "penalty", "functions", "recurrence", "petab"});
+  if (description.root.find("petab") != nullptr && !description.petab)
+    return load_problem(with_petab(description), setup);
   Problem problem;
   if (const ConfigNode* title = description.root.find("title")) problem.title = title->text();
   const auto build = std::make_shared<BuildContext>(

@@ -9,6 +9,7 @@
 #include "data/names.h"
 #include "formula/syntax.h"
 #include "problem/language/scope.h"
+#include "problem/petab/import.h"
 #include "problem/sparse_constant.h"
 
 namespace retrodict::impl {
@@ -253,6 +254,7 @@ Sources::Sources(const Description& description, std::vector<Warning>& warnings)
     }
     for (Datum& datum : tables[k]) add(std::move(datum));
   }
+  for (Datum& datum : petab_columns(description, warnings)) add(std::move(datum));
   if (const auto doubt = find_mixed_origins(data_, usage_.formulas()))
     warnings.push_back({"doubtful-data", *doubt});
 }

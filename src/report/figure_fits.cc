@@ -110,7 +110,8 @@ double draw_series_panels(Canvas& canvas, double top, double width, const FitPlo
   for (size_t i = 0; i < count; ++i) {
     const size_t row = i / columns;
     box = {kAxisWidth + i % columns * pitch,
-           top + (count > 1 ? kTitle : 8) + row * (height + kTitle), pitch - kGap, height};
+           top + (count > 1 || !fit.series[0].label.empty() ? kTitle : 8) + row * (height + kTitle),
+           pitch - kGap, height};
     Panel panel(canvas, box, axes.x, axes.y);
     draw_series(panel, fit.series[i], fit.kind);
     panel.title(fit.series[i].label);

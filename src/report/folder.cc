@@ -19,6 +19,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kFittedParameters = "fitted-parameters.tsv";
+constexpr const char* kFittedSimulations = "fitted-simulations.tsv";
+
 /// Makes two runs that share a folder write one after the other, where the file system has locks.
 class FolderLock {
  public:
@@ -72,6 +75,18 @@ void require_own_files(const fs::path& folder) {
     const auto opening = opening_of(folder / name);
     if (opening && !opening->starts_with(own)) refuse_file(folder / name, kForeign);
   }
+  // These have no opening of their own, so only the summary beside them shows whose they are.
+  for (const char* name : {kFittedParameters, kFittedSimulations}) {
+    if (opening_of(folder / name) && !opening_of(folder / "summary.json"))
+      refuse_file(folder / name, kForeign);
+  }
+}
+
+void write_unless_empty(const fs::path& path, const std::string& text) {
+  if (text.empty()) return;
+  StagedFile file(path);
+  file.write(text);
+  file.commit();
 }
 
 /// The files in the folder of vectors that retrodict wrote.
@@ -117,7 +132,8 @@ void check_results_folder(const fs::path& folder) {
   require_own_files(folder);
 }
 
-void write_results(const fs::path& folder, const Result& result, const PlotData& plot_data) {
+void write_results(const fs::path& folder, const Result& result, const PlotData& plot_data,
+                   const PetabTables& tables) {
   check_results_folder(folder);
   fs::create_directories(folder);
   const FolderLock lock(folder);
@@ -136,6 +152,7 @@ void write_results(const fs::path& folder, const Result& result, const PlotData&
   stage_vectors(folder, result, vectors);
 
   // The summary leaves first and comes back last: where it is, the other files are of its run.
+  for (const char* name : {kFittedParameters, kFittedSimulations}) fs::remove(folder / name);
   fs::remove(folder / "summary.json");
   for (const fs::path& file : old_vectors) fs::remove(file);
   for (StagedFile& file : vectors) file.commit();
@@ -147,6 +164,8 @@ void write_results(const fs::path& folder, const Result& result, const PlotData&
     fs::remove(folder / "predictions.csv");
   }
   summary.commit();
+  write_unless_empty(folder / kFittedParameters, tables.parameters);
+  write_unless_empty(folder / kFittedSimulations, tables.simulations);
 }
 
 }  // namespace retrodict::impl

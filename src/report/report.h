@@ -18,12 +18,17 @@ std::string draws_csv(const Result& result);
 std::string predictions_csv(const Result& result);
 std::string report_html(const Result& result, const PlotData& plot_data);
 
+/// A PEtab problem's own tables at the best point; empty for any other problem.
+struct PetabTables {
+  std::string parameters, simulations;
+};
+
 /// Throws InputError if results cannot be written to `folder`, or would replace a file that
 /// retrodict did not write. Call it before the run; it leaves nothing behind.
 void check_results_folder(const std::filesystem::path& folder);
 /// Makes the folder if need be, writes each file whole, and removes those of an earlier run that
 /// this one does not have.
 void write_results(const std::filesystem::path& folder, const Result& result,
-                   const PlotData& plot_data);
+                   const PlotData& plot_data, const PetabTables& tables = {});
 
 }  // namespace retrodict::impl

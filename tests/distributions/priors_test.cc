@@ -70,6 +70,7 @@ std::vector<DensityAt> known_densities() {
           {"inverse_gamma(3, 2)", 0.5, 64 * exp(-4)},
           {"beta(2, 3)", 0.25, 12 * 0.25 * 0.75 * 0.75},
           {"beta(0.5, 0.5)", 0.25, 1 / (pi * sqrt(0.25 * 0.75))},
+          {"log_laplace(1, 2)", exp(3), exp(-4) / 4},
           {"weibull(2, 3)", 6, 4 * exp(-4) / 3},
           {"normal(1, 2, lower=0)", 2, phi(0.5) / 2 / phi_below(0.5)},
           {"normal(1, 2, upper=0, lower=-inf)", -1, phi(1) / 2 / phi_below(-0.5)},

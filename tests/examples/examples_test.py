@@ -24,6 +24,7 @@ TRUTHS = {
     "forcing": {"catchment": 6, "residence": 4},
     "modflow": {"k_sand": 12, "k_clay": 0.004, "k_gravel": 40, "recharge": 180},
     "persistent-command": {"length": 0.8, "damping": 0.3},
+    "petab": {"k_on": 0.4, "k_in": 0.25, "k_back": 0.06},
     "template-files": {"transfer": 25, "base": 90},
     "two-experiments": {"k300": 0.08, "activation": 55},
     "poisson": {"log_theta[14]": math.log(0.2)},
@@ -43,6 +44,7 @@ CHOICES = {
     "modflow": "regional",
     "normal-or-cauchy": "cauchy",
     "persistent-command": "heavy",
+    "petab": "recycled",
     "poisson": None,  # an optimiser selects none
     "prediction": "quick",
     "puromycin": "informed",

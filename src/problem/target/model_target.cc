@@ -5,6 +5,7 @@
 
 #include "core/linalg.h"
 #include "formula/derivatives.h"
+#include "problem/petab/import.h"
 #include "problem/target/information.h"
 
 namespace retrodict::impl {
@@ -95,6 +96,10 @@ ModelTarget::ModelTarget(std::shared_ptr<const Model> model, ParameterisationCho
   if (model_->penalty && choice_.variant.with_prior) {
     parameterisation_.log_prior =
         parameterisation_.log_prior - parameterisation_.at_point({model_->penalty})[0];
+  }
+  if (!choice_.with_jacobian && choice_.variant.with_prior) {
+    parameterisation_.log_prior =
+        parameterisation_.log_prior + parameterisation_.at_point({petab_scale_term(*model_)})[0];
   }
   if (model_->forward) forward_.emplace(*model_, parameterisation_);
   for (size_t kind = 0; kind < 4; ++kind) {

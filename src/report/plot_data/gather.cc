@@ -7,6 +7,7 @@
 #include "problem/elements.h"
 #include "report/plot_data/effects.h"
 #include "report/plot_data/fits.h"
+#include "report/plot_data/observables.h"
 #include "report/warnings.h"
 
 namespace retrodict::impl {
@@ -40,6 +41,8 @@ void fill_plot_data(const Problem& problem, const Result& result, const Budget& 
   const size_t shown = plot_data.fit_candidate;
   plot_data.effects = effect_plots(*problem.candidates[shown], result.candidates[shown],
                                    random.child("effects"), limit);
+  plot_data.fits = observable_plots(problem, result, shown, random.child("fits"), limit);
+  if (!plot_data.fits.empty()) return;
   plot_data.fits = fit_plots(problem, result, shown, random.child("fits"), limit);
 }
 
