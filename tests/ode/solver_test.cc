@@ -108,6 +108,7 @@ void add_predation(Equations& e) {
 const Vector kPredation{0.55, 0.028, 0.024, 0.8, 34, 6};
 
 TEST(RungeKutta, WeightsMeetTheOrderConditions) {
+  constexpr size_t kStages = Tsitouras::kStages;
   for (size_t s = 0; s < kStages; ++s) {
     EXPECT_NEAR(std::reduce(Tsitouras::kWeights[s], Tsitouras::kWeights[s] + kStages),
                 Tsitouras::kTimes[s], 1e-14);

@@ -1,6 +1,7 @@
 #include "forward/ode/band.h"
 
 #include <algorithm>
+#include <bitset>
 #include <numeric>
 
 namespace retrodict::impl {
@@ -15,22 +16,30 @@ struct Reach {
     high = std::max(high, other.high);
   }
 };
-using Reaches = std::vector<Reach>;
 
-Reaches reaches_of(Node node, std::map<Node, Reaches>& known) {
-  Reaches result(node.size());
-  const auto of = [&](size_t k) -> const Reaches& { return known.at(node.argument(k)); };
+/// Or each of the elements themselves, where there are few enough.
+struct Dependence {
+  static constexpr size_t kMostElements = 1024;
+  std::bitset<kMostElements> elements;
+
+  void include(const Dependence& other) { elements |= other.elements; }
+};
+
+template <class Set>
+std::vector<Set> sets_of(Node node, const std::map<Node, std::vector<Set>>& known) {
+  std::vector<Set> result(node.size());
+  const auto of = [&](size_t k) -> const std::vector<Set>& { return known.at(node.argument(k)); };
   const size_t arguments = node.data().arguments.size();
   const bool by_positions =
       (node.op() == Op::gather || node.op() == Op::scatter) && node.argument(1).is_constant();
   if (is_elementwise(node.op())) {
     for (size_t k = 0; k < arguments; ++k) {
-      const Reaches& part = of(k);
+      const std::vector<Set>& part = of(k);
       for (size_t e = 0; e < result.size(); ++e) result[e].include(part[e % part.size()]);
     }
   } else if (by_positions) {
     const Vector& positions = node.argument(1).values();
-    const Reaches& source = of(0);
+    const std::vector<Set>& source = of(0);
     for (size_t k = 0; k < positions.size(); ++k) {
       const auto at = static_cast<size_t>(positions[k]);
       node.op() == Op::gather ? result[k].include(source[at]) : result[at].include(source[k]);
@@ -40,18 +49,50 @@ Reaches reaches_of(Node node, std::map<Node, Reaches>& known) {
     for (size_t k = 0; k < arguments; ++k) append(result, of(k));
   } else if (node.op() == Op::matmul && node.argument(0).is_constant() && node.data().cols == 1) {
     const Vector& matrix = node.argument(0).values();
-    const Reaches& source = of(1);
+    const std::vector<Set>& source = of(1);
     for (size_t k = 0; k < matrix.size(); ++k) {
       if (matrix[k] != 0) result[k / source.size()].include(source[k % source.size()]);
     }
   } else {
-    Reach all;
+    Set all;
     for (size_t k = 0; k < arguments; ++k) {
-      for (const Reach& part : of(k)) all.include(part);
+      for (const Set& part : of(k)) all.include(part);
     }
     result.assign(node.size(), all);
   }
   return result;
+}
+
+/// The set of each element of the rates, from that of each element of the states.
+template <class Set>
+std::vector<Set> sets_of_rates(const std::vector<Node>& states, const std::vector<Node>& rates,
+                               const std::vector<Set>& own) {
+  std::map<Node, std::vector<Set>> known;
+  auto next = own.begin();
+  for (const Node state : states) {
+    known[state].assign(next, next + state.size());
+    next += state.size();
+  }
+  for (const Node node : ancestors(rates)) {
+    if (!known.contains(node)) known[node] = sets_of(node, known);
+  }
+  std::vector<Set> sets;
+  for (const Node rate : rates) append(sets, known.at(rate));
+  return sets;
+}
+
+std::vector<Indices> pattern_of(const JacobianBand& band) {
+  constexpr size_t kWidestReach = 8;
+  if (band.reach > kWidestReach) return {};
+  const size_t size = band.order.size();
+  std::vector<Indices> pattern(size);
+  for (size_t place = 0; place < size; ++place) {
+    Indices& row = pattern[band.order[place]];
+    row.assign(band.order.begin() + (place - std::min(place, band.reach)),
+               band.order.begin() + std::min(size, place + band.reach + 1));
+    std::ranges::sort(row);
+  }
+  return pattern;
 }
 
 }  // namespace
@@ -65,27 +106,35 @@ JacobianBand find_band(const std::vector<Node>& states, const std::vector<Node>&
   JacobianBand band{Indices(shares.size())};
   std::iota(band.order.begin(), band.order.end(), 0);
   std::ranges::stable_sort(band.order, {}, [&](size_t e) { return shares[e]; });
-  Reaches own(shares.size());
+  std::vector<Reach> own(shares.size());
   for (size_t place = 0; place < own.size(); ++place) own[band.order[place]] = {place, place};
 
-  std::map<Node, Reaches> known;
-  auto next = own.begin();
-  for (const Node state : states) {
-    known[state].assign(next, next + state.size());
-    next += state.size();
-  }
-  for (const Node node : ancestors(rates)) {
-    if (!known.contains(node)) known[node] = reaches_of(node, known);
-  }
-  next = own.begin();
-  for (const Node rate : rates) {
-    for (Reach reach : known.at(rate)) {
-      const Reach diagonal = *next++;
-      reach.include(diagonal);
-      band.reach = std::max({band.reach, diagonal.low - reach.low, reach.high - diagonal.high});
-    }
+  auto diagonal = own.begin();
+  for (Reach reach : sets_of_rates(states, rates, own)) {
+    reach.include(*diagonal);
+    band.reach = std::max({band.reach, diagonal->low - reach.low, reach.high - diagonal->high});
+    ++diagonal;
   }
   return band;
+}
+
+std::vector<Indices> find_pattern(const std::vector<Node>& states, const std::vector<Node>& rates,
+                                  const JacobianBand& band) {
+  constexpr size_t kMostSets = 1 << 20;  // 128 MiB of them
+  const size_t size = band.order.size();
+  size_t sets = 0;
+  for (const Node node : ancestors(rates)) sets += node.size();
+  if (size > Dependence::kMostElements || sets > kMostSets) return pattern_of(band);
+  std::vector<Dependence> own(size);
+  for (size_t e = 0; e < size; ++e) own[e].elements.set(e);
+  std::vector<Indices> pattern;
+  for (const Dependence& dependence : sets_of_rates(states, rates, own)) {
+    Indices& row = pattern.emplace_back();
+    for (size_t e = 0; e < size; ++e) {
+      if (dependence.elements[e]) row.push_back(e);
+    }
+  }
+  return pattern;
 }
 
 }  // namespace retrodict::impl

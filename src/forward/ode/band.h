@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "formula/graph.h"
 
 namespace retrodict::impl {
@@ -10,12 +8,14 @@ namespace retrodict::impl {
 struct JacobianBand {
   Indices order;
   size_t reach = 0;  ///< no entry lies further than this from the diagonal
-
-  /// Columns this far apart share no row.
-  size_t period() const { return std::min(order.size(), 2 * reach + 1); }
 };
 
 /// From the form of the formulas, so it holds at every point.
 JacobianBand find_band(const std::vector<Node>& states, const std::vector<Node>& rates);
+
+/// Likewise, the elements that each rate depends on, in rising order. For a large system it is the
+/// band, and it is empty if that is wide.
+std::vector<Indices> find_pattern(const std::vector<Node>& states, const std::vector<Node>& rates,
+                                  const JacobianBand& band);
 
 }  // namespace retrodict::impl

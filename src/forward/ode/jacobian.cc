@@ -1,11 +1,18 @@
 #include "forward/ode/jacobian.h"
 
+#include <algorithm>
+
 #include "formula/build.h"
 #include "formula/derivatives.h"
+#include "forward/ode/switches.h"
 
 namespace retrodict::impl {
 
-RateJacobian::RateJacobian(const OdeArguments& arguments, const std::vector<Node>& rates) {
+RateJacobian::RateJacobian(const OdeArguments& arguments, const std::vector<Node>& rates,
+                           const std::vector<Indices>& pattern, Elimination plan)
+    : elimination_(std::move(plan)),
+      colours_(colour_columns(pattern)),
+      colour_count_(std::ranges::max(colours_) + 1) {
   std::vector<Node> theirs, own;
   const auto new_input = [&](Node input) {
     theirs.push_back(input);
@@ -15,16 +22,26 @@ RateJacobian::RateJacobian(const OdeArguments& arguments, const std::vector<Node
   for (const Node state : arguments.states) arguments_.states.push_back(new_input(state));
   for (const Node input : arguments.inputs) arguments_.inputs.push_back(new_input(input));
   rates_ = transplant(rates, theirs, own);
+
+  const size_t size = pattern.size();
+  for (size_t r = 0; r < size; ++r) {
+    const size_t row = elimination_.order[r];
+    for (size_t e = elimination_.row_starts[r]; e < elimination_.row_starts[r + 1]; ++e) {
+      const size_t column = elimination_.order[elimination_.columns[e]];
+      const bool is_fill = !std::ranges::binary_search(pattern[row], column);
+      sources_.push_back(is_fill ? kNoIndex : colours_[column] * size + row);
+    }
+  }
+  for (const size_t row : elimination_.order) sources_.push_back(colour_count_ * size + row);
 }
 
-const OdeFunction& RateJacobian::function(const JacobianBand& band) {
+const OdeFunction& RateJacobian::function() {
   const std::scoped_lock lock(graph_.mutex);
   if (function_) return *function_;
   std::vector<Node> columns;
-  for (size_t first = 0; first < band.period(); ++first) {
-    Vector comb(band.order.size());
-    for (size_t place = first; place < comb.size(); place += band.period())
-      comb[band.order[place]] = 1;
+  for (size_t colour = 0; colour < colour_count_; ++colour) {
+    Vector comb;
+    for (const size_t own : colours_) comb.push_back(own == colour ? 1 : 0);
     std::vector<Node> sources, directions;
     auto next = comb.begin();
     for (const Node state : arguments_.states) {

@@ -22,7 +22,7 @@ constexpr double kTrustedShare = 0.01;
 
 size_t lane_count(size_t solves, size_t elements) {
   const size_t most = elements <= 12 ? 32 : elements <= 24 ? 16 : 8;
-  return std::clamp<size_t>(std::bit_ceil(solves), 8, most);
+  return std::clamp<size_t>(std::bit_ceil(solves), kLeastOdeLanes, most);
 }
 
 class LaneSolver {
@@ -58,7 +58,7 @@ class LaneSolver {
     const OdeKernels& kernels = RETRODICT_FOR_SET(instruction_set(), kOdeKernels);
     const auto step = queue_.implicit ? kernels.implicit_step : kernels.explicit_step;
     const double round_cost =
-        kStages * width_ * (queue_.dynamics.rates.nanoseconds() + elements_.size());
+        kMostStages * width_ * (queue_.dynamics.rates.nanoseconds() + elements_.size());
     const auto rounds_between_polls =
         1 + static_cast<size_t>(kNanosecondsBetweenPolls / round_cost);
     for (size_t w = 0; w < width_; ++w) refill(w);
@@ -91,28 +91,27 @@ class LaneSolver {
   };
 
   void attach_jacobian() {
-    const JacobianBand& band = queue_.dynamics.band;
-    const size_t size = system_.states, span = 2 * band.reach + 1;
-    const OdeFunction& function = queue_.dynamics.jacobian->function(band);
+    static constexpr OdeLanes::Row kZeros{};
+    RateJacobian& jacobian = *queue_.dynamics.jacobian;
+    const OdeFunction& function = jacobian.function();
     jacobian_ = function.port(width_, batch_.derivatives);
     for (size_t e = 0; e < elements_.size(); ++e) {
       elements_[e].jacobian_argument = jacobian_->states[e];
     }
-    for (size_t r = 0; r < elements_.size(); ++r) {
-      const size_t row = r / size * function.size() + band.order[r % size];
-      for (size_t k = 0; k <= span; ++k) {
-        const size_t column = r % size + k + band.period() - band.reach;
-        const size_t comb = k == span ? band.period() : column % band.period();
-        entries_.push_back(jacobian_->results[comb * size + row]);
-      }
+    for (size_t first = 0; first < jacobian_->results.size(); first += function.size()) {
+      for (const size_t source : jacobian.sources())
+        entries_.push_back(source == kNoIndex ? kZeros : jacobian_->results[first + source]);
     }
-    factors_.resize(size * span * width_);
+    const Elimination& plan = jacobian.elimination();
+    factors_.resize(entries_.size() * width_ / kLeastOdeLanes);
+    unknowns_.resize(elements_.size());
     lanes_.jacobian_block = &jacobian_->block;
     lanes_.jacobian_time = jacobian_->time;
-    lanes_.order = band.order.data();
-    lanes_.reach = band.reach;
+    lanes_.plan = {plan.order.data(),     plan.row_starts.data(),     plan.columns.data(),
+                   plan.diagonals.data(), plan.product_starts.data(), plan.products.data()};
     lanes_.jacobian = entries_.data();
     lanes_.factors = factors_.data();
+    lanes_.unknowns = unknowns_.data();
   }
 
   void refill(size_t w) {
@@ -230,7 +229,7 @@ class LaneSolver {
     Lane& lane = lane_[w];
     const Vector& times = lane.solve.group->times;
     while (lane.output < lane.due && times[lane.output] < lanes_.time[w])
-      report(w, DenseOutput(Tsitouras{}, lanes_, w, times[lane.output]));
+      report(w, DenseOutput<Tsitouras>(lanes_, w, times[lane.output]));
   }
 
   void report_now(size_t w) {
@@ -290,9 +289,11 @@ class LaneSolver {
 
   /// As many elements as `states` has, within the last step.
   void interpolate(size_t w, double time, Vector& states) const {
-    const DenseOutput at = queue_.implicit ? DenseOutput(Rodas{}, lanes_, w, time)
-                                           : DenseOutput(Tsitouras{}, lanes_, w, time);
-    for (size_t e = 0; e < states.size(); ++e) states[e] = at(elements_[e]);
+    const auto fill = [&](const auto& at) {
+      for (size_t e = 0; e < states.size(); ++e) states[e] = at(elements_[e]);
+    };
+    queue_.implicit ? fill(DenseOutput<Rodas>(lanes_, w, time))
+                    : fill(DenseOutput<Tsitouras>(lanes_, w, time));
   }
 
   /// After every step: cuts it short at its first firing, if it has one.
@@ -340,7 +341,7 @@ class LaneSolver {
     for (size_t e = 0; e < system_.states; ++e) {
       const OdeLanes::Element& element = elements_[e];
       double apart = 0;
-      for (size_t j = 0; j + 1 < kStages; ++j) {
+      for (size_t j = 0; j + 1 < Tsitouras::kStages; ++j) {
         apart += (Tsitouras::kWeights[6][j] - Tsitouras::kWeights[5][j]) * element.stages[j][w];
       }
       const double size = std::abs(element.now[w]) + lanes_.own * element.peak[w] +
@@ -392,7 +393,8 @@ class LaneSolver {
   SolveSetup setup_;
   std::optional<OdeFunction::Port> jacobian_;
   std::vector<const double*> entries_;
-  Vector states_, factors_;
+  Vector states_;
+  std::vector<OdeLanes::Strip> factors_, unknowns_;
   TriggerState searched_;
   std::uint64_t busy_ = 0;
   bool rates_are_stale_ = true;

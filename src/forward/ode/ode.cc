@@ -12,8 +12,24 @@
 namespace retrodict::impl {
 namespace {
 
-/// The lanes factorise at every step, which CVODES avoids: that suits a small or narrow Jacobian.
-bool suits_lanes(const JacobianBand& band) { return band.order.size() <= 32 || band.reach <= 8; }
+/// The lanes factorise at every step, which CVODES avoids. That suits a Jacobian that takes no more
+/// work than a full one of 32 elements, or than a band that reaches 8 to each side. Null otherwise.
+std::unique_ptr<RateJacobian> jacobian_for_lanes(const OdeArguments& arguments,
+                                                 const std::vector<Node>& rates,
+                                                 const JacobianBand& band) {
+  constexpr size_t kFullSize = 32, kReach = 8;
+  const size_t size = band.order.size();
+  const size_t most_products =
+      std::max(kFullSize * kFullSize * kFullSize / 3, kReach * kReach * size);
+  const std::vector<Indices> pattern = find_pattern(arguments.states, rates, band);
+  size_t longest = 0;
+  for (const Indices& row : pattern) longest = std::max(longest, row.size());
+  // Each entry of the longest row takes a derivative of all the rates.
+  if (pattern.empty() || longest * size > most_products) return nullptr;
+  std::optional<Elimination> plan = plan_elimination(pattern, most_products);
+  if (!plan) return nullptr;
+  return std::make_unique<RateJacobian>(arguments, rates, pattern, std::move(*plan));
+}
 
 /// The largest parts of `results` that stay fixed during a solve, in an order that depends on the
 /// formulas' form and not on when their nodes were made. With `numbers`, plain numbers count too.
@@ -173,8 +189,7 @@ class SystemBuilder {
           compile_triggers(arguments, rates, formulas.conditions, formulas.triggered_amounts);
     }
     dynamics.band = find_band(definition_.states, rates);
-    if (suits_lanes(dynamics.band))
-      dynamics.jacobian = std::make_unique<RateJacobian>(arguments, rates);
+    dynamics.jacobian = jacobian_for_lanes(arguments, rates, dynamics.band);
     system_.dynamics.push_back(std::move(dynamics));
   }
 

@@ -9,7 +9,7 @@
 
 namespace retrodict::impl {
 
-inline constexpr std::size_t kMostOdeLanes = 32;
+inline constexpr std::size_t kLeastOdeLanes = 8, kMostOdeLanes = 32;
 
 /// The memory of the solves in progress.
 struct alignas(64) OdeLanes {
@@ -18,7 +18,7 @@ struct alignas(64) OdeLanes {
   struct alignas(64) Element {
     Row now, rate;  ///< at `time`
     Row before;     ///< at the start of the step last tried
-    Row stages[kStages];
+    Row stages[kMostStages];
     Row peak;
     double* argument;  ///< lanes of the tape
     const double* result;
@@ -44,14 +44,18 @@ struct alignas(64) OdeLanes {
   void (*run_tape)(void* block);
   void* block;
 
-  // For the implicit method only. Rows and columns are in the band's order, and row r holds the
-  // columns r − reach … r + reach.
+  // For the implicit method only.
+  struct alignas(64) Strip {
+    double lanes[kLeastOdeLanes];
+  };
+  struct Plan {  ///< see Elimination
+    const std::uint32_t *order, *row_starts, *columns, *diagonals, *product_starts, *products;
+  } plan;
   void* jacobian_block;
   double* jacobian_time;
-  const std::size_t* order;
-  std::size_t reach;
-  const double* const* jacobian;  ///< each row, then its entry for the time; then their changes
-  double* factors;                ///< for each pack of lanes, each row
+  const double* const* jacobian;  ///< each entry, then each row's for the time; then their changes
+  Strip* factors;                 ///< for each strip of lanes, one for each of those
+  Strip* unknowns;                ///< working memory, one for each element
 };
 
 struct OdeKernels {

@@ -53,32 +53,110 @@ void keep_stage(OdeLanes& lanes, size_t stage) {
   }
 }
 
-/// The band matrices of one pack of lanes.
-struct BandView {
-  const OdeLanes& lanes;
-  size_t w;
-  size_t size = lanes.controlled, reach = lanes.reach, span = 2 * reach + 1;
+/// A strip of lanes in registers. Its packs share the work of following the plan.
+struct Packs {
+  static constexpr size_t kCount = kLeastOdeLanes / kLanes;
+  Pack packs[kCount];
 
-  size_t first(size_t r) const { return r > reach ? r - reach : 0; }
-  size_t end(size_t r) const { return r + reach < size ? r + reach + 1 : size; }
-  double* factor(size_t r, size_t c) const {
-    return lanes.factors + w * size * span + (r * span + reach + c - r) * kLanes;
+  template <class Function>
+  static Packs each(Function function) {
+    Packs result;
+#pragma GCC unroll 4
+    for (size_t p = 0; p < kCount; ++p) result.packs[p] = function(p);
+    return result;
   }
-  /// `half` is 0 for the Jacobian and 1 for its change. An infinite slope, as of a square root at
-  /// 0, is left out, and the error estimate makes up for it.
-  Pack entry(size_t half, size_t r, size_t at) const {
-    const Pack value = load(lanes.jacobian[(half * size + r) * (span + 1) + at] + w);
-    return 0 * value == 0 ? value : Pack{};
+  static Packs at(const double* from) {
+    return each([&](size_t p) { return load(from + p * kLanes); });
   }
-  Pack slope(size_t half, size_t r, size_t c) const { return entry(half, r, reach + c - r); }
-  Pack drift(size_t half, size_t r) const { return entry(half, r, span); }
-  double* stage(size_t half, size_t r, size_t index) const {
-    return lanes.elements[half * size + lanes.order[r]].stages[index] + w;
+  static Packs at(const OdeLanes::Strip& from) { return at(from.lanes); }
+  static Packs all(double value) {
+    return each([&](size_t) { return splat(value); });
+  }
+  void put(double* to) const {
+#pragma GCC unroll 4
+    for (size_t p = 0; p < kCount; ++p) store(to + p * kLanes, packs[p]);
+  }
+  Packs plus(const Packs& a, const Packs& b) const {
+    return each([&](size_t p) { return multiply_add(a.packs[p], b.packs[p], packs[p]); });
+  }
+  Packs minus(const Packs& a, const Packs& b) const {
+    return each([&](size_t p) { return multiply_add(-a.packs[p], b.packs[p], packs[p]); });
+  }
+  Packs times(const Packs& other) const {
+    return each([&](size_t p) { return packs[p] * other.packs[p]; });
+  }
+  Packs inverse() const {
+    return each([&](size_t p) { return 1 / packs[p]; });
+  }
+  /// An infinite slope, as of a square root at 0, is left out. The error estimate makes up for it.
+  Packs finite() const {
+    return each([&](size_t p) { return 0 * packs[p] == 0 ? packs[p] : Pack{}; });
   }
 };
 
-/// The LU factors of I/γ − hJ, with the pivots inverted. Lanes cannot each choose their pivots,
-/// but a bad one shows as an error, and the shorter step that follows has a dominant diagonal.
+/// The matrices of one strip of lanes.
+struct StripView {
+  const OdeLanes& lanes;
+  size_t w;
+  OdeLanes::Plan plan = lanes.plan;
+  size_t size = lanes.controlled, entries = plan.row_starts[size];
+  size_t count = (entries + size) * (lanes.size > size ? 2 : 1);
+  OdeLanes::Strip* factors = lanes.factors + w / kLeastOdeLanes * count;
+
+  /// The LU factors of I/γ − hJ, with the pivots inverted, and h times the other derivatives.
+  /// Lanes cannot each choose their pivots, but a bad one shows as an error, and the shorter step
+  /// that follows has a dominant diagonal.
+  void factorise() const {
+    const Packs taken = Packs::at(lanes.taken + w);
+    const auto slope = [&](size_t e) { return Packs::at(lanes.jacobian[e] + w).finite(); };
+    for (size_t r = 0, e = 0, k = 0; r < size; ++r) {
+      for (const size_t end = plan.row_starts[r + 1]; e < end; ++e) {
+        const size_t c = plan.columns[e];
+        Packs entry = Packs::all(c == r ? 1 / Rodas::kGamma : 0).minus(taken, slope(e));
+        for (; k < plan.product_starts[e + 1]; k += 2)
+          entry = entry.minus(Packs::at(factors[plan.products[k]]),
+                              Packs::at(factors[plan.products[k + 1]]));
+        if (c < r) entry = entry.times(Packs::at(factors[plan.diagonals[c]]));
+        if (c == r) entry = entry.inverse();
+        entry.put(factors[e].lanes);
+      }
+    }
+    for (size_t e = entries; e < count; ++e) taken.times(slope(e)).put(factors[e].lanes);
+  }
+
+  /// Turns a stage's rates into the stage itself. `Half` is 0 for the states and 1 for their
+  /// derivatives, which obey the same equation with the same matrix, plus the change in the
+  /// Jacobian times the states' own stage.
+  template <size_t Stage, size_t Half>
+  void solve() const {
+    OdeLanes::Element* const elements = lanes.elements + Half * size;
+    OdeLanes::Strip* const unknowns = lanes.unknowns + Half * size;
+    const OdeLanes::Strip* const slopes = factors + Half * (entries + size);
+    for (size_t r = 0; r < size; ++r) {
+      const OdeLanes::Element& element = elements[plan.order[r]];
+      Packs side = Packs::at((Stage == 0 ? element.rate : element.result) + w);
+      if constexpr (Rodas::kDrifts[Stage] != 0)
+        side = side.plus(Packs::all(Rodas::kDrifts[Stage]), Packs::at(slopes[entries + r]));
+#pragma GCC unroll 8
+      for (size_t j = 0; j != Stage; ++j)
+        side = side.plus(Packs::all(Rodas::kCouplings[Stage][j]), Packs::at(element.stages[j] + w));
+      for (size_t e = plan.row_starts[r]; Half == 1 && e < plan.row_starts[r + 1]; ++e)
+        side = side.plus(Packs::at(slopes[e]), Packs::at(lanes.unknowns[plan.columns[e]]));
+      for (size_t e = plan.row_starts[r]; e < plan.diagonals[r]; ++e)
+        side = side.minus(Packs::at(factors[e]), Packs::at(unknowns[plan.columns[e]]));
+      side.put(unknowns[r].lanes);
+    }
+    for (size_t r = size; r-- > 0;) {
+      Packs side = Packs::at(unknowns[r]);
+      for (size_t e = plan.row_starts[r + 1] - 1; e > plan.diagonals[r]; --e)
+        side = side.minus(Packs::at(factors[e]), Packs::at(unknowns[plan.columns[e]]));
+      side = side.times(Packs::at(factors[plan.diagonals[r]]));
+      side.put(unknowns[r].lanes);
+      side.put(elements[plan.order[r]].stages[Stage] + w);
+    }
+  }
+};
+
 void factorise(OdeLanes& lanes) {
   for (size_t w = 0; w < lanes.width; w += kLanes) {
     store(lanes.jacobian_time + w, clock(lanes, w, load(lanes.began + w)));
@@ -87,53 +165,15 @@ void factorise(OdeLanes& lanes) {
     }
   }
   lanes.run_tape(lanes.jacobian_block);
-  for (size_t w = 0; w < lanes.width; w += kLanes) {
-    const BandView band{lanes, w};
-    const Pack taken = load(lanes.taken + w);
-    for (size_t r = 0; r < band.size; ++r) {
-      for (size_t c = band.first(r); c < band.end(r); ++c) {
-        Pack entry = (r == c ? 1 / Rodas::kGamma : 0) - taken * band.slope(0, r, c);
-        for (size_t k = band.first(r > c ? r : c); k < r && k < c; ++k) {
-          entry = multiply_add(-load(band.factor(r, k)), load(band.factor(k, c)), entry);
-        }
-        store(band.factor(r, c), c < r    ? entry * load(band.factor(c, c))
-                                 : c == r ? 1 / entry
-                                          : entry);
-      }
-    }
-  }
+  for (size_t w = 0; w < lanes.width; w += kLeastOdeLanes) StripView{lanes, w}.factorise();
 }
 
-/// Turns the rates kept for a stage into the stage itself. The derivatives obey the same equation
-/// with the same matrix, plus the change in the Jacobian times the states' own stage.
-void solve_stage(OdeLanes& lanes, size_t stage) {
-  for (size_t half = 0; half * lanes.controlled < lanes.size; ++half) {
-    for (size_t w = 0; w < lanes.width; w += kLanes) {
-      const BandView band{lanes, w};
-      const auto slot = [&](size_t r) { return band.stage(half, r, stage); };
-      for (size_t r = 0; r < band.size; ++r) {
-        Pack change = Rodas::kDrifts[stage] * band.drift(half, r);
-        for (size_t c = band.first(r); half == 1 && c < band.end(r); ++c) {
-          change = multiply_add(band.slope(1, r, c), load(band.stage(0, c, stage)), change);
-        }
-        Pack side = multiply_add(load(lanes.taken + w), change, load(slot(r)));
-        for (size_t j = 0; j < stage; ++j) {
-          side =
-              multiply_add(splat(Rodas::kCouplings[stage][j]), load(band.stage(half, r, j)), side);
-        }
-        for (size_t c = band.first(r); c < r; ++c) {
-          side = multiply_add(-load(band.factor(r, c)), load(slot(c)), side);
-        }
-        store(slot(r), side);
-      }
-      for (size_t r = band.size; r-- > 0;) {
-        Pack side = load(slot(r));
-        for (size_t c = r + 1; c < band.end(r); ++c) {
-          side = multiply_add(-load(band.factor(r, c)), load(slot(c)), side);
-        }
-        store(slot(r), side * load(band.factor(r, r)));
-      }
-    }
+template <size_t Stage>
+void solve_stage(OdeLanes& lanes) {
+  for (size_t w = 0; w < lanes.width; w += kLeastOdeLanes) {
+    const StripView strip{lanes, w};
+    strip.solve<Stage, 0>();
+    if (lanes.size > lanes.controlled) strip.solve<Stage, 1>();
   }
 }
 
@@ -144,8 +184,9 @@ Pack end_of_step(const OdeLanes& lanes, size_t w) {
   return taken >= stop - began ? stop : began + taken;
 }
 
+/// From this one on.
 template <class Method, size_t Stage>
-void run_stage(OdeLanes& lanes) {
+void run_stages(OdeLanes& lanes) {
   const size_t width = lanes.width, size = lanes.size;
   for (size_t w = 0; w < width; w += kLanes) {
     const Pack taken = load(lanes.taken + w);
@@ -155,7 +196,7 @@ void run_stage(OdeLanes& lanes) {
     for (size_t e = 0; e < size; ++e) {
       OdeLanes::Element& element = lanes.elements[e];
       Pack slope = Method::kWeights[Stage][0] * load(element.stages[0] + w);
-#pragma GCC unroll 6
+#pragma GCC unroll 8
       for (size_t j = 1; j < Stage; ++j) {
         slope = multiply_add(splat(Method::kWeights[Stage][j]), load(element.stages[j] + w), slope);
       }
@@ -163,8 +204,13 @@ void run_stage(OdeLanes& lanes) {
     }
   }
   lanes.run_tape(lanes.block);
-  keep_stage(lanes, Stage);
-  if constexpr (Method::kImplicit && Stage + 1 < kStages) solve_stage(lanes, Stage);
+  constexpr bool kIsLast = Stage + 1 == Method::kStages;
+  if constexpr (Method::kImplicit && !kIsLast) {
+    solve_stage<Stage>(lanes);
+  } else {
+    keep_stage(lanes, Stage);
+  }
+  if constexpr (!kIsLast) run_stages<Method, Stage + 1>(lanes);
 }
 
 void choose_steps(OdeLanes& lanes) {
@@ -192,8 +238,8 @@ Pack step_error(const OdeLanes& lanes, size_t w) {
   for (size_t e = 0; e < lanes.controlled; ++e) {
     const OdeLanes::Element& element = lanes.elements[e];
     Pack slope{};
-#pragma GCC unroll 7
-    for (size_t j = 0; j < kStages; ++j) {
+#pragma GCC unroll 9
+    for (size_t j = 0; j < Method::kStages; ++j) {
       slope = multiply_add(splat(Method::kErrors[j]), load(element.stages[j] + w), slope);
     }
     const Pack after = magnitude(load(element.argument + w)), peak = load(element.peak + w);
@@ -217,7 +263,7 @@ Bits conclude(OdeLanes& lanes, size_t w) {
     const Pack now = accepted ? load(element.argument + w) : load(element.now + w);
     store(element.now + w, now);
     store(element.rate + w,
-          accepted ? load(element.stages[kStages - 1] + w) : load(element.rate + w));
+          accepted ? load(element.stages[Method::kStages - 1] + w) : load(element.rate + w));
     if (e >= lanes.controlled) continue;
     store(element.peak + w, larger(magnitude(now), load(element.peak + w)));
     highest = larger(magnitude(now), highest);
@@ -245,14 +291,9 @@ std::uint64_t step(OdeLanes& lanes) {
   choose_steps(lanes);
   if constexpr (Method::kImplicit) {
     factorise(lanes);
-    solve_stage(lanes, 0);
+    solve_stage<0>(lanes);
   }
-  run_stage<Method, 1>(lanes);
-  run_stage<Method, 2>(lanes);
-  run_stage<Method, 3>(lanes);
-  run_stage<Method, 4>(lanes);
-  run_stage<Method, 5>(lanes);
-  run_stage<Method, 6>(lanes);
+  run_stages<Method, 1>(lanes);
   Bits alarms{};
   for (size_t w = 0; w < lanes.width; w += kLanes) alarms |= conclude<Method>(lanes, w);
   std::uint64_t all = 0;

@@ -28,7 +28,7 @@ struct Dynamics {
   std::optional<OdeFunction> amounts;  ///< of the events that depend on the states
   Switches switches;
   JacobianBand band;
-  /// For stiff solves on the lanes. A system too large for that has none, and goes to CVODES.
+  /// For stiff solves on the lanes. A system too dense for that has none, and goes to CVODES.
   std::unique_ptr<RateJacobian> jacobian;
   std::optional<Triggers> triggers;
 };
