@@ -5,6 +5,7 @@
 #include "core/linalg.h"
 #include "core/vector_math.h"
 #include "modes/heavy_modes.h"
+#include "modes/survey.h"
 
 namespace retrodict::impl {
 namespace {
@@ -126,6 +127,12 @@ void Exploration::doubt_starved_modes() {
 }
 
 void Exploration::repair() {
+  if (state_.inefficiency > policy_.tempering_inefficiency && is_sloppy(*task_.target)) {
+    task_.decide("proposal", "no repair", "the inefficiency is {:.3g}, and the priors are wide",
+                 state_.inefficiency);
+    state_.inefficiency = kInfinity;
+    return;
+  }
   if (task_.pilot.empty() || task_.context.budget.remaining() < policy_.least_route_runs)
     return doubt_starved_modes();
   for (size_t b = 0; b < builders_.size() && !task_.search->unresolved; ++b) {

@@ -13,15 +13,6 @@
 namespace retrodict::impl {
 namespace {
 
-/// Whether the residuals at a point are far larger than noise of a known size allows.
-bool misfits(ScaledObjective& objective, const Vector& point, double score) {
-  if (!objective.traits().fixed_noise) return false;
-  const Vector residuals =
-      objective.evaluate(Matrix::repeat(point), Target::Extra::residuals).residuals.values();
-  // The root of a χ² on n degrees of freedom is near normal(√n, 1/√2).
-  return norm(residuals) > std::sqrt(residuals.size()) + score / std::sqrt(2.0);
-}
-
 class Scanner {
  public:
   Scanner(LocalRuns& runs, size_t most)
@@ -151,6 +142,14 @@ class Scanner {
 };
 
 }  // namespace
+
+bool misfits(ScaledObjective& objective, const Vector& point, double score) {
+  if (!objective.traits().fixed_noise) return false;
+  const Vector residuals =
+      objective.evaluate(Matrix::repeat(point), Target::Extra::residuals).residuals.values();
+  // The root of a χ² on n degrees of freedom is near normal(√n, 1/√2).
+  return norm(residuals) > std::sqrt(residuals.size()) + score / std::sqrt(2.0);
+}
 
 Indices scanned_axes(const TargetTraits& traits, const SearchPolicy& policy) {
   Indices axes(traits.names.size());

@@ -7,6 +7,9 @@
 
 namespace retrodict::impl {
 
+/// Whether the residuals at a point are far larger than noise of a known size allows.
+bool misfits(ScaledObjective& objective, const Vector& point, double score);
+
 /// Why the modes that are known may not be all, in words; empty where nothing suggests it. It looks
 /// along one coarse line for each coordinate, and climbs from any other peak there.
 std::string sign_of_trouble(LocalRuns& runs, const Random& random);

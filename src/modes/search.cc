@@ -6,6 +6,7 @@
 #include "core/vector_math.h"
 #include "modes/multi_start.h"
 #include "modes/starts.h"
+#include "modes/survey.h"
 
 namespace retrodict::impl {
 namespace {
@@ -79,6 +80,11 @@ Search find_modes(const TargetPtr& target, const SearchOptions& options, Budget&
   SearchOptions chosen = options;
   chosen.most_evaluations =
       std::min(options.most_evaluations, std::max<size_t>(budget.remaining(), 1));
+  if (options.starts == 0 && is_sloppy(*target)) {
+    const LocalRunRules rules = local_run_rules(target->traits(), chosen);
+    if (auto surveyed = survey_modes(target, false, options, rules, random.child("survey")))
+      return *surveyed;
+  }
   TargetPtr searched = target;
   if (options.recentre && target->dimension() > 0) {
     if (TargetPtr better = without_funnel(*target, chosen, random.child("scout"))) {

@@ -22,6 +22,7 @@ const std::vector<const Route*>& routes();
 
 const Route& exact_route();
 const Route& importance_route();
+const Route& population_route();
 /// Where tempering could serve too, the chains go before it only if there are few modes.
 const Route& chain_route(bool before_tempering);
 const Route& tempering_route();

@@ -2,8 +2,10 @@
 
 #include "auto/routes/route.h"
 #include "methods/mcmc/chain_methods.h"
+#include "methods/population/population.h"
 #include "methods/transport/smc.h"
 #include "modes/heavy_modes.h"
+#include "modes/survey.h"
 
 namespace retrodict::impl {
 namespace {
@@ -32,7 +34,7 @@ class SamplerRoute : public Route {
       } catch (const Stopped& stop) {
         found.warnings.push_back(stopped_flag(stop));
       }
-      task->finished = !found.flagged();
+      task->finished = !found.flagged() || is_last_resort();
       if (task->finished || task->inference.sample.parameters.cols() == 0)
         task->inference = std::move(found);
     }
@@ -42,6 +44,7 @@ class SamplerRoute : public Route {
   virtual Suitability consider_target(const Task& task, const TargetTraits& traits,
                                       const Policy& policy) const = 0;
   virtual Inference run(const Task& task, const Context& context) const = 0;
+  virtual bool is_last_resort() const { return false; }
 };
 
 class ChainRoute final : public SamplerRoute {
@@ -72,6 +75,23 @@ class ChainRoute final : public SamplerRoute {
   bool before_tempering_;
 };
 
+class PopulationRoute final : public SamplerRoute {
+ public:
+  std::string name() const override { return "population"; }
+
+ private:
+  Suitability consider_target(const Task& task, const TargetTraits& /*traits*/,
+                              const Policy& /*policy*/) const override {
+    if (!is_sloppy(*task.target)) return {};
+    return {true, "no proposal fits, the priors are wide, and a gradient takes many solves"};
+  }
+  Inference run(const Task& task, const Context& context) const override {
+    return run_population_from(*task.search, context);
+  }
+  /// The other routes would take many times longer to fail.
+  bool is_last_resort() const override { return true; }
+};
+
 class TemperingRoute final : public SamplerRoute {
  public:
   std::string name() const override { return "smc"; }
@@ -93,6 +113,11 @@ class TemperingRoute final : public SamplerRoute {
 const Route& chain_route(bool before_tempering) {
   static const ChainRoute kBefore(true), kAfter(false);
   return before_tempering ? kBefore : kAfter;
+}
+
+const Route& population_route() {
+  static const PopulationRoute kRoute;
+  return kRoute;
 }
 
 const Route& tempering_route() {

@@ -79,7 +79,8 @@ class BdfSolver::Session {
     if (outcome != Outcome::solved) return outcome;
     start();
     if (setup_.has_triggers()) outcome = setup_.arm(solve, triggers_, scratch_);
-    steps_left_ = step_limit(system_.settings, *solve.group, *schedule_, kUsualStiffSteps);
+    steps_left_ =
+        step_limit(system_.settings, *solve.group, *schedule_, system_.patience * kUsualStiffSteps);
     for (const Breakpoint& stop : schedule_->breakpoints) {
       due_ = stop.outputs;
       if (outcome == Outcome::solved) outcome = advance(stop.when.time);

@@ -360,8 +360,8 @@ class LaneSolver {
     lane.steps += kStepsBetweenChecks;
 
     const bool stalled = step <= 1e-15 * std::abs(time) + 1e-30 * lane.schedule->span.scale();
-    const bool spent =
-        lane.steps > step_limit(system_.settings, group, *lane.schedule, kUsualLaneSteps);
+    const bool spent = lane.steps > step_limit(system_.settings, group, *lane.schedule,
+                                               system_.patience * kUsualLaneSteps);
     if (system_.settings.solver == OdeSettings::Solver::automatic && !queue_.implicit) {
       // About as many explicit steps as one stiff solve costs.
       const double worth = (queue_.dynamics.jacobian ? 400 : 4000) *

@@ -3,6 +3,7 @@
 
 #include "core/parallel.h"
 #include "forward/ode/bdf_solver.h"
+#include "forward/ode/coarse.h"
 #include "forward/ode/lane_solver.h"
 
 namespace retrodict::impl {
@@ -84,6 +85,16 @@ class OdeModel : public ForwardModel {
       }
     });
     return pulled;
+  }
+
+  std::shared_ptr<ForwardModel> coarse() const {
+    // A fifth-order method then takes a third of the steps, and errs by far less than most noise.
+    constexpr double kLoosening = 300, kLoosest = 1e-3, kPatience = 0.1;
+    OdeSystem system = system_;
+    OdeSettings& settings = system.settings;
+    settings.rtol = std::max(settings.rtol, std::min(kLoosening * settings.rtol, kLoosest));
+    system.patience = kPatience;
+    return std::make_shared<OdeModel>(std::move(system));
   }
 
  private:
@@ -196,6 +207,11 @@ class OdeModel : public ForwardModel {
 
 std::shared_ptr<ForwardModel> ode_model(OdeSystem system) {
   return std::make_shared<OdeModel>(std::move(system));
+}
+
+std::shared_ptr<ForwardModel> coarse_ode(const ForwardModel& model) {
+  const auto* ode = dynamic_cast<const OdeModel*>(&model);
+  return ode == nullptr ? nullptr : ode->coarse();
 }
 
 }  // namespace retrodict::impl

@@ -29,7 +29,7 @@ struct Dynamics {
   Switches switches;
   JacobianBand band;
   /// For stiff solves on the lanes. A system too dense for that has none, and goes to CVODES.
-  std::unique_ptr<RateJacobian> jacobian;
+  std::shared_ptr<RateJacobian> jacobian;
   std::optional<Triggers> triggers;
 };
 
@@ -84,6 +84,7 @@ struct OdeSystem {
   size_t states = 0;  ///< elements in all
   size_t inputs = 0, outputs = 0, sensitivities = 0;
   OdeSettings settings;
+  double patience = 1;  ///< a factor on the usual limit to the steps
 
   size_t outputs_of(const SolveGroup& group) const { return group.times.size() * states; }
 };

@@ -6,6 +6,7 @@
 #include "core/linalg.h"
 #include "methods/optimize/standard_errors.h"
 #include "modes/multi_start.h"
+#include "modes/survey.h"
 
 namespace retrodict::impl {
 namespace {
@@ -168,8 +169,13 @@ class Optimiser {
     rules.tolerance = objective_->traits().exact_gradient ? 1e-12 : 1e-6;
     rules.most_steps = context_.options.count_or("max_steps", 5 * rules.most_steps, 1, 10'000'000);
     context_.budget.report("climbing", 0);
-    Search search = multi_start(objective_, options, rules, context_.random);
+    std::optional<Search> surveyed;
+    if (!traits.start && is_sloppy(*objective_))
+      surveyed =
+          survey_modes(objective_, with_prior_, options, rules, context_.random.child("survey"));
+    Search search = surveyed ? *surveyed : multi_start(objective_, options, rules, context_.random);
     saturated_ = search.saturated;
+    was_reached_again_ = surveyed && saturated_;
     result_.unsearched = search.unsearched;
     stopped_ = search.stopped;
     return std::move(search.modes);
@@ -289,7 +295,9 @@ class Optimiser {
     for (size_t k = 0; k < std::min<size_t>(level.size(), 10); ++k) {
       add(not_identified_note(level[k], best.optimum.values, names()));
     }
-    if (!(best.uncertainty.gain_left < 10 * kNegligibleGain)) judge_rough_top(best);
+    // Along a level valley, the slightest slope promises a gain that lies beyond the bounds.
+    if (!was_reached_again_ && !(best.uncertainty.gain_left < 10 * kNegligibleGain))
+      judge_rough_top(best);
   }
 
   /// The gradient does not vanish: this is a kink, an edge, or no optimum at all.
@@ -320,6 +328,7 @@ class Optimiser {
   const Context& context_;
   Inference result_;
   bool saturated_ = true;
+  bool was_reached_again_ = false;  ///< several runs of a survey ended at the best height
   std::optional<Stopped> stopped_;
 };
 

@@ -40,8 +40,10 @@ Matrix unit_directions(size_t dimension, size_t count) {
   return directions;
 }
 
-ForwardStage::ForwardStage(const Model& model, const Parameterisation& parameterisation)
+ForwardStage::ForwardStage(const Model& model, const Parameterisation& parameterisation,
+                           std::shared_ptr<ForwardModel> forward)
     : part_(*model.forward),
+      forward_(std::move(forward)),
       budget_(*model.budget),
       measured_(model.build->inputs->output_precision),
       parameters_(model.graph(),
@@ -79,7 +81,7 @@ ForwardStage::ForwardStage(const Model& model, const Parameterisation& parameter
 }
 
 const ForwardTraits& ForwardStage::traits() const {
-  std::call_once(asked_, [&] { traits_ = part_.model->traits(); });
+  std::call_once(asked_, [&] { traits_ = forward_->traits(); });
   return traits_;
 }
 
@@ -122,7 +124,7 @@ ForwardAnswer ForwardStage::run_distinct(const Matrix& inputs, bool jacobians) c
   }
   const bool repeats = traits().costly && distinct.size() < inputs.cols();
   ForwardAnswer answer =
-      part_.model->run(repeats ? inputs.columns(distinct) : inputs, jacobians, budget_);
+      forward_->run(repeats ? inputs.columns(distinct) : inputs, jacobians, budget_);
   const size_t fresh = answer.outputs.cols() - answer.reused;
   budget_.record({.model = fresh, .gradient = jacobians ? fresh : 0, .reused = answer.reused});
   if (!repeats) return answer;
@@ -214,7 +216,7 @@ Matrix ForwardStage::pull_back(const Answer& answer, const Matrix& weights) cons
     if (usable.empty()) return {dimension, count, kNaN};
     on_inputs = Matrix(inputs, count, kNaN);
     const Matrix pulled =
-        part_.model->pull_back(answer.inputs.columns(usable), weights.columns(usable), budget_);
+        forward_->pull_back(answer.inputs.columns(usable), weights.columns(usable), budget_);
     for (size_t k = 0; k < usable.size(); ++k) on_inputs.set_column(usable[k], pulled.column(k));
     budget_.record({.gradient = usable.size()});
   }

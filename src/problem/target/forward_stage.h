@@ -9,7 +9,8 @@ namespace retrodict::impl {
 /// has them, and otherwise finite differences, which go in the same batch.
 class ForwardStage {
  public:
-  ForwardStage(const Model& model, const Parameterisation& parameterisation);
+  ForwardStage(const Model& model, const Parameterisation& parameterisation,
+               std::shared_ptr<ForwardModel> forward);
 
   enum class Need { values, gradient, slopes };
   struct Answer {
@@ -38,6 +39,7 @@ class ForwardStage {
   ForwardAnswer run_distinct(const Matrix& inputs, bool jacobians) const;
 
   const ForwardPart& part_;
+  std::shared_ptr<ForwardModel> forward_;
   Budget& budget_;
   OutputPrecision& measured_;
   Indices moving_;  ///< the coordinates that the inputs depend on

@@ -101,7 +101,9 @@ ModelTarget::ModelTarget(std::shared_ptr<const Model> model, ParameterisationCho
     parameterisation_.log_prior =
         parameterisation_.log_prior + parameterisation_.at_point({petab_scale_term(*model_)})[0];
   }
-  if (model_->forward) forward_.emplace(*model_, parameterisation_);
+  if (model_->forward)
+    forward_.emplace(*model_, parameterisation_,
+                     choice_.forward ? choice_.forward : model_->forward->model);
   for (size_t kind = 0; kind < 4; ++kind) {
     posterior_.emplace_back(model_->graph(),
                             [this, kind] { return compile_posterior(kind % 2 == 1, kind >= 2); });

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "contract/coarse.h"
 #include "problem/target/failure_log.h"
 #include "problem/target/forward_stage.h"
 
 namespace retrodict::impl {
 
 /// A candidate's posterior in one parameterisation.
-class ModelTarget : public Target, private ForwardMap {
+class ModelTarget : public Target, public Coarsenable, private ForwardMap {
  public:
   /// The caller holds the graph's mutex.
   ModelTarget(std::shared_ptr<const Model> model, ParameterisationChoice choice,
@@ -25,6 +26,7 @@ class ModelTarget : public Target, private ForwardMap {
   Mapped from_parameters(const Matrix& parameters) const override;
   TargetPtr variant(Variant variant) const override;
   TargetPtr partially_noncentred(const Vector& point) const override;
+  TargetPtr coarse() const override;
 
  private:
   Matrix inputs(const Matrix& parameters) const override;

@@ -21,7 +21,8 @@ struct ParameterisationChoice {
   Variant variant;
   bool with_jacobian = true;
   bool standardises = true;
-  std::map<size_t, DataPull> pulls;  ///< by position among the parameters
+  std::map<size_t, DataPull> pulls;       ///< by position among the parameters
+  std::shared_ptr<ForwardModel> forward;  ///< in place of the model's own, if set
 };
 
 /// Whether a parameter's coordinates depend on hyperparameters.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/linalg.h"
+#include "forward/ode/coarse.h"
 #include "problem/penalty.h"
 #include "problem/target/data_pull.h"
 #include "problem/target/information.h"
@@ -116,7 +117,16 @@ TargetPtr ModelTarget::reparameterised(ParameterisationChoice choice) const {
 }
 
 TargetPtr ModelTarget::variant(Variant variant) const {
-  return reparameterised({variant, false, choice_.standardises, choice_.pulls});
+  return reparameterised({variant, false, choice_.standardises, choice_.pulls, choice_.forward});
+}
+
+TargetPtr ModelTarget::coarse() const {
+  ParameterisationChoice choice = choice_;
+  choice.forward = forward_ ? coarse_ode(*model_->forward->model) : nullptr;
+  if (!choice.forward) return nullptr;
+  // Where it gives up, the model itself need not fail.
+  const std::scoped_lock lock(model_->graph().mutex);
+  return std::make_shared<ModelTarget>(model_, std::move(choice), std::make_shared<FailureLog>());
 }
 
 TargetPtr ModelTarget::partially_noncentred(const Vector& point) const {
