@@ -21,8 +21,8 @@ def parser(description: str | None, models: list[str]) -> argparse.ArgumentParse
 
 
 def problem_file(folder: Path, author: str) -> Path:
-    (model,) = folder.glob(f"{author}_*")
-    return model / f"{model.name}.yaml"
+    (problem,) = folder.glob(f"{author}_*/*.yaml")
+    return problem
 
 
 def processor_seconds() -> float:

@@ -25,7 +25,7 @@ struct OdeProblem {
   }
 };
 
-/// The explicit solver, Rodas5P, and CVODES, which takes the stiff systems that are large and dense.
+/// The explicit solver, Rodas5P, and CVODES, which takes large and dense stiff systems.
 constexpr std::array kSolvers{
     "", "solver = 'stiff'",
     "solver = 'stiff'\nstates.many = { size = 40, initial = 1, rate = '1 - many - mean(many)' }"};
