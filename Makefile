@@ -29,7 +29,7 @@ lint:
 # same code many times, to measure a bias or a rate or to scan a range, and would take minutes.
 REPETITIVE := Nuts.HasNoSmallBias*:Pcn.KeepsItsStep*:Asymptotics.ARidge*:Transport.GivesAnHonest*
 REPETITIVE := $(REPETITIVE):Tune.*Peaks*:Tune.FindsAScale*:Tune.FindsSeveral*:*.ErrorBars*
-REPETITIVE := $(REPETITIVE):Penalty.AConstantThatDiverges*:*IsHonest:*.AreSampledByChains
+REPETITIVE := $(REPETITIVE):Penalty.AConstantThatDiverges*:*IsHonest:CrossedEffects.Binary*:Groups.EachWith*:*.AreSampledByChains
 sanitize: export GTEST_FILTER := -$(REPETITIVE)
 sanitize:
 	@scripts/need build test

@@ -137,6 +137,8 @@ void define_run(CLI::App& program, Arguments& arguments) {
   run.text("--method", "NAME", arguments.options.method, "The algorithm (auto)");
   run.text("--out", "DIR", arguments.out, "The results folder (PROBLEM.results)");
   run.flag("loo", arguments.options.loo, "Add leave-one-out scores beside the evidence");
+  run.text("--loo-by", "COLUMN", arguments.options.loo_by,
+           "Likewise, leaving out a group at a time");
   run.flag("json", arguments.json, "Print summary.json in place of the table");
   run.flag("verbose", arguments.verbose, "Tell each decision of auto, with its reason");
   run.budget();

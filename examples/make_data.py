@@ -126,6 +126,32 @@ def trial(noise: random.Random) -> None:
     (HERE / "dosing-table/trial.csv").write_text("\n".join(lines))
 
 
+def patients(noise: random.Random) -> None:
+    back, rows = 3 / 25, []  # Q / V_tissue
+    for subject in range(1, 101):
+        kg, mg = round(70 * noise.lognormvariate(0, 0.2)), noise.choice((100, 200))
+        a, b = noise.gauss(0, 1), noise.gauss(0, 1)
+        clearance = 6 * math.exp(0.3 * a) * (kg / 70) ** 0.75
+        volume = 30 * math.exp(0.25 * (0.6 * a + 0.8 * b))
+        ka = 1.2 * noise.lognormvariate(0, 0.3)
+        half = ((clearance + 3) / volume + back) / 2
+        root = math.sqrt(half**2 - back * clearance / volume)
+        rates = (ka, half + root, half - root)
+        shares = [(back - r) / math.prod(s - r for s in rates if s != r) for r in rates]
+        rows.append(f"{subject},{kg},0,{mg},12,2,1,.")
+        for t in (0.5, 1.5, 4, 11, 25, 30, 42, 60):
+            level = sum(
+                share * math.exp(-rate * (t - at))
+                for share, rate in zip(shares, rates, strict=True)
+                for at in (0, 12, 24)
+                if at < t
+            )
+            level *= mg * ka / volume * noise.lognormvariate(0, 0.15)
+            rows.append(f"{subject},{kg},{t},.,.,.,0,{max(level, 0.1):.3g}")
+    lines = ["ID,WT,TIME,AMT,II,ADDL,MDV,DV", *rows, ""]
+    (HERE / "population/patients.csv").write_text("\n".join(lines))
+
+
 def returns(noise: random.Random) -> None:
     variance, rows = 1.0, []
     for day in range(1, 201):
@@ -255,7 +281,7 @@ def aquifer(noise: random.Random) -> None:
 
 
 if __name__ == "__main__":
-    formulas = (residue, activation, transect, blurred, trial, returns, receptor)
+    formulas = (residue, activation, transect, blurred, trial, patients, returns, receptor)
     fields = (flood_plain, boreholes, photograph, aquifer)
     for make in (*formulas, *fields, outbreak, courses, pond, pendulum, fin, membrane, valley):
         make(random.Random(make.__name__))

@@ -163,6 +163,7 @@ void bind_options(nb::module_& module) {
       .def_rw("max_seconds", &Options::max_seconds)
       .def_rw("round_size", &Options::round_size)
       .def_rw("loo", &Options::loo)
+      .def_rw("loo_by", &Options::loo_by)
       .def_rw("thrifty", &Options::thrifty)
       .def_rw("seed", &Options::seed)
       .def_rw("threads", &Options::threads)

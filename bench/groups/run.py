@@ -55,6 +55,7 @@ CASES = [
     Case("course-ratings", 12, ("lme4",)),
     Case("test-items", 15, ("nutpie",), ("--tolerance", "0.05")),
     Case("theophylline", 1, example="theophylline/theophylline.toml"),
+    Case("population", 60, example="population/population.toml"),
     Case("surgical"),
     Case("pilots"),
 ]

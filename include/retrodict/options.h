@@ -37,6 +37,7 @@ struct Options {
   std::function<void(const std::string&)> on_decision;
   std::optional<std::size_t> round_size;  ///< the model runs that can go at once
   std::optional<bool> loo;                ///< add leave-one-out scores
+  std::optional<std::string> loo_by;      ///< likewise, with a column's groups left out whole
 };
 
 }  // namespace retrodict

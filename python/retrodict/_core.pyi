@@ -62,6 +62,7 @@ class Options:
     max_seconds: float | None
     round_size: int | None
     loo: bool | None
+    loo_by: str | None
     thrifty: bool | None
     seed: int | None
     threads: int | None

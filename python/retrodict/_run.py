@@ -32,6 +32,7 @@ def run(
     *,
     method: str | None = None,
     loo: bool | None = None,
+    loo_by: str | None = None,
     tolerance: float | None = None,
     ess: float | None = None,
     max_evaluations: int | None = None,
@@ -86,6 +87,7 @@ def run(
     options.seed, options.threads = _whole("seed", seed), _whole("threads", threads)
     options.thrifty = None if thrifty is None else bool(thrifty)
     options.loo = None if loo is None else bool(loo)
+    options.loo_by = loo_by
     options.store = out or ""
     options.stop_on(stop)
     if progress:

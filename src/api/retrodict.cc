@@ -25,7 +25,8 @@ impl::RunOptions impl::run_options(const Options& options) {
                        .interrupted = options.interrupted,
                        .on_decision = options.on_decision,
                        .round_size = options.round_size,
-                       .loo = options.loo};
+                       .loo = options.loo,
+                       .loo_by = options.loo_by};
   if (options.on_progress) {
     converted.on_progress = [report = options.on_progress](const Progress& now) {
       report({now.stage, now.fraction, now.evaluations, now.seconds, now.rounds});

@@ -27,6 +27,7 @@ void log_search(Task& task) {
 TargetPtr searched_target(Task& task, const Policy& policy, size_t budget_parts) {
   const size_t allowance =
       std::max<size_t>(task.context.budget.remaining() / (budget_parts + 1), 1);
+  if (task.search) return task.pilot = {}, task.target;
   task.search = search_before_sampling(
       task.target,
       {.policy = policy.search,

@@ -54,9 +54,9 @@ size_t stream_of(const Target& target, Streams& streams) {
 std::vector<Task> tasks_for(const std::vector<Subproblem>& problems, const Context& context,
                             Streams streams) {
   std::vector<Task> tasks;
-  for (const auto& [name, target, starts] : problems) {
+  for (const auto& [name, target, starts, search] : problems) {
     const Random shared = context.random.child(stream_of(*target, streams));
-    tasks.push_back({tasks.size(), name, target, context, shared, starts});
+    tasks.push_back({tasks.size(), name, target, context, shared, starts, search});
     tasks.back().context.random = shared.child(name);
   }
   return tasks;
@@ -197,12 +197,19 @@ class Planner {
 
 }  // namespace
 
+Policy with_options(Policy policy, const ConfigNode& options) {
+  options.allow_only({"emulator", "groups"});
+  policy.reduction.emulates = options.flag_or("emulator", true) && policy.reduction.emulates;
+  policy.reduction.integrates_groups = options.flag_or("groups", true);
+  return policy;
+}
+
 Findings run_auto(const std::vector<CandidatePtr>& candidates, const Context& context,
                   Policy policy, std::vector<CandidatePtr>* stand_ins) {
-  context.options.allow_only({"emulator"});
-  if (const ConfigNode* entry = context.options.find("emulator"))
-    policy.reduction.emulates = policy.reduction.emulates && entry->flag();
-  Planner planner(candidates, context, policy);
+  policy = with_options(policy, context.options);
+  Context plain = context;
+  plain.options = {};  // the routes would take them for their own
+  Planner planner(candidates, plain, policy);
   planner.run();
   if (stand_ins != nullptr) *stand_ins = std::move(planner.candidates);
   return std::move(planner.findings);

@@ -6,6 +6,9 @@
 
 namespace retrodict::impl {
 
+/// Applies the table [run.auto]. Throws InputError.
+Policy with_options(Policy policy, const ConfigNode& options);
+
 /// The default method: reduce each candidate's problem, solve it by the first route that serves,
 /// then verify and lift the answer. See docs/auto.md. Where a reduction has a stand-in for a
 /// candidate, it is put at that candidate's place in `stand_ins`.

@@ -141,7 +141,7 @@ TextTable penalty_table(const Candidate& candidate) {
 }
 
 /// What the graph shows, and what `auto` will make of it.
-TextTable structure_table(const Problem& problem, size_t k, bool thrifty) {
+TextTable structure_table(const Problem& problem, size_t k, const Policy& policy) {
   const TargetTraits& traits = problem.candidates[k]->target()->traits();
   const Structure& structure = traits.structure;
   TextTable table{{"structure", "parameters"}, {}, {0, 1}};
@@ -163,7 +163,7 @@ TextTable structure_table(const Problem& problem, size_t k, bool thrifty) {
   const bool field = has_field(*problem.candidates[k]);
   if (traits.names.empty() && !field) return table;
   const Decision decision = field ? field_decision(*problem.candidates[k])
-                                  : first_decision(problem.candidates, k, auto_policy(thrifty));
+                                  : first_decision(problem.candidates, k, policy);
   table.rows.push_back({"reduction: " + decision.choice, decision.reason});
   return table;
 }
@@ -240,7 +240,10 @@ std::string check_problem(const Description& description, bool colour) {
                     target->traits().proper ? "" : "; improper, so it has no quantiles"),
         prior_table(harmless.root, candidate, *target));
     screen.table("", penalty_table(candidate));
-    screen.table("", structure_table(problem, i, *options.thrifty));
+    screen.table("",
+                 structure_table(problem, i,
+                                 with_options(auto_policy(*options.thrifty),
+                                              description.root.section("run").section("auto"))));
   }
   screen.gap();
   if (shown < problem.candidates.size()) {

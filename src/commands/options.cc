@@ -22,10 +22,10 @@ RunOptions complete_options(const Description& description, RunOptions options) 
   const ConfigNode& run = description.root.section("run");
   std::vector<std::string> names{"auto"};
   for (const Method& method : methods()) names.push_back(method.name);
-  std::vector<std::string> keys{"method",      "tolerance", "ess",  "max_evaluations",
-                                "max_seconds", "thrifty",   "seed", "threads",
-                                "out",         "json",      "set",  "data",
-                                "round_size",  "loo"};
+  std::vector<std::string> keys{"method",      "tolerance", "ess",   "max_evaluations",
+                                "max_seconds", "thrifty",   "seed",  "threads",
+                                "out",         "json",      "set",   "data",
+                                "round_size",  "loo",       "loo_by"};
   append(keys, names);
   run.allow_only(keys);
   for (const std::string& name : names) run.section(name);
@@ -48,8 +48,10 @@ RunOptions complete_options(const Description& description, RunOptions options) 
        [](const ConfigNode& entry) { return entry.count(1, kLargestCount); });
   fill(options.seed, "seed", [](const ConfigNode& entry) { return entry.count(0, kLargestCount); });
   fill(options.thrifty, "thrifty", [](const ConfigNode& entry) { return entry.flag(); });
+  if (options.loo_by) options.loo = options.loo.value_or(true);
   fill(options.loo, "loo", [](const ConfigNode& entry) { return entry.flag(); });
-  options.loo = options.loo.value_or(false);
+  fill(options.loo_by, "loo_by", [](const ConfigNode& entry) { return entry.text(); });
+  options.loo = options.loo.value_or(options.loo_by.has_value());
   options.method = options.method.value_or("auto");
   options.ess = options.ess.value_or(2000);
   options.max_evaluations = options.max_evaluations.value_or(simulated ? 100'000 : 20'000'000);

@@ -23,6 +23,7 @@
 #include "problem/leave_out.h"
 #include "problem/petab/import.h"
 #include "reductions/field/solve.h"
+#include "reductions/groups/maximise.h"
 #include "report/plot_data/gather.h"
 #include "report/warnings.h"
 #include "selection/assemble.h"
@@ -47,20 +48,26 @@ void refuse_improper_ranking(const Problem& problem, const std::string& method) 
   }
 }
 
-void refuse_unscorable(const Problem& problem, const std::string& method) {
+/// Throws InputError where there can be no scores.
+std::vector<Folds> folds_of(const Problem& problem, const RunOptions& options) {
+  const std::string& method = *options.method;
   if (is_optimiser(method)) {
     throw InputError(fmt::format(
         "--loo needs a posterior, and {} gives only an optimum; use --method auto", method));
   }
+  std::vector<Folds> folds;
   for (const CandidatePtr& candidate : problem.candidates) {
     if (has_field(*candidate))
       throw InputError(fmt::format("--loo takes no field of over {} elements", kMaxFormedField));
     refuse_unless_pointwise(*candidate);
+    folds.emplace_back(*candidate, options.loo_by);
   }
+  return folds;
 }
 
 Inference infer_alone(const CandidatePtr& candidate, const std::string& method, Context context) {
-  refuse_unreduced(*candidate);
+  const bool is_marginal = is_optimiser(method) && context.options.flag_or("marginal", false);
+  if (!is_marginal) refuse_unreduced(*candidate);
   const TargetPtr target = candidate->target();
   try {
     if (target->dimension() == 0 && is_optimiser(method)) {
@@ -69,6 +76,7 @@ Inference infer_alone(const CandidatePtr& candidate, const std::string& method, 
     }
     if (target->dimension() == 0) return at_fixed_point(*target);
     context.random = context.random.child(candidate->name);
+    if (is_marginal) return maximise_marginal(*candidate, method == "map", context);
     return std::ranges::find(methods(), method, &Method::name)->run(target, context);
   } catch (const Stopped& stop) {
     return {.warnings = {stopped_flag(stop)}};
@@ -167,7 +175,7 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
   Problem& problem = run.problem;
   Result& result = run.result;
   refuse_improper_ranking(problem, result.method);
-  if (*options.loo) refuse_unscorable(problem, result.method);
+  std::vector<Folds> folds = *options.loo ? folds_of(problem, options) : std::vector<Folds>();
   const Context context{.budget = budget,
                         .random = Random(result.seed),
                         .tolerance = options.tolerance,
@@ -182,9 +190,9 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
   Context refitting = context;
   refitting.options = description.root.section("run").section("auto");
   std::vector<CrossValidation> validations;
-  for (size_t k = 0; *options.loo && k < unemulated.size(); ++k)
-    validations.emplace_back(unemulated[k], problem.candidates[k], findings.inferences[k],
-                             refitting);
+  for (size_t k = 0; k < folds.size(); ++k)
+    validations.emplace_back(unemulated[k], problem.candidates[k], std::move(folds[k]),
+                             findings.inferences[k], refitting);
   check_solver_tolerance(description, problem, context, findings);
   normalise_penalties(problem.candidates, context, findings);
   for (size_t k = 0; k < tunings.size(); ++k)
@@ -192,6 +200,7 @@ void run_loaded(const Description& description, const RunOptions& options, Budge
   assemble_result(problem, findings, context, result);
   for (size_t k = 0; k < validations.size(); ++k)
     result.candidates[k].loo = validations[k].run(findings.inferences[k].warnings);
+  if (!validations.empty()) result.loo_by = options.loo_by;
   result.evaluations = budget.evaluations();
   // Stored adjoints were recorded like new ones.
   result.evaluations.gradient = std::min(result.evaluations.gradient, result.evaluations.model);

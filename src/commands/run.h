@@ -19,6 +19,7 @@ struct RunOptions {
   std::optional<size_t> round_size;
   bool plots = false;  ///< gather the report's plot data too, within the run's limits
   std::optional<bool> loo;
+  std::optional<std::string> loo_by;
 };
 
 /// `options` completed from [run] and the defaults, and checked. Only the tolerance, whose default

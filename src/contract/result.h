@@ -91,6 +91,7 @@ struct Result {
   /// The columns of [predict], as text, a row for each prediction.
   std::vector<std::pair<std::string, std::vector<std::string>>> prediction_inputs;
   std::vector<VectorSummary> vectors;  ///< averaged by posterior belief
+  std::optional<std::string> loo_by;   ///< the column whose groups were left out whole
 
   bool reliable() const {
     for (const Warning& warning : warnings) {

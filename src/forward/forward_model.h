@@ -28,6 +28,12 @@ struct ForwardAnswer {
   size_t reused = 0;                                     ///< columns that came from the store
 };
 
+/// A run of a model's outputs that depends on some of its inputs alone, such as one subject's.
+struct ForwardSolve {
+  Indices inputs;
+  size_t first_output = 0, outputs = 0;
+};
+
 /// The part of a model that is not a formula: an ODE, a simulator, or a function in C++ or
 /// Python. Calls may come from several threads at once. The caller counts the evaluations.
 class ForwardModel {
@@ -42,6 +48,13 @@ class ForwardModel {
   /// Outputs for summaries and pictures. A costly model gives what it has stored, NaN for the
   /// rest, and runs nothing.
   virtual Matrix recall(const Matrix& inputs);
+  /// Empty unless a run is made of separate solves.
+  virtual std::vector<ForwardSolve> solves() const { return {}; }
+  /// Like `run`, but a solve that fails spoils only its own outputs. One with a NaN among its
+  /// inputs costs nothing.
+  virtual Matrix run_apart(const Matrix& inputs, Budget& budget) {
+    return run(inputs, false, budget).outputs;
+  }
   /// Null where nothing outlives the run.
   virtual Archive* archive() { return nullptr; }
   /// What the user should know about the model; asked for once, when the run is over.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/linalg.h"
+#include "linalg/blocked.h"
 
 namespace retrodict::impl {
 namespace {
@@ -35,9 +36,19 @@ Indices fill_reducing_order(size_t size, const CholeskyPattern::Entries& entries
 }
 
 std::shared_ptr<const CholeskyPattern> CholeskyPattern::analyse(size_t size, const Entries& entries,
-                                                                size_t most_values) {
+                                                                size_t most_values,
+                                                                const Indices& order) {
+  auto found = in_order(fill_reducing_order(size, entries), entries, most_values);
+  auto given = order.empty() ? nullptr : in_order(order, entries, most_values);
+  return given && (!found || given->nanoseconds() < found->nanoseconds()) ? given : found;
+}
+
+std::shared_ptr<const CholeskyPattern> CholeskyPattern::in_order(Indices order,
+                                                                 const Entries& entries,
+                                                                 size_t most_values) {
+  const size_t size = order.size();
   auto pattern = std::make_shared<CholeskyPattern>();
-  pattern->order_ = fill_reducing_order(size, entries);
+  pattern->order_ = std::move(order);
   std::vector<std::uint32_t> rank(size);
   for (size_t i = 0; i < size; ++i) rank[pattern->order_[i]] = i;
   std::vector<std::vector<std::uint32_t>> below(size);
@@ -100,9 +111,8 @@ std::optional<SparseCholesky> SparseCholesky::factorise(
   factor.pattern_ = std::move(pattern);
   if (!factor.eliminate_sparse(rest)) return std::nullopt;
   if (rest.empty()) return factor;
-  std::optional<Matrix> dense = cholesky(rest);
-  if (!dense) return std::nullopt;
-  factor.dense_ = std::move(*dense);
+  if (!blocked_cholesky(rest)) return std::nullopt;
+  factor.dense_ = std::move(rest);
   return factor;
 }
 

@@ -16,9 +16,11 @@ class CholeskyPattern {
  public:
   /// Either (i, j) or (j, i) stands for both. Entries that are listed again are added up.
   using Entries = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
-  /// Null if L would hold more than `most_values` numbers.
+  /// Null if L would hold more than `most_values` numbers. An order of elimination that is given
+  /// is taken if it is cheaper than that of minimum degree.
   static std::shared_ptr<const CholeskyPattern> analyse(size_t size, const Entries& entries,
-                                                        size_t most_values);
+                                                        size_t most_values,
+                                                        const Indices& order = {});
 
   size_t size() const { return order_.size(); }
   size_t values() const { return rows_.size() + dense() * dense(); }
@@ -29,6 +31,8 @@ class CholeskyPattern {
   friend class SparseCholesky;
   size_t sparse() const { return starts_.size() - 1; }
   size_t dense() const { return size() - sparse(); }
+  static std::shared_ptr<const CholeskyPattern> in_order(Indices order, const Entries& entries,
+                                                         size_t most_values);
   bool find_columns(std::vector<std::vector<std::uint32_t>> below, size_t most_values);
 
   Indices order_;                    ///< the rows of A, as they are eliminated

@@ -59,8 +59,8 @@ struct BuildContext {
   std::map<Indices, std::shared_ptr<ForwardModel>> simulators;  ///< by the sizes of their inputs
   std::set<const Datum*> groupings;                             ///< the columns that a `by` names
   EventRecord events;
-  /// An observed name, and one of its elements that is to count as missing.
-  std::optional<std::pair<std::string, size_t>> left_out;
+  /// The observed names and their elements that are to count as missing.
+  std::set<std::pair<std::string, size_t>> left_out;
 };
 
 }  // namespace retrodict::impl

@@ -42,6 +42,25 @@ Node normal_conditionals(const Observation& observation) {
   return 0.5 * (log(precisions) - square(pulls) / precisions - kLogTwoPi);
 }
 
+/// The column of that name in the table from which the observations come.
+const Datum& grouping_column(const Model& model, const Observation& one, const std::string& name) {
+  if (one.law.factor) {
+    one.formula.place.fail(fmt::format(
+        "--loo-by needs observations that are independent given the parameters, and this {} ties "
+        "them together",
+        one.formula.word));
+  }
+  std::vector<std::string> known;
+  for (const Datum& datum : model.names.sources.all()) {
+    if (datum.shape.size() != 1 || !one.row_in(datum, 0)) continue;
+    if (datum.name == name || datum.name == datum.table.value_or("") + "." + name) return datum;
+    known.push_back(datum.name);
+  }
+  one.formula.place.fail(
+      fmt::format("--loo-by needs a column '{}' in the table that '{}' comes from{}", name,
+                  one.name, suggestion(name, known)));
+}
+
 }  // namespace
 
 void refuse_unless_pointwise(const Candidate& candidate) {
@@ -58,20 +77,42 @@ void refuse_unless_pointwise(const Candidate& candidate) {
         fmt::format("--loo leaves out one number at a time, but this {} takes each vector whole",
                     one->formula.word));
   }
-  if (observation_count(candidate) == 0)
+  if (scored_observations(model).empty())
     throw InputError("--loo needs an observation to leave out, and all are missing");
 }
 
-size_t observation_count(const Candidate& candidate) {
-  size_t count = 0;
-  for (const Observation& observation : candidate.model()->observations)
-    count += observation.kept.size();
-  return count;
+Folds::Folds(const Candidate& candidate, const std::optional<std::string>& column) {
+  const Model& model = *candidate.model();
+  std::map<std::string, size_t> places;
+  for (const Observation* one : scored_observations(model)) {
+    const Datum* labels = column ? &grouping_column(model, *one, *column) : nullptr;
+    for (const size_t element : one->kept) {
+      if (labels == nullptr) {
+        owners_.push_back(owners_.size());
+        continue;
+      }
+      const std::string label = labels->label(one->row_in(*labels, element).value_or(0));
+      const auto [place, is_new] = places.emplace(label, places.size());
+      if (is_new) labels_.push_back(fmt::format("{} = {}", *column, label));
+      owners_.push_back(place->second);
+    }
+  }
+  if (labels_.size() == 1)
+    throw InputError(
+        fmt::format("--loo-by needs two groups or more, and there is only {}", labels_[0]));
 }
 
-std::string observation_name(const Candidate& candidate, size_t observation) {
-  const auto [one, element] = locate_observation(*candidate.model(), observation);
+std::string Folds::name(const Candidate& candidate, size_t fold) const {
+  if (!labels_.empty()) return labels_[fold];
+  const auto [one, element] = locate_observation(*candidate.model(), fold);
   return one->data.element_names(one->name)[element];
+}
+
+Node conditional_terms(const Model& model) {
+  std::vector<Node> parts;
+  for (const Observation* one : scored_observations(model))
+    parts.push_back(one->law.factor ? normal_conditionals(*one) : one->pointwise);
+  return concatenate(parts);
 }
 
 Indices bounding_observations(const Candidate& candidate) {
@@ -121,25 +162,34 @@ std::optional<std::string> observed_input(const Candidate& candidate) {
   return std::nullopt;
 }
 
-Matrix log_conditionals(const Candidate& candidate, const Matrix& parameters, size_t first,
-                        size_t count, const Budget& limit) {
+Matrix log_conditionals(const Candidate& candidate, const Indices& owners, const Matrix& parameters,
+                        size_t first, size_t count, const Budget& limit) {
+  Indices chosen;
+  Vector rows;
+  for (size_t i = 0; i < owners.size(); ++i) {
+    if (owners[i] < first || owners[i] - first >= count) continue;
+    chosen.push_back(i);
+    rows.push_back(owners[i] - first);
+  }
+  if (chosen.empty()) return {count, parameters.cols()};
   const Model& model = *candidate.model();
   const std::scoped_lock lock(model.graph().mutex);
-  std::vector<Node> parts;
-  for (const Observation* one : scored_observations(model))
-    parts.push_back(one->law.factor ? normal_conditionals(*one) : one->pointwise);
   ReportBatch report(model);
-  report.add(slice(concatenate(parts), first, count));
+  report.add(
+      scatter(gather(conditional_terms(model), chosen), model.graph().constant(rows), count));
   Matrix values = std::move(report.run(parameters, model.forward, nullptr, &limit)[0]);
   require_whole(values.cols(), parameters, limit);
   return values;
 }
 
-CandidatePtr leaving_out(const Candidate& candidate, size_t observation) {
+CandidatePtr leaving_out(const Candidate& candidate, const Folds& folds, size_t fold) {
   const Model& full = *candidate.model();
-  const auto [one, element] = locate_observation(full, observation);
   const std::shared_ptr<BuildContext> build = full.build->with_new_graph();
-  build->left_out = {one->name, element};
+  for (size_t i = 0; i < folds.owners().size(); ++i) {
+    if (folds.owners()[i] != fold) continue;
+    const auto [one, element] = locate_observation(full, i);
+    build->left_out.emplace(one->name, element);
+  }
   const std::scoped_lock lock(build->graph.mutex);
   return make_candidate(std::make_shared<Model>(build, full.spec));
 }

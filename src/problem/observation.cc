@@ -181,8 +181,8 @@ Observation read_observation(const ConfigNode& entry, Scope& scope, BuildContext
                           observed_data(entry, scope, build)};
   const size_t size = observation.data.size();
   choose_elements(observation, build.sources);
-  if (build.left_out && build.left_out->first == entry.key)
-    std::erase(observation.kept, build.left_out->second);
+  std::erase_if(observation.kept,
+                [&](size_t i) { return build.left_out.contains({entry.key, i}); });
   const size_t count = observation.kept.size();
   const DistributionCall call =
       evaluate_distribution(observation.formula, scope,
@@ -216,6 +216,11 @@ Observation read_observation(const ConfigNode& entry, Scope& scope, BuildContext
   for (const Node term : terms)
     observation.log_likelihood = observation.log_likelihood + total(term, count);
   return observation;
+}
+
+std::optional<size_t> Observation::row_in(const Datum& column, size_t element) const {
+  if (!column.table || !runs_along(data, *column.table, column.size())) return std::nullopt;
+  return table_row(data, element, column.size());
 }
 
 Node read_log_density(const ConfigNode& entry, Scope& scope) {

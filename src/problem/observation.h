@@ -24,6 +24,8 @@ struct Observation {
   std::optional<std::string> impossible;
   size_t unobserved = 0;  ///< the elements in rows that `observed` leaves out
   size_t missing() const { return data.size() - unobserved - kept.size(); }
+  /// The row of that column from which an element comes, if it comes from that table.
+  std::optional<size_t> row_in(const Datum& column, size_t element) const;
 };
 
 Observation read_observation(const ConfigNode& entry, Scope& scope, BuildContext& build);

@@ -4,6 +4,7 @@
 // it a folder and name it in reductions.cc.
 
 #include "contract/findings.h"
+#include "modes/search.h"
 #include "problem/problem.h"
 #include "reductions/emulator/policy.h"
 
@@ -21,6 +22,7 @@ struct ReductionPolicy {
   size_t most_sharers_per_parameter = 2;
   /// Of one reduced evaluation. With more, a chain over all the parameters is quicker.
   double most_operations = 2e6;
+  bool integrates_groups = true;
   bool emulates = false;
   EmulatorPolicy emulator;
 };
@@ -29,7 +31,8 @@ struct ReductionPolicy {
 struct Subproblem {
   std::string name;
   TargetPtr target;
-  Matrix starts;  ///< for its search, as parameters
+  Matrix starts;                 ///< for its search, as parameters
+  std::optional<Search> search;  ///< where the reduction has made that itself
 };
 
 /// The run's own policy; or that for a model which is cheap whatever the run's is, for a rough

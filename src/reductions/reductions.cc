@@ -1,10 +1,11 @@
 #include "reductions/emulator/reduction.h"
+#include "reductions/groups/reduction.h"
 #include "reductions/linear/linear.h"
 
 namespace retrodict::impl {
 
 const std::vector<const Reduction*>& reductions() {
-  static const std::vector<const Reduction*> kReductions{&emulator_reduction(),
+  static const std::vector<const Reduction*> kReductions{&groups_reduction(), &emulator_reduction(),
                                                          &linear_reduction()};
   return kReductions;
 }

@@ -59,9 +59,11 @@ void report_loo(Page& page, const Result& result) {
   if (const std::string comparison = loo_against_evidence(result); !comparison.empty())
     page.paragraph(comparison);
   page.table(
-      "The elpd is the sum of the log densities of the observations, each given all the others; "
-      "higher is better. Each ± here is one standard error over the data, and not of the "
-      "computation.",
+      fmt::format(
+          "The elpd adds up the log density of each {}, given all the others; "
+          "higher is better. Each ± here is one standard error over the data, and not of the "
+          "computation.",
+          loo_fold_text(result)),
       table);
 }
 

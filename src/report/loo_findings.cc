@@ -72,6 +72,11 @@ std::string cause_of_disagreement(const CandidateResult& favoured, const Candida
 
 }  // namespace
 
+std::string loo_fold_text(const Result& result) {
+  return result.loo_by ? fmt::format("group of '{}'", shortened(*result.loo_by, 40))
+                       : "observation";
+}
+
 TextTable loo_table(const Result& result, size_t most) {
   TextTable table{{"candidate", "elpd ± se", "gap to best", "numerical error", "refits"}};
   const std::vector<const CandidateResult*> order = by_score(result);

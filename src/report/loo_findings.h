@@ -7,8 +7,8 @@
 
 namespace retrodict::impl {
 
-inline constexpr const char* kLooCaption =
-    "Leave-one-out: how well each observation is predicted from all the others (higher is better)";
+/// What was left out at a time: "observation", or "group of 'subject'".
+std::string loo_fold_text(const Result& result);
 
 /// The best score first. No rows unless the scores were asked for.
 TextTable loo_table(const Result& result, size_t most);

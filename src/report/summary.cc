@@ -208,6 +208,7 @@ std::string summary_json(const Result& result) {
   json["title"] = result.title;
   json["method"] = result.method;
   json["seed"] = result.seed;
+  if (result.loo_by) json["loo_by"] = *result.loo_by;
   json["seconds"] = result.seconds;
   json["reliable"] = result.reliable();
   add_accounts(json, result);

@@ -48,7 +48,11 @@ std::string result_text(const Result& result, bool colour) {
   } else if (is_ranking(result)) {
     screen.table("", belief_table(result, kTerminalRows));
   }
-  screen.table(kLooCaption, loo_table(result, kTerminalRows));
+  screen.table(
+      fmt::format(
+          "Leave-one-out: how well each {} is predicted from all the others (higher is better)",
+          loo_fold_text(result)),
+      loo_table(result, kTerminalRows));
   if (const std::string comparison = loo_against_evidence(result); !comparison.empty()) {
     screen.gap();
     screen.line(comparison);

@@ -61,6 +61,14 @@ constexpr Wording kWordings[] = {
      "a mode that seems to hold {expected:.0f}% of the posterior has {found:.1f}% of the draws", "",
      "auto smc"},
 
+    // Groups
+    {"group-modes", "",
+     "some groups have a second mode at some values of the shared parameters, which may add "
+     "{missed:.2g} to the log evidence",
+     "if the modes are mirror images, write the model so that one is left; or use lighter tails"},
+    {"group-modes", "many", "a group has more than {most} modes, and only that many were used",
+     "narrow the effects' prior, or write the model so that one mode is left"},
+
     // The emulator
     {"not-emulated", "",
      "the emulator gave way to plain sampling, which takes thousands of runs, since {reason}"},
@@ -151,6 +159,11 @@ constexpr Wording kWordings[] = {
     {"not-converged", "",
      "the climb ended short of an optimum, and there may be none, as when a scale can shrink to 0",
      "try another [start], or raise `max_steps` in [run.{method}]"},
+    {"not-converged", "marginal",
+     "the integral over the effects is too rough about the optimum to place it",
+     "use --method auto, which averages that error away"},
+    {"not-marginal", "",
+     "there are no group effects to integrate out, so this is the ordinary optimum"},
     {"not-converged", "edge", "the best point borders on points where the model fails",
      "bound the parameters in [prior] to where it works"},
 
@@ -192,7 +205,7 @@ constexpr Wording kWordings[] = {
 
     // Leave-one-out
     {"loo-unfinished", "",
-     "reweighting failed for {count:.0f} of the observations that could not be refitted "
+     "reweighting failed for {count:.0f} of the observations or groups that could not be refitted "
      "({reason}), such as {example}, so the leave-one-out score may be too high",
      "raise any limit that was reached, or use priors that are proper"},
     {"loo-unfinished", "no posterior",
@@ -257,6 +270,13 @@ constexpr Wording kWordings[] = {
     {"failures-near-posterior", "",
      "the model failed at points that border on the posterior, which count as having no likelihood",
      "mend the model, or bound the prior to where it holds. For example {example}"},
+    {"failures-near-posterior", "groups",
+     "the model failed at {share:.2g}% of the likely values of the groups' effects, which count as "
+     "having no likelihood",
+     "mend the model, or bound the effects' prior to where it holds"},
+    {"failures-near-posterior", "shelf",
+     "the posterior of {name} stays level out to where the model gives no number",
+     "narrow its prior"},
     {"failures-near-posterior", "emulator",
      "the model fails on the border of the posterior, which an emulator cannot follow and the "
      "budget cannot sample",

@@ -101,7 +101,9 @@ void summarise_sample(const Problem& problem, size_t k, Inference& inference,
   for (size_t i = 0; i < inference.exact_means.size(); ++i)
     own.quantities[i] =
         normal_quantity(own.quantities[i].name, inference.exact_means[i], inference.exact_sds[i]);
-  const double wanted = std::clamp(context.ess, 1000.0, 1e6);
+  double wanted = std::clamp(context.ess, 1000.0, 1e6);
+  // Beside a long vector, repeated draws would take most of the memory.
+  if (own.values.rows() > kMostListedElements) wanted = std::min<double>(wanted, own.values.cols());
   result.draws = inference.integrated
                      ? add_integrated(candidate, *inference.integrated, own)
                      : make_draws(candidate, sample, own.values, static_cast<size_t>(wanted),

@@ -8,7 +8,7 @@
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
 #include "importance/stopping_rule.h"
-#include "problem/leave_out.h"
+#include "reductions/groups/fold_likelihoods.h"
 
 namespace retrodict::impl {
 namespace {
@@ -21,7 +21,8 @@ constexpr double kLeastTermEss = 100;
 /// Of a refit's evidence, unless the user set one. The errors of 25 then add up to 0.1.
 constexpr double kRefitTolerance = 0.02;
 
-LooSample loo_sample(const Candidate& candidate, const Inference& inference, Random random) {
+LooSample loo_sample(const Candidate& candidate, size_t folds, const Inference& inference,
+                     Random random) {
   if (inference.flagged() || inference.approximate_sample) return {};
   const Sample& sample = inference.audit ? inference.audit->corrected : inference.sample;
   const size_t count = sample.parameters.cols();
@@ -32,7 +33,7 @@ LooSample loo_sample(const Candidate& candidate, const Inference& inference, Ran
                                        : worth_of(inference);
   const auto most = static_cast<size_t>(
       std::clamp(std::min(kLooNanoseconds / (1 + candidate.target()->traits().nanoseconds),
-                          1.0 * kMostLooValues / observation_count(candidate)),
+                          1.0 * kMostLooValues / folds),
                  kFewestLooPoints, kMostLooPoints));
   const Vector weights = weights_of(sample);
   if (count <= most && !is_rule)
@@ -71,15 +72,16 @@ double error_over_data(const Vector& terms) {
 
 }  // namespace
 
-CrossValidation::CrossValidation(CandidatePtr candidate, CandidatePtr stand_in,
+CrossValidation::CrossValidation(CandidatePtr candidate, CandidatePtr stand_in, Folds folds,
                                  const Inference& inference, const Context& context)
     : candidate_(std::move(candidate)),
       stand_in_(std::move(stand_in)),
+      folds_(std::move(folds)),
       context_(context),
       log_evidence_(inference.log_evidence),
       flagged_(inference.flagged()) {
   context_.random = context.random.child("loo").child(candidate_->name);
-  sample_ = loo_sample(*stand_in_, inference, context_.random.child("thin"));
+  sample_ = loo_sample(*stand_in_, folds_.size(), inference, context_.random.child("thin"));
 }
 
 Loo CrossValidation::run(std::vector<Diagnostic>& warnings) {
@@ -109,19 +111,23 @@ Loo CrossValidation::run(std::vector<Diagnostic>& warnings) {
 }
 
 double CrossValidation::reweight(Vector& terms, std::vector<Doubt>& doubts) const {
-  const size_t count = observation_count(*candidate_), points = sample_.weights.size();
+  const size_t count = folds_.size(), points = sample_.weights.size();
   const size_t block = std::max<size_t>(1, kMostLooValues / points);
   const StoppingRule rule(context_, true);
   const Vector log_weights = log_each(sample_.weights);
   const double least_ess =
       std::min(kLeastTermEss * sample_.inflation, effective_size(sample_.weights) / 2);
-  const Indices bounding =
-      sample_.parameters.rows() > 0 ? bounding_observations(*candidate_) : Indices();
+  Indices bounding;
+  if (sample_.parameters.rows() > 0)
+    bounding = pick(folds_.owners(), bounding_observations(*candidate_));
+  std::ranges::sort(bounding);
+  const FoldLikelihoods integrated(*candidate_, folds_.owners(), sample_.parameters, context_);
   Vector pulls(points);  // summed before they are squared, since the terms share their draws
   for (size_t first = 0; first < count; first += block) {
     context_.budget.report("leaving out", 1.0 * first / count);
-    const Matrix values = log_conditionals(*stand_in_, sample_.parameters, first,
-                                           std::min(block, count - first), context_.budget);
+    Matrix values = log_conditionals(*stand_in_, integrated.owners_of_rest(), sample_.parameters,
+                                     first, std::min(block, count - first), context_.budget);
+    integrated.add_to(values, first);
     for (size_t row = 0; row < values.rows(); ++row) {
       const Vector log_densities = row_of(values, row);
       if (!all_finite(log_densities)) {
@@ -146,18 +152,19 @@ double CrossValidation::reweight(Vector& terms, std::vector<Doubt>& doubts) cons
   return sample_.inflation * dot(pulls, pulls);
 }
 
-Estimate CrossValidation::mean_density(size_t observation, const Inference& without) const {
-  const LooSample sample = loo_sample(*candidate_, without, context_.random.child(observation));
+Estimate CrossValidation::mean_density(size_t fold, const Inference& without) const {
+  const LooSample sample =
+      loo_sample(*candidate_, folds_.size(), without, context_.random.child(fold));
   if (sample.weights.empty()) return {};
-  const LogMean mean(
-      sample.weights,
-      log_conditionals(*candidate_, sample.parameters, observation, 1, context_.budget).values());
+  const LogMean mean(sample.weights, log_conditionals(*candidate_, folds_.owners(),
+                                                      sample.parameters, fold, 1, context_.budget)
+                                         .values());
   if (!std::isfinite(mean.value) || effective_size(mean.shares) < kLeastTermEss * sample.inflation)
     return {};
   return {mean.value, std::sqrt(sample.inflation) * norm(mean.pulls)};
 }
 
-// A term is the mean of the observation's density over the refit's posterior, and also the ratio of
+// A term is the mean of the fold's density over the refit's posterior, and also the ratio of
 // the two evidences. The first fails for an outlier, and the second needs a proper prior.
 double CrossValidation::refit(const std::vector<Doubt>& doubts, Loo& loo,
                               std::vector<Diagnostic>& warnings) const {
@@ -165,41 +172,40 @@ double CrossValidation::refit(const std::vector<Doubt>& doubts, Loo& loo,
   own.tolerance = own.tolerance.value_or(kRefitTolerance);
   double variance = 0, ratios = 0;
   std::optional<std::pair<size_t, std::string>> failure;
-  for (const auto& [_, observation] : doubts) {
+  for (const auto& [_, fold] : doubts) {
     try {
       context_.budget.require(1);
-      own.random = context_.random.child("refit").child(observation);
-      const Inference without =
-          std::move(run_auto({leaving_out(*candidate_, observation)}, own, auto_policy(own.thrifty))
-                        .inferences[0]);
+      own.random = context_.random.child("refit").child(fold);
+      const Inference without = std::move(
+          run_auto({leaving_out(*candidate_, folds_, fold)}, own, auto_policy(own.thrifty))
+              .inferences[0]);
       const bool has_ratio = log_evidence_ && without.log_evidence && !without.flagged();
       // The whole evidence's error is the same in every ratio, so it adds up in full.
       const double ratio_error = has_ratio
                                      ? std::hypot(without.log_evidence->error,
                                                   std::sqrt(doubts.size()) * log_evidence_->error)
                                      : kInfinity;
-      Estimate term = mean_density(observation, without);
+      Estimate term = mean_density(fold, without);
       if (has_ratio && !(term.error < ratio_error)) {
         term = {log_evidence_->value - without.log_evidence->value, without.log_evidence->error};
         ++ratios;
       }
       if (!std::isfinite(term.value)) {
-        failure = failure.value_or(std::pair{observation, first_flag(without)});
+        failure = failure.value_or(std::pair{fold, first_flag(without)});
         continue;
       }
-      loo.pointwise[observation] = term.value;
+      loo.pointwise[fold] = term.value;
       variance += term.error * term.error;
       ++loo.refits;
     } catch (const Stopped& stop) {
-      failure = {observation, stopped_flag(stop).code};
+      failure = {fold, stopped_flag(stop).code};
       break;
     }
   }
   if (!failure) return variance + (ratios > 0 ? std::pow(ratios * log_evidence_->error, 2) : 0);
-  warnings.push_back(
-      flag("loo-unfinished", {{"count", 1.0 * (doubts.size() - loo.refits)},
-                              {"example", observation_name(*candidate_, failure->first)},
-                              {"reason", failure->second}}));
+  warnings.push_back(flag("loo-unfinished", {{"count", 1.0 * (doubts.size() - loo.refits)},
+                                             {"example", folds_.name(*candidate_, failure->first)},
+                                             {"reason", failure->second}}));
   return kNaN;
 }
 

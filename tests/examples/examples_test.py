@@ -25,6 +25,7 @@ TRUTHS = {
     "modflow": {"k_sand": 12, "k_clay": 0.004, "k_gravel": 40, "recharge": 180},
     "persistent-command": {"length": 0.8, "damping": 0.3},
     "petab": {"k_on": 0.4, "k_in": 0.25, "k_back": 0.06},
+    "population": {"clearance": 6, "volume": 30, "R[1,2]": 0.6, "power": 0.75, "Q": 3},
     "template-files": {"transfer": 25, "base": 90},
     "two-experiments": {"k300": 0.08, "activation": 55},
     "poisson": {"log_theta[14]": math.log(0.2)},
@@ -46,6 +47,7 @@ CHOICES = {
     "persistent-command": "heavy",
     "petab": "recycled",
     "poisson": None,  # an optimiser selects none
+    "population": "two_compartments",
     "prediction": "quick",
     "puromycin": "informed",
     "rival-models": "relative_error",

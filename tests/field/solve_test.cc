@@ -214,7 +214,8 @@ TEST(NonlinearFields, AreSampledByChains) {
   const double exact =
       expectation([&](double z) { return 0.5 * z * likelihood(z); }) / expectation(likelihood);
   for (const std::string method : {"pcn", "nuts"}) {
-    const Result result = result_from(kOneReading, {.method = method, .ess = 100, .max_evaluations = 5000});
+    const Result result =
+        result_from(kOneReading, {.method = method, .ess = 100, .max_evaluations = 5000});
     EXPECT_EQ(result.candidates[0].route, "field " + method);
     const Quantity& seen = quantity(result.posterior, "seen");
     EXPECT_NEAR(seen.mean, exact, 4.5 * seen.mcse) << method;

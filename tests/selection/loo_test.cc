@@ -146,6 +146,30 @@ TEST(Loo, SaysWhenAWidePriorSetsItAgainstTheEvidence) {
   EXPECT_THAT(summary_json(wide), testing::HasSubstr("\"elpd\""));
 }
 
+TEST(Loo, LeavesOutAGroupAtATime) {
+  const Vector y{0.3, 0.9, -1.2, -0.7, 1.5, 2.1};
+  const auto log_density = [&](const Indices& rows) {
+    Matrix part(rows.size(), rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) {
+      for (size_t j = 0; j < rows.size(); ++j)
+        part(i, j) = 4 + (rows[i] / 2 == rows[j] / 2 ? 1 : 0) + (i == j ? 0.25 : 0);
+    }
+    const Matrix factor = *cholesky(part);
+    const Vector white = solve_lower(factor, pick(y, rows));
+    return -0.5 * (dot(white, white) + rows.size() * kLogTwoPi) - log_diagonal(factor);
+  };
+  const std::string toml = R"toml(
+    data = { y = [0.3, 0.9, -1.2, -0.7, 1.5, 2.1], site = ["a", "a", "b", "b", "c", "c"] }
+    likelihood.y = "normal(u[site], 0.5)"
+    prior = { m = "normal(0, 2)", u = { dist = "normal(m, 1)", by = "site" } }
+  )toml";
+  const double exact = 3 * log_density({0, 1, 2, 3, 4, 5}) - log_density({2, 3, 4, 5}) -
+                       log_density({0, 1, 4, 5}) - log_density({0, 1, 2, 3});
+  EXPECT_EQ(expect_elpd(toml, exact, {.loo_by = "site"}).pointwise.size(), 3);
+  EXPECT_THAT([&] { result_from(toml, {.loo_by = "sight"}); },
+              testing::ThrowsMessage<InputError>(testing::HasSubstr("needs a column 'sight'")));
+}
+
 TEST(Loo, WhatItCannotScoreIsNamed) {
   EXPECT_THROW(result_from(kLooLine + kLooPrior, {.method = "map", .loo = true}), InputError);
   EXPECT_THROW(result_from(kLooLine + kLooPrior + "likelihood.log_density = 0", {.loo = true}),

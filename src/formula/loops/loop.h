@@ -44,6 +44,11 @@ class Loop {
   /// For each wanted argument of `result`, (∂result/∂argument)ᵀ · weight.
   virtual std::vector<Node> pull_back(Node result, Node weight,
                                       const std::vector<bool>& wanted) const = 0;
+  /// Its result as a plain formula of these arguments, where it has one; with fewer steps than it
+  /// takes, only what those emit.
+  virtual Node unrolled(const std::vector<Node>& /*arguments*/, size_t /*most_steps*/) const {
+    return {};
+  }
   /// A rough cost of one block.
   virtual double nanoseconds(size_t width) const = 0;
   /// Why it may give NaN.

@@ -34,6 +34,7 @@ class ScanLoop final : public Loop {
                                 size_t width) const override;
   std::vector<Node> pull_back(Node result, Node weight,
                               const std::vector<bool>& wanted) const override;
+  Node unrolled(const std::vector<Node>& arguments, size_t most_steps) const override;
 
   double nanoseconds(size_t width) const override {
     constexpr double kMove = 1.5;
@@ -140,6 +141,32 @@ class ScanRun final : public LoopRun {
 std::unique_ptr<LoopRun> ScanLoop::bind(std::vector<StepOperand> operands, double* out,
                                         size_t width) const {
   return std::make_unique<ScanRun>(*this, std::move(operands), out, width);
+}
+
+Node ScanLoop::unrolled(const std::vector<Node>& arguments, size_t most_steps) const {
+  std::vector<Node> inputs = arguments;
+  std::vector<std::vector<Node>> emitted(body.outputs().size() - carried);
+  const size_t count = std::min(steps, most_steps);
+  for (size_t done = 0; done < count; ++done) {
+    for (size_t k = carried; k < bound; ++k) {
+      Indices positions(body.inputs()[k].size(), backward ? steps - 1 - done : done);
+      for (size_t e = 0; e < positions.size(); ++e) positions[e] += e * steps;
+      inputs[k] = gather(arguments[k], positions);
+    }
+    const std::vector<Node> outputs = body.at(inputs);
+    std::copy_n(outputs.begin(), carried, inputs.begin());
+    for (size_t k = 0; k < emitted.size(); ++k) emitted[k].push_back(outputs[carried + k]);
+  }
+  std::vector<Node> parts;
+  for (std::vector<Node>& by_step : emitted) {
+    if (backward) std::ranges::reverse(by_step);
+    const size_t size = by_step[0].size();
+    Indices positions(size * count);
+    for (size_t i = 0; i < positions.size(); ++i) positions[i] = i % count * size + i / count;
+    parts.push_back(gather(concatenate(by_step), positions));
+  }
+  append(parts, nodes_between(inputs, 0, carried));
+  return concatenate(parts);
 }
 
 std::vector<Node> ScanLoop::history(Node result, const std::vector<Node>& variables) const {

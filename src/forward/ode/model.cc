@@ -97,6 +97,37 @@ class OdeModel : public ForwardModel {
     return std::make_shared<OdeModel>(std::move(system));
   }
 
+  std::vector<ForwardSolve> solves() const override {
+    std::vector<ForwardSolve> all;
+    for (const SolveGroup& group : system_.groups)
+      all.push_back({group.directions, group.first_output, system_.outputs_of(group)});
+    return all;
+  }
+
+  Matrix run_apart(const Matrix& inputs, Budget& budget) override {
+    SolveBatch batch{system_, inputs, false, budget};
+    batch.outputs = Matrix(system_.outputs, inputs.cols());
+    batch.outcomes.assign(system_.groups.size() * inputs.cols(), Outcome::open);
+    for (const SolveGroup& group : system_.groups) {
+      for (const size_t input : group.directions) {
+        for (size_t point = 0; point < inputs.cols(); ++point) {
+          if (std::isnan(inputs(input, point)))
+            batch.outcome({&group, point}) = Outcome::not_a_number;
+        }
+      }
+    }
+    run_solvers(batch, false);
+    if (any_continues_) run_solvers(batch, true);
+    for (const SolveGroup& group : system_.groups) {
+      for (size_t point = 0; point < inputs.cols(); ++point) {
+        if (batch.outcome({&group, point}) == Outcome::solved) continue;
+        for (size_t k = 0; k < system_.outputs_of(group); ++k)
+          batch.outputs(group.first_output + k, point) = kNaN;
+      }
+    }
+    return std::move(batch.outputs);
+  }
+
  private:
   double explicit_cost(const SolveGroup& group) const {
     const double steps = 50.0 + 4 * (group.events.size() + group.fixed_switch_times.size());

@@ -156,7 +156,7 @@ class Optimiser {
   const std::vector<std::string>& names() const { return objective_->traits().names; }
 
   std::vector<Mode> find_optima() {
-    context_.options.allow_only({"starts", "max_steps"});
+    context_.options.allow_only({"starts", "max_steps", "marginal"});
     SearchOptions options{.policy = search_policy(context_.thrifty),
                           .starts = context_.options.count_or("starts", 0, 1, 100'000),
                           .most_evaluations = std::max<size_t>(context_.budget.remaining(), 1)};
