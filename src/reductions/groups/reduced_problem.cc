@@ -351,17 +351,21 @@ double ReducedProblem::wanted_noise() const {
 // Each part's own variance is summed, so a few repeats do where there are many groups.
 double ReducedProblem::noise_of(const RuleChoice& rule) const {
   constexpr size_t kPlaces = 4;
+  constexpr double kIrrelevantDrop = 40;  // a probe may land beyond a cliff
   const size_t repeats = hierarchy.groups >= kLeastRegularGroups ? 2 : 5;
   const Matrix shared = probes(kPlaces, kFinalWidening);
   std::vector<Vector> parts(kPlaces * repeats);
+  Vector heights(parts.size());
   parallel_for(parts.size(), setup_.marginal->nanoseconds(rule), [&](size_t c) {
-    parts[c] = setup_.marginal
-                   ->integrate(shared.column(c / repeats), *setup_.anchors[0].conditional, rule,
-                               context.random.child("noise").child(c))
-                   .parts;
+    Integral found =
+        setup_.marginal->integrate(shared.column(c / repeats), *setup_.anchors[0].conditional, rule,
+                                   context.random.child("noise").child(c));
+    parts[c] = std::move(found.parts);
+    heights[c] = found.log_likelihood;
   });
   Vector variances;
   for (size_t place = 0; place < kPlaces; ++place) {
+    if (heights[place * repeats] < std::ranges::max(heights) - kIrrelevantDrop) continue;
     double variance = 0;
     for (size_t r = 0; r < repeats; ++r) {
       const double gap =
