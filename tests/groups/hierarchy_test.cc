@@ -61,6 +61,14 @@ TEST(Hierarchy, TellsCrossedEffectsFromIndependentOnes) {
   EXPECT_TRUE(found.gaussian);
 }
 
+TEST(Hierarchy, LeavesEffectsThatMultiplyEachOtherUncrossed) {
+  const Hierarchy found = hierarchy_of(kByGroup +
+                                       "prior.v = { dist = 'normal(1, tau)', by = 'item' }\n"
+                                       "likelihood.y = 'poisson(exp(u[g] * v[item]))'");
+  EXPECT_EQ(found.kind, Hierarchy::Kind::independent);
+  EXPECT_EQ(found.shared_elements.size(), 8);
+}
+
 TEST(Hierarchy, SaysWhyItFindsNone) {
   const std::vector<std::pair<std::string, std::string>> models{
       {kByGroup + "likelihood.y = 'poisson(exp(u[g] - mean(u)))'", "'u' falls into no groups"},

@@ -66,7 +66,8 @@ class HierarchyReader {
       Blocks populations = vectors;
       std::erase_if(populations, [&](const Block* one) { return !is_population(*one); });
       const Blocks crossed = take_greedily(populations, [](const Indices&) { return true; });
-      if (size_of(crossed) > size_of(grouped) && !model_.extra_log_density)
+      if (size_of(crossed) > size_of(grouped) && !model_.extra_log_density &&
+          !suits_a_chain(crossed))
         return described(Hierarchy::Kind::crossed, crossed, 0);
     }
     if (grouped.empty()) return {.reason = obstacle_};
@@ -83,6 +84,23 @@ class HierarchyReader {
   void note_obstacle(const Block& block, std::string_view why) {
     if (obstacle_.empty() && is_population(block))
       obstacle_ = fmt::format("'{}' {}", block.parameter->name, why);
+  }
+
+  /// Effects that multiply each other are far from Gaussian, and take many annealing steps.
+  bool suits_a_chain(const Blocks& crossed) {
+    if (size_of(crossed) > kMostChainedEffects) return false;
+    Dependence dependence(nodes_of(crossed), nullptr);
+    for (const Node node : ancestors({model_.log_likelihood})) {
+      if (node.op() != Op::multiply) continue;
+      const auto &a = dependence.of(node.argument(0)), &b = dependence.of(node.argument(1));
+      if (a.empty() || b.empty() || a[0] <= Dependence::kMany || b[0] <= Dependence::kMany)
+        continue;
+      const auto &first = dependence.members(a[0]), &second = dependence.members(b[0]);
+      if (std::ranges::find_first_of(first, second) != first.end()) continue;
+      obstacle_ = "its crossed effects multiply each other, which suits a chain better";
+      return true;
+    }
+    return false;
   }
 
   /// The longest first.

@@ -16,6 +16,8 @@ inline constexpr size_t kMostDenseLinear =
     24;  ///< effects, for the dense closed form to be quicker
 /// With nothing else random, the dense closed form needs only one factorisation.
 inline constexpr size_t kMostExactLinear = 1500;
+inline constexpr size_t kMostChainedEffects =
+    1000;  ///< with more, a bridge is slow to give an evidence
 inline constexpr size_t kMostFactorValues = 100'000'000;  ///< 800 MB
 
 // The search for the shared parameters
