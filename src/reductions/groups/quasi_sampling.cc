@@ -23,7 +23,7 @@ constexpr double kDoublingShortfall = 1.7;
 constexpr double kFirstInefficiency = 1.3, kMargin = 1.1;
 /// With more, the planner's proposals do better. They take thousands of points to fit, though, so a
 /// dear integral bears more.
-constexpr double kMostInefficiency = 2.5, kMostDearInefficiency = 6, kDearNanoseconds = 2e5;
+constexpr double kMostInefficiency = 1.6, kMostDearInefficiency = 2.5, kDearNanoseconds = 2e5;
 constexpr size_t kMostTailRounds = 2;            // doublings, for a heavy tail to thin out
 constexpr size_t kMostEffectValues = 5'000'000;  // in the sample, beyond one draw at each point
 
@@ -48,6 +48,11 @@ class QuasiSampler {
         const bool is_dear = target_.traits().nanoseconds > kDearNanoseconds;
         if (!(inefficiency() < (is_dear ? kMostDearInefficiency : kMostInefficiency)))
           return std::nullopt;
+        if (shows_an_arm()) {
+          verdict = fmt::format("a weight of {:.0f} times the mean shows a curved arm",
+                                largest(weights_) * weights_.size());
+          return std::nullopt;
+        }
         double shortfall = std::max(std::pow(log_evidence().error / rule_.tolerance, 2),
                                     rule_.ess / (is_full_ ? shared_ess() : ess()));
         if (shortfall <= 1 && !has_heavy_tail()) break;
@@ -173,6 +178,15 @@ class QuasiSampler {
       least = std::min(least, 1 / variance);
     }
     return least;
+  }
+
+  /// A product of sections cannot follow an arm that bends away from the axes. The few points that
+  /// reach one are heavy, and the rest of its mass is lost with no sign in their spread.
+  bool shows_an_arm() const {
+    constexpr double kArmWeight = 15;        // times the mean
+    constexpr double kFiniteVariance = 0.5;  // Pareto k
+    return largest(weights_) * weights_.size() > kArmWeight &&
+           pareto_shape(weights_) > kFiniteVariance;
   }
 
   /// The rule's share of the error allowed is meant for thousands of draws. Among hundreds, the
