@@ -149,6 +149,33 @@ bool has_shelf(const Target& target, const Vector& centre, const Matrix& axes, d
          top - kNegligibleLogMass;
 }
 
+/// Whether a far corner between two axes has far more density than the product of their sections
+/// gives it: an arm then bends that way.
+bool has_arm(const Target& target, const Vector& centre, const Matrix& axes,
+             const std::vector<Knots>& knots) {
+  constexpr double kFar = kKnotGrowth * kFirstKnot;
+  constexpr double kMostDrop = 7, kLeastExcess = 3;  // a Gaussian has dropped by 9 there
+  const double middle = knots[0].at(0);
+  const auto height_at = [&](size_t axis, double place) {
+    return knots[axis].contains(place) ? knots[axis].at(place) : -kInfinity;
+  };
+  std::vector<Vector> points;
+  Vector least;
+  for (size_t i = 0; i < knots.size(); ++i) {
+    for (size_t j = 0; j < i; ++j) {
+      for (const auto& [a, b] :
+           {std::pair{kFar, kFar}, {kFar, -kFar}, {-kFar, kFar}, {-kFar, -kFar}}) {
+        points.push_back(centre + a * axes.column(i) + b * axes.column(j));
+        least.push_back(std::max(middle - kMostDrop,
+                                 height_at(i, a) + height_at(j, b) - middle + kLeastExcess));
+      }
+    }
+  }
+  if (points.empty()) return false;
+  const Evaluation found = target.evaluate(Matrix::from_columns(points));
+  return std::ranges::max(found.log_likelihood + found.log_prior - least) > 0;
+}
+
 /// Between knots it follows the gentler of the two parabolas through their neighbours. Beyond the
 /// ends it goes straight on, which overstates the tail of any log-concave density.
 AxisProposal::Section tabulate(const Knots& knots) {
@@ -230,7 +257,7 @@ std::optional<AxisProposal> AxisProposal::fit(const Target& target, const Mode& 
       continue;
     }
     if (!extend(target, centre, axes, knots) || !refine(target, centre, axes, knots) ||
-        has_shelf(target, centre, axes, middle))
+        has_shelf(target, centre, axes, middle) || has_arm(target, centre, axes, knots))
       break;
     for (const Knots& own : knots) proposal.sections_.push_back(tabulate(own));
     return proposal;

@@ -10,8 +10,8 @@ namespace retrodict::impl::groups {
 
 class AxisProposal {
  public:
-  /// Nothing if the sections find no top near the mode, or no end, a cliff or a shelf. Throws
-  /// Stopped.
+  /// Nothing if the sections find no top near the mode, or no end, a cliff, a shelf or an arm.
+  /// Throws Stopped.
   static std::optional<AxisProposal> fit(const Target& target, const Mode& mode);
 
   /// Gives the points, and their log densities.
