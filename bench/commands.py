@@ -108,7 +108,6 @@ def main() -> None:
     for threads in "1", "2":
         options = ["--tolerance", "0.001", "--threads", threads]
         report(program, problems / "predator-prey.toml", 3, *options)
-    report(program, ROOT / "examples" / "theophylline" / "theophylline.toml", 3)
     report(program, ROOT / "examples" / "time-series" / "returns.toml", 11)
 
 
