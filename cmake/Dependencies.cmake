@@ -21,6 +21,13 @@ find_library(CSV_LIBRARY csv REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 target_link_libraries(retrodict_internals INTERFACE ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
 
+# Large dense algebra. The serial build is safe on our own threads, and as an archive it costs a
+# small run nothing to load.
+find_library(BLIS_LIBRARY libblis.a PATH_SUFFIXES blis-serial REQUIRED)
+find_path(BLIS_HEADERS blis.h PATH_SUFFIXES blis-serial blis REQUIRED)
+target_include_directories(retrodict_internals SYSTEM INTERFACE ${BLIS_HEADERS})
+target_link_libraries(retrodict_internals INTERFACE ${BLIS_LIBRARY})
+
 # Stiff ODEs
 find_library(CVODES_LIBRARY sundials_cvodes REQUIRED)
 target_link_libraries(retrodict_internals INTERFACE ${CVODES_LIBRARY})

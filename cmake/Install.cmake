@@ -5,7 +5,8 @@ include(CMakePackageConfigHelpers)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
 add_library(retrodict_shared SHARED ${PROJECT_BINARY_DIR}/empty.cc)
 target_link_libraries(retrodict_shared PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,retrodict>)
-target_link_options(retrodict_shared PRIVATE LINKER:-Bsymbolic-functions)
+target_link_options(retrodict_shared PRIVATE LINKER:-Bsymbolic-functions
+                    LINKER:--exclude-libs,libblis.a)
 target_compile_features(retrodict_shared INTERFACE cxx_std_20)
 set_target_properties(retrodict_shared PROPERTIES OUTPUT_NAME retrodict EXPORT_NAME retrodict
                       LIBRARY_OUTPUT_DIRECTORY lib VERSION ${PROJECT_VERSION}

@@ -3,6 +3,7 @@ set(packages_by_header
   CLI/CLI.hpp=libcli11-dev
   Eigen/Core=libeigen3-dev
   Random123/philox.h=librandom123-dev
+  blis.h=libblis-serial-dev
   boost/version.hpp=libboost1.81-dev
   csv.h=libcsv-dev
   cvodes/cvodes.h=libsundials-dev
@@ -23,7 +24,7 @@ set(missing_packages)
 foreach(pair IN LISTS packages_by_header)
   string(REGEX MATCH "(.*)=(.*)" pair ${pair})
   unset(header_folder)
-  find_path(header_folder ${CMAKE_MATCH_1} PATH_SUFFIXES eigen3 NO_CACHE)
+  find_path(header_folder ${CMAKE_MATCH_1} PATH_SUFFIXES eigen3 blis-serial blis NO_CACHE)
   if(NOT header_folder)
     list(APPEND missing_packages ${CMAKE_MATCH_2})
   endif()

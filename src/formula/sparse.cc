@@ -16,6 +16,13 @@ Indices entry_columns(const SparsePattern& pattern) {
   return {pattern.columns.begin(), pattern.columns.end()};
 }
 
+/// But for its factor.
+bool is_identity(const SparseNode& a) {
+  return !a.row_scales && a.values.is_constant() &&
+         std::ranges::all_of(a.values.values(), [](double value) { return value == 1; }) &&
+         *a.pattern == SparsePattern::identity(a.rows());
+}
+
 /// Entries on their way to a matrix. Constants stay out of the graph, which would keep every step.
 struct EntryList {
   Indices rows, columns;
@@ -146,8 +153,11 @@ std::optional<SparseNode> product(const SparseNode& a, const SparseNode& b, size
   size_t count = 0;
   for (const size_t inner : left.columns) count += right.starts[inner + 1] - right.starts[inner];
   if (count > most) return std::nullopt;
+  if (is_identity(b)) return SparseNode{a.pattern, a.values, a.factor * b.factor, a.row_scales};
   EntryList list;
   Indices from_left, from_right;
+  for (Indices* entries : {&list.rows, &list.columns, &from_left, &from_right})
+    entries->reserve(count);
   for (size_t i = 0; i < left.rows(); ++i) {
     for (size_t p = left.starts[i]; p < left.starts[i + 1]; ++p) {
       for (size_t q = right.starts[left.columns[p]]; q < right.starts[left.columns[p] + 1]; ++q) {

@@ -1,6 +1,7 @@
 #include "linalg/blocked.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/linalg.h"
 #include "core/parallel.h"
@@ -8,121 +9,127 @@
 namespace retrodict::impl {
 namespace {
 
-/// Nine strips of the product's kernel. A power of two would map a tile's rows to few cache sets.
-constexpr size_t kSide = 144;
-constexpr double kFlopNanoseconds = 0.02;
+/// Multiples of the kernels' 6 × 8 registers. A narrow tile shares short work among more threads.
+constexpr size_t kWideTile = 240, kNarrowTile = 48;
+/// A call of BLAS takes some microseconds to begin, and copies its triangle.
+constexpr size_t kLargestOwnFactor = 40, kLargestOwnSolve = 64, kFewestColumns = 4;
 
-size_t tiles_in(size_t count) { return (count + kSide - 1) / kSide; }
-
-Matrix tile_of(const Matrix& a, size_t i, size_t j) {
-  Matrix tile(std::min(kSide, a.rows() - i * kSide), std::min(kSide, a.cols() - j * kSide));
-  for (size_t r = 0; r < tile.rows(); ++r)
-    std::copy_n(a.row(i * kSide + r).data() + j * kSide, tile.cols(), tile.row(r).data());
-  return tile;
+/// Calls body(first, count) for strips that cover 0 … size. `flops` are those of one index.
+void for_each_strip(size_t size, size_t width, double flops,
+                    const std::function<void(size_t, size_t)>& body) {
+  parallel_for((size + width - 1) / width, kBlockedFlopNanoseconds * flops * width,
+               [&](size_t strip) { body(strip * width, std::min(width, size - strip * width)); });
 }
 
-void add_tile(Matrix& a, size_t i, size_t j, double factor, const Matrix& tile) {
-  for (size_t r = 0; r < tile.rows(); ++r) {
-    double* to = a.row(i * kSide + r).data() + j * kSide;
-    const double* from = tile.row(r).data();
-    for (size_t c = 0; c < tile.cols(); ++c) to[c] += factor * from[c];
-  }
+void solve_in_place(MatrixView lower, bool transposed, MatrixView b) {
+  for_each_strip(
+      b.cols, b.cols > kWideTile ? kWideTile : kNarrowTile, 1.0 * b.rows * b.rows,
+      [&](size_t first, size_t count) { blas::trsm(lower, transposed, b.columns(first, count)); });
 }
 
-void set_tile(Matrix& a, size_t i, size_t j, const Matrix& tile) {
-  for (size_t r = 0; r < tile.rows(); ++r)
-    std::ranges::copy(tile.row(r), a.row(i * kSide + r).data() + j * kSide);
+/// c −= a aᵀ, on and below the diagonal.
+void subtract_lower_gram(MatrixView c, MatrixView a) {
+  const size_t tiles = (c.rows + kWideTile - 1) / kWideTile;
+  const double cost = kBlockedFlopNanoseconds * std::pow(std::min(kWideTile, c.rows), 2) * a.cols;
+  parallel_for(tiles * tiles, cost, [&](size_t task) {
+    const size_t i = task / tiles * kWideTile, j = task % tiles * kWideTile;
+    const size_t height = std::min(kWideTile, c.rows - i);
+    if (i == j) blas::syrk(a.row_block(i, height), c.block(i, i, height, height));
+    if (j >= i) return;
+    blas::gemm(-1, a.row_block(i, height), a.row_block(j, kWideTile).transposed(),
+               c.block(i, j, height, kWideTile));
+  });
+}
+
+bool factorise_small(MatrixView a) {
+  Matrix copy(a.rows, a.rows);
+  for (size_t i = 0; i < a.rows; ++i) std::copy_n(&a(i, 0), i + 1, copy.row(i).data());
+  const std::optional<Matrix> lower = cholesky(copy);
+  for (size_t i = 0; lower && i < a.rows; ++i) std::copy_n(lower->row(i).data(), i + 1, &a(i, 0));
+  return lower.has_value();
+}
+
+// Right-looking: the first columns are factorised, then taken out of all that lies to their right.
+bool factorise_in_place(MatrixView a) {
+  if (a.rows <= kLargestOwnFactor) return factorise_small(a);
+  const size_t first = std::min(a.rows / 16 * 8, 2 * kWideTile), rest = a.rows - first;
+  const MatrixView pivot = a.block(0, 0, first, first), panel = a.block(first, 0, rest, first);
+  if (!factorise_in_place(pivot)) return false;
+  solve_in_place(pivot, false, panel.transposed());
+  subtract_lower_gram(a.block(first, first, rest, rest), panel);
+  return factorise_in_place(a.block(first, first, rest, rest));
 }
 
 }  // namespace
 
-Matrix blocked_product(const Matrix& a, const Matrix& b) {
-  assert(a.cols() == b.rows());
-  Matrix product(a.rows(), b.cols());
-  const size_t across = tiles_in(b.cols());
-  const double cost = 2 * kFlopNanoseconds * std::min(kSide, a.rows() + 8) * kSide * a.cols();
-  parallel_for(tiles_in(a.rows()) * across, cost, [&](size_t task) {
-    const size_t i = task / across, j = task % across;
-    for (size_t k = 0; k < tiles_in(a.cols()); ++k)
-      add_tile(product, i, j, 1, tile_of(a, i, k) * tile_of(b, k, j));
-  });
+Matrix blocked_product(MatrixView a, MatrixView b) {
+  assert(a.cols == b.rows);
+  Matrix product(a.rows, b.cols);
+  if (product.empty() || a.cols == 0) return product;
+  const MatrixView c = product;
+  const size_t across = (b.cols + kWideTile - 1) / kWideTile;
+  const double flops = 2.0 * std::min(kWideTile, a.rows + 8) * std::min(kWideTile, b.cols) * a.cols;
+  parallel_for((a.rows + kWideTile - 1) / kWideTile * across, kBlockedFlopNanoseconds * flops,
+               [&](size_t task) {
+                 const size_t i = task / across * kWideTile, j = task % across * kWideTile;
+                 const size_t height = std::min(kWideTile, a.rows - i);
+                 const size_t width = std::min(kWideTile, b.cols - j);
+                 blas::gemm(1, a.row_block(i, height), b.columns(j, width),
+                            c.block(i, j, height, width));
+               });
   return product;
 }
 
-// Right-looking: each column of tiles is solved for, then taken out of all that lie to its right.
+Matrix triangular_product(const Matrix& a, const Matrix& lower, bool transposed) {
+  Matrix product(a.rows(), lower.rows());
+  const MatrixView factor = transposed ? MatrixView(lower).transposed() : MatrixView(lower);
+  for_each_strip(lower.rows(), 2 * kNarrowTile, (a.rows() + 8.0) * lower.rows(),
+                 [&](size_t first, size_t count) {
+                   const size_t top = transposed ? 0 : first;
+                   const size_t depth = transposed ? first + count : lower.rows() - first;
+                   blas::gemm(1, MatrixView(a).columns(top, depth),
+                              factor.block(top, first, depth, count),
+                              MatrixView(product).columns(first, count));
+                 });
+  return product;
+}
+
 bool blocked_cholesky(Matrix& a) {
-  const size_t tiles = tiles_in(a.rows());
-  if (tiles == 1) {
-    std::optional<Matrix> lower = cholesky(a);
-    if (lower) a = std::move(*lower);
-    return lower.has_value();
-  }
-  constexpr double kTileCost = 2 * kFlopNanoseconds * kSide * kSide * kSide;
-  std::vector<Matrix> panel(tiles), turned(tiles);
-  for (size_t k = 0; k < tiles; ++k) {
-    const std::optional<Matrix> pivot = cholesky(tile_of(a, k, k));
-    if (!pivot) return false;
-    set_tile(a, k, k, *pivot);
-    const size_t below = tiles - k - 1;
-    parallel_for(below, kTileCost, [&](size_t step) {
-      const size_t i = k + 1 + step;
-      turned[i] = solve_lower(*pivot, transpose(tile_of(a, i, k)));
-      panel[i] = transpose(turned[i]);
-      set_tile(a, i, k, panel[i]);
-      set_tile(a, k, i, Matrix(turned[i].rows(), turned[i].cols()));
-    });
-    parallel_for(below * below, kTileCost / 2, [&](size_t task) {
-      const size_t i = k + 1 + task / below, j = k + 1 + task % below;
-      if (j <= i) add_tile(a, i, j, -1, panel[i] * turned[j]);
-    });
-  }
+  if (!factorise_in_place(a)) return false;
+  for (size_t i = 0; i < a.rows(); ++i) std::ranges::fill(a.row(i).subspan(i + 1), 0.0);
   return true;
 }
 
-Matrix solve_rows(const Matrix& lower, Matrix rows) {
-  const double cost = 2 * kFlopNanoseconds * kSolveStrip * lower.values().size();
-  parallel_for((rows.rows() + kSolveStrip - 1) / kSolveStrip, cost, [&](size_t strip) {
-    const size_t first = strip * kSolveStrip, count = std::min(kSolveStrip, rows.rows() - first);
-    const Matrix solved = transpose(solve_cholesky(lower, transpose(rows.row_block(first, count))));
-    std::ranges::copy(solved.values(), rows.row(first).data());
-  });
-  return rows;
-}
-
-Matrix blocked_solve_lower(const Matrix& lower, Matrix b) {
-  if (b.cols() <= kSolveStrip || b.rows() <= kSolveStrip) return solve_lower(lower, std::move(b));
-  const double cost = kFlopNanoseconds * kSolveStrip * lower.values().size();
-  parallel_for((b.cols() + kSolveStrip - 1) / kSolveStrip, cost, [&](size_t strip) {
-    const size_t first = strip * kSolveStrip, count = std::min(kSolveStrip, b.cols() - first);
-    const Matrix solved = solve_lower(lower, b.columns(first, count));
-    for (size_t r = 0; r < b.rows(); ++r) std::ranges::copy(solved.row(r), &b(r, first));
-  });
+Matrix blocked_solve(const Matrix& lower, Matrix b, bool transposed) {
+  if (b.rows() <= kLargestOwnSolve || b.cols() < kFewestColumns) {
+    return transposed ? solve_lower_transposed(lower, std::move(b))
+                      : solve_lower(lower, std::move(b));
+  }
+  solve_in_place(lower, transposed, b);
   return b;
 }
 
+Matrix solve_rows(const Matrix& lower, Matrix rows) {
+  return transpose(blocked_solve(lower, blocked_solve(lower, transpose(rows)), true));
+}
+
 void subtract_upper_gram(Matrix& a, const Matrix& b) {
-  constexpr size_t kStrip = 48;  // narrow, since half of each diagonal tile is wasted
-  const size_t strips = (b.cols() + kStrip - 1) / kStrip;
-  std::vector<Matrix> parts(strips);
-  for (size_t top = 0; top < b.rows(); top += kSide) {
-    const size_t depth = std::min(kSide, b.rows() - top);
-    for (size_t i = 0; i < strips; ++i) {
-      parts[i] = Matrix(depth, std::min(kStrip, b.cols() - i * kStrip));
-      for (size_t r = 0; r < depth; ++r)
-        std::copy_n(b.row(top + r).data() + i * kStrip, parts[i].cols(), parts[i].row(r).data());
-    }
-    parallel_for(strips, kFlopNanoseconds * kStrip * depth * b.cols(), [&](size_t i) {
-      const Matrix left = transpose(parts[i]);
-      for (size_t j = i; j < strips; ++j) {
-        const Matrix tile = left * parts[j];
-        for (size_t r = 0; r < tile.rows(); ++r) {
-          double* to = &a(i * kStrip + r, j * kStrip);
-          const double* from = tile.row(r).data();
-          for (size_t c = 0; c < tile.cols(); ++c) to[c] -= from[c];
-        }
-      }
-    });
+  if (b.cols() > kLargestOwnFactor)
+    return subtract_lower_gram(MatrixView(a).transposed(), MatrixView(b).transposed());
+  a = std::move(a) - transpose(b) * b;
+}
+
+Matrix orthonormal_rows(const Matrix& rows) {
+  constexpr double kLeastEigenvalue = 1e-14;
+  const Spectrum spectrum =
+      symmetric_spectrum(blocked_product(rows, MatrixView(rows).transposed()));
+  Matrix mixing(0, rows.rows());
+  for (size_t k = rows.rows(); k-- > 0;) {
+    if (!(spectrum.values[k] > kLeastEigenvalue * spectrum.values.back())) break;
+    mixing.append_rows(
+        {1, rows.rows(), (1 / std::sqrt(spectrum.values[k])) * spectrum.vectors.column(k)});
   }
+  return blocked_product(mixing, rows);
 }
 
 }  // namespace retrodict::impl

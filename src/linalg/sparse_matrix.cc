@@ -49,10 +49,12 @@ Assembly assemble_pattern(size_t rows, size_t cols, const Indices& entry_rows,
   for (size_t e = 0; e < entry_rows.size(); ++e) by_row[ends[entry_rows[e]]++] = e;
 
   SparsePattern pattern{cols};
+  pattern.starts.reserve(rows + 1);
   Indices places(entry_rows.size());
   for (size_t row = 0, first = 0; row < rows; first = ends[row++]) {
     const std::span<size_t> own = std::span(by_row).subspan(first, ends[row] - first);
-    std::ranges::sort(own, {}, [&](size_t e) { return entry_columns[e]; });
+    const auto column = [&](size_t e) { return entry_columns[e]; };
+    if (!std::ranges::is_sorted(own, {}, column)) std::ranges::sort(own, {}, column);
     for (const size_t e : own) {
       if (pattern.entries() == pattern.starts.back() || pattern.columns.back() != entry_columns[e])
         pattern.columns.push_back(entry_columns[e]);

@@ -189,6 +189,13 @@ constexpr Wording kWordings[] = {
      "the noise is so small beside the field that rounding may move the log evidence by "
      "{error:.2g}",
      "allow more noise, or a rougher field"},
+    {"field-determinant", "",
+     "with so many observations a determinant is estimated, and its error of {error:.2g}, which "
+     "the evidence includes, is above the tolerance",
+     "ask for less with --tolerance"},
+    {"few-field-draws", "map",
+     "with so many observations the map of the sd comes from {draws:.0f} draws, and each value is "
+     "good to about {percent:.0f}%"},
     {"few-field-draws", "",
      "the field is costly to draw, so what is derived from it comes from only {draws:.0f} draws"},
 

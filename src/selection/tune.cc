@@ -16,18 +16,12 @@
 #include "problem/penalty.h"
 #include "reductions/field/solve.h"
 #include "selection/joint_search.h"
+#include "selection/newton_ascent.h"
 #include "selection/penalty_constants.h"
-#include "selection/reweighting.h"
 
 namespace retrodict::impl {
 namespace {
 
-constexpr double kDifferenceStep = 3e-3;
-constexpr double kLeastEfficiency = 0.15;  // below it a reweighting is not believed
-constexpr double kSettledEfficiency = 0.6;
-constexpr double kNegligibleGain = 2e-4;
-constexpr double kNegligibleLoss = 2e-3;
-constexpr double kAtBound = 1e-10;  // of a range
 constexpr size_t kMostSamples = 25;
 constexpr double kRoughTolerance = 0.06;
 constexpr double kClearGain = 0.25;  // between two rough evidences
@@ -46,194 +40,6 @@ Findings rough_findings(const std::vector<CandidatePtr>& candidates, const Conte
   return findings;
 }
 
-/// The tunables' ranges, in coordinates in which a step of 1 is a large one.
-class Box {
- public:
-  explicit Box(CandidatePtr candidate) : candidate_(std::move(candidate)) {
-    for (const Candidate::Tunable& tunable : candidate_->tunables) {
-      widths.push_back(tunable.lower > 0 ? std::log(tunable.upper) - std::log(tunable.lower) : 10);
-    }
-  }
-
-  Vector widths;  ///< each coordinate runs from 0 to its width
-
-  double value(size_t i, double at) const {
-    const Candidate::Tunable& range = candidate_->tunables[i];
-    if (at >= widths[i]) return range.upper;
-    return range.lower > 0 ? range.lower * std::exp(at)
-                           : range.lower + (range.upper - range.lower) * at / widths[i];
-  }
-
-  Vector place_of(Vector values) const {
-    for (size_t i = 0; i < values.size(); ++i) {
-      const Candidate::Tunable& range = candidate_->tunables[i];
-      values[i] = range.lower > 0
-                      ? std::log(values[i] / range.lower)
-                      : widths[i] * (values[i] - range.lower) / (range.upper - range.lower);
-    }
-    return clamped(std::move(values));
-  }
-
-  Vector clamped(Vector point) const {
-    for (size_t i = 0; i < point.size(); ++i) point[i] = std::clamp(point[i], 0.0, widths[i]);
-    return point;
-  }
-
-  /// Null where the problem is not valid, as with a scale of 0 at the end of a range.
-  CandidatePtr at(const Vector& point) const {
-    Vector values;
-    for (size_t i = 0; i < point.size(); ++i) values.push_back(value(i, point[i]));
-    try {
-      return candidate_->retuned(values);
-    } catch (const InputError&) {
-      return nullptr;
-    }
-  }
-
- private:
-  CandidatePtr candidate_;
-};
-
-Vector moved(Vector point, size_t i, double by) {
-  point[i] += by;
-  return point;
-}
-
-/// Newton's method on the evidence, as far as one sample can judge it.
-class NewtonAscent {
- public:
-  NewtonAscent(const Box& box, const Reweighting& sample, Vector start)
-      : point(std::move(start)), box_(box), sample_(sample), steps_(point.size(), kDifferenceStep) {
-    for (int attempt = 0; attempt < 12 && !choose_differences(); ++attempt) {
-    }
-    for (int iteration = 0;
-         iteration < 10 && follow(newton_step()) > kNegligibleGain && !cut_short_; ++iteration) {
-    }
-    for (size_t i = 0; i < point.size(); ++i) try_bound(i);
-  }
-
-  Vector point;
-  /// After a large gain, the differences that suited the start may not suit the end.
-  bool settled() const {
-    return !cut_short_ && here_.efficiency > kSettledEfficiency && here_.log_ratio < 1;
-  }
-  /// The log evidence that the sample's noise is expected to cost, times its effective size.
-  double noise() const { return noise_; }
-
- private:
-  Reweighting::Change change(const Vector& at) const {
-    const CandidatePtr other = box_.at(at);
-    return other ? sample_.change(*other, way_) : Reweighting::Change{};
-  }
-
-  /// One difference step, or several, towards the middle of the range.
-  Vector inwards(size_t i, double count) const {
-    return moved(point, i, count * (point[i] < box_.widths[i] / 2 ? steps_[i] : -steps_[i]));
-  }
-
-  /// Chooses the way of reweighting, and shrinks each difference step that is not small beside the
-  /// evidence's own scale, as in a range far wider than its peak. True if none had to shrink.
-  bool choose_differences() {
-    std::vector<CandidatePtr> neighbours;
-    for (size_t i = 0; i < point.size(); ++i) {
-      if (CandidatePtr other = box_.at(inwards(i, 1))) neighbours.push_back(std::move(other));
-    }
-    way_ = sample_.best_way(neighbours);
-    bool all_small = true;
-    noise_ = 0;
-    for (size_t i = 0; i < point.size(); ++i) {
-      const Reweighting::Change one = change(inwards(i, 1));
-      const double bend = std::abs(change(inwards(i, 2)).log_ratio - 2 * one.log_ratio);
-      if (one.efficiency > 0.995 && bend < 0.01 + 0.05 * std::abs(one.log_ratio)) {
-        noise_ += std::abs(1 - one.efficiency) / (2 * bend + 1e-12);
-      } else {
-        steps_[i] /= 8;
-        all_small = false;
-      }
-    }
-    return all_small;
-  }
-
-  /// Worked out in units in which each difference step is kDifferenceStep.
-  Vector newton_step() const {
-    constexpr double kStep = kDifferenceStep;
-    const size_t size = point.size();
-    Vector centre = point;
-    for (size_t i = 0; i < size; ++i)
-      centre[i] = std::max(2 * steps_[i], std::min(point[i], box_.widths[i] - steps_[i]));
-    const double middle = centre == point ? here_.log_ratio : change(centre).log_ratio;
-    Vector above(size);
-    Vector slope(size);
-    Matrix curvature = Matrix::identity(size);
-    for (size_t i = 0; i < size; ++i) {
-      const Vector ahead = moved(centre, i, steps_[i]);
-      above[i] = change(ahead).log_ratio;
-      const double below = change(moved(centre, i, -steps_[i])).log_ratio;
-      const bool held = above[i] > below ? point[i] >= box_.widths[i] : point[i] <= 0;
-      if (held || !std::isfinite(above[i] + below + middle)) continue;
-      slope[i] = (above[i] - below) / (2 * kStep);
-      curvature(i, i) = (2 * middle - above[i] - below) / (kStep * kStep);
-      for (size_t j = 0; j < i; ++j) {
-        if (slope[j] == 0) continue;
-        const double both = change(moved(ahead, j, steps_[j])).log_ratio;
-        if (std::isfinite(both))
-          curvature(i, j) = curvature(j, i) =
-              (above[i] + above[j] - both - middle) / (kStep * kStep);
-      }
-    }
-    Vector step = symmetric_spectrum(curvature).map([](double value) {
-      return 1 / (std::abs(value) + 1e-8);
-    }) * slope;
-    const double length = std::max(1.0, norm(step));
-    for (size_t i = 0; i < size; ++i) step[i] *= steps_[i] / (kStep * length);
-    return step;
-  }
-
-  /// Shortens the step until it gains, or lengthens it while it does. Gives the gain.
-  double follow(const Vector& step) {
-    const Vector from = point;
-    const double before = here_.log_ratio;
-    const auto gains = [&](double length) {
-      const Vector trial = box_.clamped(from + length * step);
-      if (trial == point) return false;
-      const Reweighting::Change there = change(trial);
-      const bool believed = there.efficiency > kLeastEfficiency;
-      cut_short_ = cut_short_ || (!believed && length <= 1);
-      if (!believed || there.log_ratio <= here_.log_ratio) return false;
-      point = trial;
-      here_ = there;
-      return true;
-    };
-    int power = 0;
-    while (power > -12 && !gains(std::ldexp(1.0, power))) --power;
-    while (power >= 0 && gains(std::ldexp(1.0, ++power))) {
-    }
-    return here_.log_ratio - before;
-  }
-
-  /// The evidence often levels off towards a bound, which the climb then never quite reaches.
-  void try_bound(size_t i) {
-    Vector trial = point;
-    trial[i] = point[i] < box_.widths[i] / 2 ? 0 : box_.widths[i];
-    // An end that is not valid, such as a scale of 0, is approached instead.
-    if (!box_.at(trial)) trial[i] += (trial[i] == 0 ? 0.5 : -0.5) * kAtBound * box_.widths[i];
-    const Reweighting::Change there = change(trial);
-    if (there.efficiency < kSettledEfficiency ||
-        there.log_ratio < here_.log_ratio - kNegligibleLoss)
-      return;
-    point = trial;
-    here_ = there;
-  }
-
-  const Box& box_;
-  const Reweighting& sample_;
-  Vector steps_;
-  double noise_ = 0;
-  Reweighting::Way way_ = Reweighting::Way::hold_draws;
-  Reweighting::Change here_{0, 1};
-  bool cut_short_ = false;
-};
-
 Context with_targets(const Context& context, double tolerance, double ess, std::string_view stage,
                      size_t index) {
   Context own = context;
@@ -251,29 +57,33 @@ double rough_evidence(const Inference& inference) {
 }
 
 /// Rough evidences along one coordinate, which moves to the best of them.
-CandidateResult::Profile scan(const Box& box, const CandidatePtr& candidate, size_t i,
+CandidateResult::Profile scan(const TuningBox& box, const CandidatePtr& candidate, size_t i,
                               const Context& context, Vector& point) {
   const size_t intervals = context.thrifty ? 4 : has_field(*candidate) ? 6 : 10;
-  std::vector<CandidatePtr> trials;
-  Vector places;
-  for (size_t k = 0; k <= intervals; ++k) {
-    Vector trial = point;
-    trial[i] = k == intervals ? box.widths[i] : box.widths[i] * k / intervals;
-    if (CandidatePtr other = box.at(trial)) {
-      trials.push_back(std::move(other));
-      places.push_back(trial[i]);
-    }
-  }
+  // Fields share no runs, and each holds a large graph.
+  const size_t at_once = has_field(*candidate) ? 1 : intervals + 1;
   CandidateResult::Profile profile{candidate->tunables[i].name};
-  const Findings findings =
-      rough_findings(trials, with_targets(context, kRoughTolerance, 0, "scan", i));
   double best = -kInfinity;
-  for (size_t k = 0; k < trials.size(); ++k) {
-    const double evidence = rough_evidence(findings.inferences[k]);
-    if (!std::isfinite(evidence)) continue;
-    profile.values.push_back(box.value(i, places[k]));
-    profile.log_evidence.push_back(evidence);
-    if (evidence > best) std::tie(best, point[i]) = std::pair{evidence, places[k]};
+  for (size_t first = 0; first <= intervals; first += at_once) {
+    std::vector<CandidatePtr> trials;
+    Vector places;
+    for (size_t k = first; k < first + at_once; ++k) {
+      Vector trial = point;
+      trial[i] = k == intervals ? box.widths[i] : box.widths[i] * k / intervals;
+      if (CandidatePtr other = box.at(trial)) {
+        trials.push_back(std::move(other));
+        places.push_back(trial[i]);
+      }
+    }
+    const Findings findings =
+        rough_findings(trials, with_targets(context, kRoughTolerance, 0, "scan", i));
+    for (size_t k = 0; k < trials.size(); ++k) {
+      const double evidence = rough_evidence(findings.inferences[k]);
+      if (!std::isfinite(evidence)) continue;
+      profile.values.push_back(box.value(i, places[k]));
+      profile.log_evidence.push_back(evidence);
+      if (evidence > best) std::tie(best, point[i]) = std::pair{evidence, places[k]};
+    }
   }
   return profile;
 }
@@ -292,7 +102,7 @@ Reweighting reweighting_of(const CandidatePtr& base, const Inference& inference,
   return {base, inference.sample, most_points, context.random.child("thin")};
 }
 
-bool climb_until_settled(const Box& box, const Context& context, Vector& point) {
+bool climb_until_settled(const TuningBox& box, const Context& context, Vector& point) {
   constexpr double kLargeSample = 20'000;
   constexpr double kCheapNanoseconds = 2000;
   constexpr size_t kMostCheapDimension = 50;  // reweighting holds some ten copies of the sample
@@ -311,14 +121,14 @@ bool climb_until_settled(const Box& box, const Context& context, Vector& point) 
       sample.normalise_by(
           reweighting_of(penalised_prior(*base, std::make_shared<Budget>()), prior, own));
     }
-    const NewtonAscent ascent(box, sample, point);
+    const Ascent ascent = newton_ascent(box, sample, point);
     point = ascent.point;
-    if (!ascent.settled()) continue;
+    if (!ascent.settled) continue;
     const TargetTraits& traits = base->target()->traits();
     const bool cheap = !context.thrifty && !traits.costly &&
                        traits.nanoseconds < kCheapNanoseconds &&
                        traits.names.size() <= kMostCheapDimension;
-    if (!cheap || ess == kLargeSample || ascent.noise() / ess < kNegligibleLoss / 2)
+    if (!cheap || ess == kLargeSample || ascent.noise / ess < kNegligibleLoss / 2)
       return !inference.flagged();
     ess = kLargeSample;
   }
@@ -327,8 +137,8 @@ bool climb_until_settled(const Box& box, const Context& context, Vector& point) 
 
 /// Moves the point to a mode of the joint search, where the evidence there is clearly higher. The
 /// modes only propose: evidences that are measured decide.
-bool move_to_higher_peak(const Box& box, const std::vector<Vector>& rivals, const Context& context,
-                         Vector& point) {
+bool move_to_higher_peak(const TuningBox& box, const std::vector<Vector>& rivals,
+                         const Context& context, Vector& point) {
   std::vector<CandidatePtr> trials{box.at(point)};
   std::vector<Vector> places{point};
   for (const Vector& values : rivals) {
@@ -353,7 +163,8 @@ bool move_to_higher_peak(const Box& box, const std::vector<Vector>& rivals, cons
 
 /// For one tuned value and an evidence that takes no sample: Brent's method, between the scanned
 /// values on either side of the best. It takes a third of the evaluations that Newton's would.
-bool close_in_on_peak(const Box& box, const CandidateResult::Profile& profile, Vector& point) {
+bool close_in_on_peak(const TuningBox& box, const CandidateResult::Profile& profile,
+                      Vector& point) {
   constexpr int kBits = 15;
   constexpr std::uintmax_t kMostSteps = 60;
   if (profile.values.empty()) return false;
@@ -376,8 +187,8 @@ bool close_in_on_peak(const Box& box, const CandidateResult::Profile& profile, V
 }
 
 /// Climbs from the best of the first scans, and again from any higher peak.
-void find_best(const Box& box, const CandidatePtr& candidate, const Context& context, Vector& point,
-               Tuning& tuning) {
+void find_best(const TuningBox& box, const CandidatePtr& candidate, const Context& context,
+               Vector& point, Tuning& tuning) {
   // Each evidence of a field takes a factorisation, and a joint search would take thousands.
   const bool field = has_field(*candidate);
   bool settled = field && point.size() == 1 && candidate->target()->dimension() == 0
@@ -397,7 +208,7 @@ void find_best(const Box& box, const CandidatePtr& candidate, const Context& con
 
 /// No reweighting sees into a region that a constraint gives up, and with moving bounds as well
 /// there is no way to reweight at all.
-void refuse_moving_constraint(const Box& box, const Candidate& candidate) {
+void refuse_moving_constraint(const TuningBox& box, const Candidate& candidate) {
   constexpr size_t kProbes = 1000;
   const Target& target = *candidate.target();
   if (!target.traits().constrained) return;
@@ -421,7 +232,7 @@ void refuse_moving_constraint(const Box& box, const Candidate& candidate) {
   }
 }
 
-void warn_of_bounds(const Box& box, const Vector& point, Tuning& tuning) {
+void warn_of_bounds(const TuningBox& box, const Vector& point, Tuning& tuning) {
   std::vector<std::string> names;
   for (size_t i = 0; i < point.size(); ++i) {
     const Candidate::Tunable& tunable = tuning.candidate->tunables[i];
@@ -436,7 +247,7 @@ void warn_of_bounds(const Box& box, const Vector& point, Tuning& tuning) {
 }  // namespace
 
 Tuning tune(const CandidatePtr& candidate, const Context& context) {
-  const Box box(candidate);
+  const TuningBox box(candidate);
   refuse_moving_constraint(box, *candidate);
   Vector point = 0.5 * box.widths;
   Tuning tuning;

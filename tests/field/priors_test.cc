@@ -106,7 +106,7 @@ TEST(FieldPriors, AreConditionedAsTheirMatricesAre) {
       EXPECT_NEAR(given->log_determinant(), 2 * log_diagonal(lower), 1e-9);
       EXPECT_NEAR(given->misfit(data), dot(data, weights), 1e-9);
       EXPECT_LT(largest_gap(given->mean(data), transpose(cross) * weights), 1e-9);
-      EXPECT_LT(largest_gap(given->variances(), diagonal(posterior)), 1e-9);
+      EXPECT_LT(largest_gap(given->variances(Budget()), diagonal(posterior)), 1e-9);
       EXPECT_LT(largest_gap(given->multiply(r).values(), (r * posterior).values()), 1e-9);
       EXPECT_LT(largest_gap(given->marginal(root, data).covariance.values(),
                             (r * posterior * transpose(r)).values()),

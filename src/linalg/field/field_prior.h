@@ -3,6 +3,7 @@
 // A Gaussian field x with mean 0 and a covariance C that is never formed, and the same field given
 // data z = R x + standard normal noise.
 
+#include "core/budget.h"
 #include "core/random.h"
 #include "linalg/field/linear_map.h"
 
@@ -16,7 +17,17 @@ class Conditional {
 
   const LinearMap root;  ///< R
 
-  virtual double log_determinant() const = 0;  ///< of S
+  /// Of S. If it is an estimate, it is a smooth function of the prior and the noise.
+  virtual double log_determinant() const = 0;
+  /// Where that is an estimate: what a closer one adds to the data's log density, and the standard
+  /// error that is left. It stops short of the tolerance where that is too dear.
+  struct Refinement {
+    double change = 0, error = 0;
+  };
+  virtual Refinement refine(double /*tolerance*/, const Budget& /*budget*/,
+                            const Random& /*random*/) const {
+    return {};
+  }
   /// S⁻¹ z
   virtual Vector weights(const Vector& data) const = 0;
   /// zᵀ S⁻¹ z
@@ -29,7 +40,10 @@ class Conditional {
   virtual Matrix multiply(const Matrix& fields) const = 0;
   /// About the mean, a row for each.
   virtual Matrix draw(size_t count, const Random& random) const = 0;
-  virtual Vector variances() const = 0;
+  /// Throws Stopped.
+  virtual Vector variances(const Budget& budget) const = 0;
+  /// The draws that those are estimated from; 0 if they are exact.
+  virtual size_t variance_draws() const { return 0; }
 
   struct Marginal {
     Vector mean;
@@ -63,8 +77,12 @@ class FieldPrior : public std::enable_shared_from_this<FieldPrior> {
 
   /// A C Bᵀ; by default, through a product for each row of A.
   virtual Matrix covariance(const LinearMap& a, const LinearMap& b) const;
-  /// The diagonal of C Rᵀ (L Lᵀ)⁻¹ R C; by default, through a product for each row of R.
-  virtual Vector explained_variances(const LinearMap& root, const Matrix& lower) const;
+  /// The lower triangle of A C Aᵀ. What lies above it has no meaning.
+  virtual Matrix lower_covariance(const LinearMap& a) const { return covariance(a, a); }
+  /// The diagonal of C Rᵀ (L Lᵀ)⁻¹ R C; by default, through a product for each row of R. Throws
+  /// Stopped.
+  virtual Vector explained_variances(const LinearMap& root, const Matrix& lower,
+                                     const Budget& budget) const;
 
   /// Rough costs: of one product, of one draw, and of the last two functions for this root.
   struct Costs {

@@ -68,7 +68,7 @@ bool FrontalCholesky::eliminate(size_t f, const Vector& values, std::vector<Matr
   }
   if (!blocked_cholesky(lower)) return false;
   if (height > 0) {
-    turned = blocked_solve_lower(lower, std::move(turned));
+    turned = blocked_solve(lower, std::move(turned));
     subtract_upper_gram(update, turned);
   }
   blocks_[f] = {std::move(lower), std::move(turned)};
@@ -121,9 +121,9 @@ Vector FrontalCholesky::inverse_diagonal() const {
     const Matrix below = std::exchange(handed[f], {});
     Matrix among = solve_rows(blocks_[f].lower, Matrix::identity(width)), beside;
     if (!below.empty()) {
-      const Matrix y = impl::solve_lower_transposed(blocks_[f].lower, blocks_[f].turned);
+      const Matrix y = blocked_solve(blocks_[f].lower, blocks_[f].turned, true);
       beside = blocked_product(y, below);
-      among = std::move(among) + blocked_product(beside, transpose(y));
+      among = std::move(among) + blocked_product(beside, MatrixView(y).transposed());
     }
     for (size_t k = 0; k < width; ++k) entries[tree_->order[front.first + k]] = among(k, k);
     for (const size_t child : front.children) {

@@ -1,18 +1,26 @@
 #include "linalg/field/kernel_prior.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/linalg.h"
 #include "core/parallel.h"
 #include "linalg/blocked.h"
 #include "linalg/field/grid_sampler.h"
+#include "linalg/field/iterative/iterative.h"
+#include "linalg/field/iterative/preconditioner.h"
 #include "linalg/field/scattered_sampler.h"
+#include "retrodict/error.h"
 
 namespace retrodict::impl {
 namespace {
 
-constexpr double kSolveNanoseconds = 0.02;  ///< for each entry of L, in a strip of columns
+/// Up to so many data, S is factorised in a second or two, and all that follows is exact.
+constexpr size_t kMostDataAlwaysFactorised = 6000;
+constexpr double kMostPreconditioningNanoseconds = 2e11;
 
 /// Some elements of a field, with rising positions.
 struct Elements {
@@ -20,13 +28,18 @@ struct Elements {
   Matrix points;
 };
 
+bool sees_single_elements(const LinearMap& a) {
+  return a.sparse() != nullptr &&
+         std::ranges::equal(a.sparse()->pattern->starts, std::views::iota(size_t{0}, a.rows() + 1));
+}
+
 class KernelPrior final : public FieldPrior {
  public:
   /// The covariance is `scale` times that of the kernel.
   KernelPrior(std::shared_ptr<const FieldLayout> layout, std::uint64_t digest, Kernel kernel,
               double scale, Memo& memo)
       : layout_(std::move(layout)),
-        digest_(digest_of({digest, kernel.digest()})),
+        layout_digest_(digest),
         kernel_(std::move(kernel)),
         scale_(scale),
         memo_(memo) {}
@@ -52,12 +65,48 @@ class KernelPrior final : public FieldPrior {
     return std::sqrt(scale_) * std::move(draws);
   }
 
+  ConditionalPtr given(const LinearMap& root) const override {
+    if (root.rows() <= kMostDataAlwaysFactorised || root.sparse() == nullptr)
+      return FieldPrior::given(root);
+    const KernelPreconditioner preconditioner(*this, *layout_, kernel_, scale_, root);
+    const double factorising = kBlockedFlopNanoseconds * std::pow(root.rows(), 3) / 3;
+    if (root.rows() <= kMostDenseData && (!on_grid() || preconditioner.nanoseconds() > factorising))
+      return FieldPrior::given(root);
+    if (preconditioner.nanoseconds() > kMostPreconditioningNanoseconds) {
+      throw InputError(fmt::format(
+          "each of the field's {} observations sees about {} elements, with weights of its own; "
+          "under a kernel, the limit on such observations is {}",
+          root.rows(), root.sparse()->values.size() / root.rows(), kMostDenseData));
+    }
+    std::optional<VecchiaFactor> factor = preconditioner.factor(layout_digest_, memo_);
+    return factor ? iterative_conditional(shared_from_this(), root, std::move(*factor)) : nullptr;
+  }
+
+  Matrix lower_covariance(const LinearMap& a) const override {
+    if (!sees_single_elements(a)) return covariance(a, a);
+    const std::vector<std::uint32_t>& seen = a.sparse()->pattern->columns;
+    const Matrix points = layout_->points.columns(Indices(seen.begin(), seen.end()));
+    Vector factors = a.scales();
+    for (size_t i = 0; i < a.rows(); ++i) factors[i] *= a.sparse()->values[i];
+    Matrix lower(a.rows(), a.rows());
+    parallel_for(a.rows(), pair_nanoseconds() * a.rows(), [&](size_t i) {
+      const std::span<double> row = lower.row(i).first(i + 1);
+      kernel_.add_covariances(points.column(i), points, 1, row);
+      for (size_t j = 0; kernel_.nugget > 0 && j <= i; ++j)
+        row[j] += seen[j] == seen[i] ? kernel_.nugget : 0;
+      const double own = scale_ * factors[i];
+      for (size_t j = 0; j <= i; ++j) row[j] *= own * factors[j];
+    });
+    return lower;
+  }
+
   Matrix covariance(const LinearMap& a, const LinearMap& b) const override {
     if (a.sparse() == nullptr || b.sparse() == nullptr) return FieldPrior::covariance(a, b);
     if (pairwise_nanoseconds(a, b) < a.rows() * product_nanoseconds()) return pairwise(a, b);
     // The products serve every scale of the field and of the noise.
-    Matrix result =
-        *memo_.get<Matrix>(digest_of({digest_, a.sparse()->digest(), b.sparse()->digest()}), [&] {
+    Matrix result = *memo_.get<Matrix>(
+        digest_of({layout_digest_, kernel_.digest(), a.sparse()->digest(), b.sparse()->digest()}),
+        [&] {
           return std::make_shared<Matrix>(
               KernelPrior(layout_, 0, kernel_, 1, memo_)
                   .FieldPrior::covariance(a.with_scales(Vector(a.rows(), 1.0)),
@@ -69,25 +118,23 @@ class KernelPrior final : public FieldPrior {
     return result;
   }
 
-  Vector explained_variances(const LinearMap& root, const Matrix& lower) const override {
+  Vector explained_variances(const LinearMap& root, const Matrix& lower,
+                             const Budget& budget) const override {
     if (!(pointwise_nanoseconds(root) < root.rows() * product_nanoseconds()))
-      return FieldPrior::explained_variances(root, lower);
-    constexpr size_t kStrips = 8;  // whose covariances are worked out together
-    constexpr size_t kBlock = kStrips * kSolveStrip;
+      return FieldPrior::explained_variances(root, lower, budget);
+    constexpr size_t kBlock = 240;  // elements whose covariances are worked out together
     Vector explained(size());
     const double cost = pointwise_nanoseconds(root) * kBlock / size();
     parallel_for((size() + kBlock - 1) / kBlock, cost, [&](size_t block) {
+      budget.require(0);
       const size_t first = block * kBlock, count = std::min(kBlock, size() - first);
       Elements elements{{}, layout_->points.columns(first, count)};
       for (size_t i = 0; i < count; ++i) elements.positions.push_back(first + i);
-      const Matrix cross = cross_covariance(root, elements);
-      for (size_t at = 0; at < count; at += kSolveStrip) {
-        const Matrix solved =
-            solve_lower(lower, cross.columns(at, std::min(kSolveStrip, count - at)));
-        double* sums = &explained[first + at];
-        for (size_t j = 0; j < solved.rows(); ++j) {
-          for (size_t i = 0; i < solved.cols(); ++i) sums[i] += solved(j, i) * solved(j, i);
-        }
+      Matrix solved = cross_covariance(root, elements);
+      blas::trsm(lower, false, solved);
+      double* sums = &explained[first];
+      for (size_t j = 0; j < solved.rows(); ++j) {
+        for (size_t i = 0; i < count; ++i) sums[i] += solved(j, i) * solved(j, i);
       }
     });
     return explained;
@@ -120,7 +167,7 @@ class KernelPrior final : public FieldPrior {
   double pointwise_nanoseconds(const LinearMap& root) const {
     if (root.sparse() == nullptr) return kInfinity;
     return size() * (root.sparse()->values.size() * pair_nanoseconds() +
-                     kSolveNanoseconds * root.rows() * root.rows());
+                     kBlockedFlopNanoseconds * root.rows() * root.rows());
   }
 
   Matrix unit_product(const Matrix& fields) const {
@@ -141,7 +188,6 @@ class KernelPrior final : public FieldPrior {
 
   Matrix pairwise_product(const Matrix& fields) const {
     constexpr size_t kBlock = 48;  // rows of the covariance that exist at once, on each thread
-    const Matrix columns = transpose(fields);
     Matrix products(size(), fields.rows());
     parallel_for(
         (size() + kBlock - 1) / kBlock, pair_nanoseconds() * kBlock * size(), [&](size_t block) {
@@ -151,7 +197,8 @@ class KernelPrior final : public FieldPrior {
             kernel_.add_covariances(layout_->points.column(first + i), layout_->points, 1,
                                     rows.row(i));
           }
-          std::ranges::copy(blocked_product(rows, columns).values(), products.row(first).data());
+          std::ranges::copy(blocked_product(rows, MatrixView(fields).transposed()).values(),
+                            products.row(first).data());
         });
     return transpose(products);
   }
@@ -198,7 +245,7 @@ class KernelPrior final : public FieldPrior {
   }
 
   std::shared_ptr<const FieldLayout> layout_;
-  std::uint64_t digest_;
+  std::uint64_t layout_digest_;
   Kernel kernel_;
   double scale_;
   Memo& memo_;

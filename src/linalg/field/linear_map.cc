@@ -7,9 +7,7 @@
 namespace retrodict::impl {
 
 LinearMap::LinearMap(Matrix dense)
-    : dense_(std::make_shared<Matrix>(std::move(dense))),
-      turned_(std::make_shared<Matrix>(transpose(*dense_))),
-      scales_(dense_->rows(), 1.0) {}
+    : dense_(std::make_shared<Matrix>(std::move(dense))), scales_(dense_->rows(), 1.0) {}
 
 LinearMap::LinearMap(SparseMatrix entries, Vector scales)
     : sparse_(std::make_shared<SparseMatrix>(std::move(entries))), scales_(std::move(scales)) {
@@ -32,7 +30,7 @@ double LinearMap::nanoseconds() const {
 }
 
 Matrix LinearMap::apply(const Matrix& fields) const {
-  if (dense_) return blocked_product(fields, *turned_);
+  if (dense_) return blocked_product(fields, MatrixView(*dense_).transposed());
   const SparsePattern& pattern = *sparse_->pattern;
   Matrix data(fields.rows(), rows());
   parallel_for(fields.rows(), nanoseconds(), [&](size_t k) {
@@ -67,6 +65,20 @@ Matrix LinearMap::row_block(size_t first, size_t count) const {
   Matrix units(count, rows());
   for (size_t k = 0; k < count; ++k) units(k, first + k) = 1;
   return apply_transposed(units);
+}
+
+LinearMap LinearMap::pick_rows(const Indices& chosen) const {
+  const SparsePattern& pattern = *sparse_->pattern;
+  auto picked = std::make_shared<SparsePattern>(SparsePattern{pattern.cols});
+  Vector values;
+  for (const size_t row : chosen) {
+    for (size_t p = pattern.starts[row]; p < pattern.starts[row + 1]; ++p) {
+      picked->columns.push_back(pattern.columns[p]);
+      values.push_back(sparse_->values[p]);
+    }
+    picked->starts.push_back(values.size());
+  }
+  return {{std::move(picked), std::move(values)}, pick(scales_, chosen)};
 }
 
 }  // namespace retrodict::impl

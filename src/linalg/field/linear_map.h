@@ -32,12 +32,14 @@ class LinearMap {
     return apply_transposed(Matrix(1, rows(), data)).values();
   }
   Matrix row_block(size_t first, size_t count) const;
+  /// Some rows of one that is sparse.
+  LinearMap pick_rows(const Indices& chosen) const;
   /// A rough cost of either product, for one field.
   double nanoseconds() const;
 
  private:
   std::shared_ptr<const SparseMatrix> sparse_;
-  std::shared_ptr<const Matrix> dense_, turned_;
+  std::shared_ptr<const Matrix> dense_;
   Vector scales_;
 };
 

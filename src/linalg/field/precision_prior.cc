@@ -100,7 +100,7 @@ class FieldSpace final : public Conditional {
   Matrix draw(size_t count, const Random& random) const override {
     return transpose(cholesky_.solve_lower_transposed(Random(random).normals(root.cols(), count)));
   }
-  Vector variances() const override { return cholesky_.inverse_diagonal(); }
+  Vector variances(const Budget& /*budget*/) const override { return cholesky_.inverse_diagonal(); }
   Marginal marginal(const LinearMap& b, const Vector& data) const override {
     Marginal found{b.apply(mean(data)), Matrix(0, b.rows())};
     const size_t step = fields_at_once(b.cols());

@@ -154,7 +154,7 @@ Matrix ScatteredSampler::draw(size_t count, Random random, const Product& produc
       std::iota(all.begin(), all.end(), 0);
       return factor_of(all);
     });
-    return transpose(blocked_product(lower, transpose(normals)));
+    return triangular_product(normals, lower, true);
   }
   Matrix draws(count, layout_.size());
   for (size_t k = 0; k < count; ++k) {

@@ -20,6 +20,9 @@ constexpr double kBend = 3;
 constexpr double kReach = 40 * kBend;
 /// Lattices grow by tiles with this many nodes a side, by dimension. All are even.
 constexpr std::array<int, kMostLatticeDimension> kTileSide{128, 8, 4, 2};
+/// Where a point takes longer than this, the nodes that a large tile wastes outweigh its batches.
+constexpr double kCostlyNanoseconds = 1e5;
+constexpr std::array<int, kMostLatticeDimension> kCostlyTileSide{8, 4, 2, 2};
 
 using Tile = std::array<int, kMostLatticeDimension>;
 
@@ -31,10 +34,10 @@ Matrix random_rotation(size_t dimension, Random& random) {
 /// One mode's lattice. Turning it spreads each parameter over many values, for fine quantiles.
 class Lattice {
  public:
-  Lattice(const Component& mode, double spacing, Random random)
+  Lattice(const Component& mode, double spacing, bool costly, Random random)
       : mode_(mode),
         dimension_(mode.mean.size()),
-        side_(kTileSide.at(dimension_ - 1)),
+        side_((costly ? kCostlyTileSide : kTileSide).at(dimension_ - 1)),
         axes_(spacing * random_rotation(dimension_, random)),
         shift_(random.uniforms(dimension_)),
         log_cell_(dimension_ * std::log(spacing) + mode.covariance.log_root_determinant()) {
@@ -191,8 +194,9 @@ class LatticeIntegral {
 Quadrature integrate_on_lattices(const Target& target, const std::vector<Component>& modes,
                                  double spacing, Random random) {
   LatticeIntegral integral(target, modes);
+  const bool costly = target.traits().nanoseconds > kCostlyNanoseconds;
   for (size_t k = 0; k < modes.size(); ++k)
-    integral.cover(k, Lattice(modes[k], spacing, random.child(k)));
+    integral.cover(k, Lattice(modes[k], spacing, costly, random.child(k)));
   return std::move(integral).finish();
 }
 

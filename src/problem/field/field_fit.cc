@@ -15,19 +15,6 @@ constexpr int kMostHalvings = 12;
 constexpr double kLeastContraction = 0.6;
 constexpr size_t kMostCheapSteps = 12;
 
-/// A basis for the rows' span, from the spectrum of their Gram matrix. It drops what rounding
-/// hides.
-Matrix orthonormal_rows(const Matrix& rows) {
-  constexpr double kLeastEigenvalue = 1e-14;
-  const Spectrum spectrum = symmetric_spectrum(blocked_product(rows, transpose(rows)));
-  Matrix mixing(0, rows.rows());
-  for (size_t k = rows.rows(); k-- > 0;) {
-    if (!(spectrum.values[k] > kLeastEigenvalue * spectrum.values.back())) break;
-    mixing.append_rows(as_row((1 / std::sqrt(spectrum.values[k])) * spectrum.vectors.column(k)));
-  }
-  return blocked_product(mixing, rows);
-}
-
 void fit_linear(const FieldModel& model, FieldFit& fit) {
   const FieldLikelihood::Local local =
       model.likelihood.linearise(fit.theta, fit.prior.mean, nullptr);
@@ -46,6 +33,9 @@ void fit_linear(const FieldModel& model, FieldFit& fit) {
   fit.rounding =
       fit.conditional->rounding(fit.data) + std::numeric_limits<double>::epsilon() * squares;
   fit.converged = true;
+  if (!std::isnan(fit.log_evidence)) return;
+  fit.conditional = nullptr;
+  fit.failure = "iterations that did not converge";
 }
 
 class GaussNewton {

@@ -17,7 +17,7 @@
 namespace retrodict::impl {
 namespace {
 
-/// Of a dense R: it is held three times over.
+/// Of a dense R: it is held twice over.
 constexpr double kMostDenseRootValues = 5e7;
 
 /// R times a direction in the field, and one in the forward model's outputs.

@@ -6,6 +6,7 @@
 
 #include "core/limits.h"
 #include "core/linalg.h"
+#include "linalg/field/iterative/iterative.h"
 #include "linalg/field/kernel_prior.h"
 #include "linalg/field/precision_prior.h"
 #include "problem/target/information.h"
@@ -45,11 +46,11 @@ std::shared_ptr<const FieldLayout> declared_layout(Model& model, const Parameter
 std::string kernel_obstacle(const Model& model, const KernelNode& kernel) {
   size_t data = 0;
   for (const Observation& observation : model.observations) data += observation.kept.size();
-  if (data > kMostDenseData) {
+  if (data > kMostIteratedData) {
     return fmt::format(
         "under a kernel the limit on observations is {}, and it has {}; a sparse precision, with "
         "multi_normal_precision, has no such limit",
-        kMostDenseData, data);
+        kMostIteratedData, data);
   }
   if (kernel.size() <= kMostScatteredPoints || !layout_of(model, kernel)->grid.empty()) return "";
   return fmt::format("its {} points lie on no regular grid, and the limit on such points is {}",

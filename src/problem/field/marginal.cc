@@ -63,8 +63,10 @@ double evidence_nanoseconds(const FieldModel& field) {
   double data = 0;
   for (const Observation& observation : field.whole->observations) data += observation.kept.size();
   const double size = field.size();
-  const double conditioning =
-      field.has_kernel() ? (0.01 * data + 5) * data * data : 8 * size * std::sqrt(size);
+  constexpr double kIteratingEachDatum = 3e4;
+  const double conditioning = field.has_kernel()
+                                  ? data * std::min((0.01 * data + 5) * data, kIteratingEachDatum)
+                                  : 8 * size * std::sqrt(size);
   return field.likelihood.is_linear()
              ? conditioning + size
              : kUsualLinearisations * (conditioning + 100 * size * std::log2(size));

@@ -74,8 +74,9 @@ std::optional<AnnealingSchedule> plan_annealing(const Reference& reference, doub
     pilot.betas.push_back(beta);
     pilot.angles.push_back(angle);
   }
-  const double steps =
-      first_variance < kWantedVariance ? 1 : pilot.steps() * variance / kWantedVariance;
+  const double steps = first_variance < kWantedVariance
+                           ? 1
+                           : pilot.steps() * kPilotShortfall * variance / kWantedVariance;
   if (steps > kMostSteps) return std::nullopt;
   return pilot.with_steps(static_cast<size_t>(std::ceil(steps)));
 }

@@ -14,6 +14,7 @@ namespace {
 
 constexpr double kMostRhat = 1.01, kDivergence = 1000;
 constexpr size_t kLeastLength = 50;
+constexpr double kUsualMovesPerDraw = 20;
 
 /// The multinomial No-U-Turn sampler (Hoffman and Gelman 2014; Betancourt 2017). Every direction of
 /// the reference turns at the same rate, so any inner product will do to see a U-turn.
@@ -23,8 +24,7 @@ class NutsTransition {
       : reference_(reference), angle_(angle), random_(random) {}
 
   Particles from(Particles start, size_t most_depth) {
-    const Trajectory origin{
-        std::move(start), reference_.gaussian().draw(1, random_.child("velocity")), {0}};
+    const Trajectory origin{std::move(start), reference_.draw(1, random_.child("velocity")), {0}};
     Tree tree{{origin, origin}, origin.particles, 0};
     // Half a turn is the reference's U-turn. A doubling could leap past it unseen, into the next.
     const auto half_turn = static_cast<size_t>(std::log2(std::numbers::pi / angle_ + 1));
@@ -130,10 +130,10 @@ class FieldChains {
 
   void warm_up() {
     if (model_.likelihood.has_gradient()) reference_.refine(random_.child("refine"));
+    reference_.whiten(kUsualMovesPerDraw * context_.ess);
     if (!hamiltonian_) swarm_.emplace(reference_, count_, false, random_.child("swarm"));
     for (size_t k = 0; hamiltonian_ && k < count_; ++k)
-      chains_.push_back(
-          reference_.at(reference_.gaussian().draw(1, random_.child("start").child(k)), true));
+      chains_.push_back(reference_.at(reference_.draw(1, random_.child("start").child(k)), true));
     // pCN diffuses, so it needs a time that grows as its angle shrinks.
     constexpr double kLeastSteps = 40, kDiffusionTimes = 40;
     for (size_t k = 0; k < kLeastSteps || (!hamiltonian_ && k * angle_ * angle_ < kDiffusionTimes);
@@ -152,7 +152,9 @@ class FieldChains {
       const Matrix fields = reference_.fields(particles.offsets);
       const Matrix quantities = model_.quantities.at({}, fields, particles.values.outputs);
       collector_.add({{}, fields, quantities, particles.values.log_likelihood});
-      watched_.append_rows(watched_values(particles, fields, quantities));
+      Matrix watched = watched_values(particles, fields, quantities);
+      watched.append_columns({particles.size(), 1, particles.log_ratios});  // the slowest to mix
+      watched_.append_rows(watched);
     }
     ++length_;
   }

@@ -9,6 +9,7 @@
 #include "core/vector_math.h"
 #include "diagnostics/weights.h"
 #include "importance/estimator.h"
+#include "reductions/field/determinant.h"
 #include "reductions/field/particle_chains.h"
 #include "reductions/field/policy.h"
 
@@ -45,6 +46,7 @@ class Correction {
         return false;
       }
       measure(inference);
+      if (chains_ && chains_->moves_cheaply()) move_particles_on();
     } catch (const Stopped& stop) {
       inference.warnings.push_back(stopped_flag(stop));
     }
@@ -74,6 +76,7 @@ class Correction {
         anneals_ ? plan_annealing(reference_, runs_left() / 4, next_random()) : AnnealingSchedule{};
     if (!planned) return false;
     schedule_ = *planned;
+    if (!laplace_.target) reference_.whiten(schedule_.steps() * 2 * kLeastWeighingEss);
     for (size_t trial = 1;; ++trial) {
       if (2 * kLeastUsableEss * schedule_.steps() > runs_left()) return false;
       trial_.clear();
@@ -84,10 +87,11 @@ class Correction {
             log_weights,
             trial_.emplace_back(anneal(reference_, schedule_, count, next_random())).log_weights);
       }
-      const double variance = variance_ = robust_variance(log_weights);
+      const double variance = robust_variance(log_weights);
       decide(inference, {"annealing", fmt::format("{} steps", schedule_.steps()),
                          fmt::format("the log weights have variance {:.2g}", variance)});
       const double steps = std::ceil(schedule_.steps() * variance / kWantedVariance);
+      if (!anneals_ && variance <= kMostPlainVariance) break;
       if (variance > kMostVariance && (steps > kMostSteps || !anneals_)) return false;
       if (trial == kMostTrials || (variance <= kMostVariance && variance > kWantedVariance / 3))
         break;
@@ -109,18 +113,17 @@ class Correction {
   void add_particles(Annealed annealed) {
     const size_t count = annealed.log_weights.size();
     estimator_->add({{Matrix(0, count), Vector(count), Vector(count), annealed.log_weights}});
-    chains_->run(annealed.swarm, weights_for(annealed, 0), *collector_);
+    const Vector weights = weights_for(annealed, 0);
+    chains_->add(std::move(annealed.swarm), weights);
   }
 
-  /// Enough for the particles that the evidence needs to give the posterior its effective size.
-  size_t draws_for_each_particle() const {
-    const double for_evidence =
-        std::max(kLeastWeighingEss, -std::expm1(-variance_) / (rule_.tolerance * rule_.tolerance));
-    if (for_evidence >= context_.ess || ParticleChains::stride(schedule_) >= schedule_.steps())
-      return 1;
-    const double affordable = runs_left() / (4 * for_evidence * ParticleChains::stride(schedule_));
-    return static_cast<size_t>(
-        std::ceil(std::max(1.0, std::min(kSpareDraws * context_.ess / for_evidence, affordable))));
+  /// Once the evidence is measured, until the posterior has its effective size.
+  void move_particles_on() {
+    while (ess() < context_.ess) {
+      context_.budget.report("moving on", ess() / context_.ess);
+      if (chains_->runs_to_move_on() > runs_left()) throw Stopped(Stopped::Reason::evaluations);
+      chains_->move_on();
+    }
   }
 
   double ess() const { return chains_ ? chains_->ess() : estimator_->ess(0); }
@@ -155,14 +158,15 @@ class Correction {
     collector_.emplace(model_);
     log_scale_ = largest(trial_[0].log_weights);
     if (!laplace_.target) {
-      chains_.emplace(reference_, schedule_, draws_for_each_particle());
-      rule_.ess = kLeastWeighingEss;
+      chains_.emplace(reference_, schedule_, *collector_);
+      rule_.ess =
+          chains_->moves_cheaply() ? kLeastWeighingEss : std::max(kLeastWeighingEss, context_.ess);
       for (Annealed& annealed : trial_) add_particles(std::move(annealed));
     }
     trial_.clear();
     for (size_t each = 0;;) {
       const double done = estimator_->weighted_count(0);
-      const double shortfall = std::fmax(estimator_->shortfall(0, rule_), context_.ess / ess());
+      const double shortfall = estimator_->shortfall(0, rule_);
       const bool heavy = shortfall <= 1 && estimator_->has_heavy_tail(0, rule_);
       if (shortfall <= 1 && !heavy) return;
       if (heavy && shortfall * kMostOverrun < 1) {
@@ -192,6 +196,7 @@ class Correction {
     const double ess = std::max(this->ess(), 1.0);
     inference.route = "field annealing";
     if (std::isfinite(rule_.tolerance)) inference.log_evidence = estimator_->log_evidence(0);
+    refine_determinant(reference_.gaussian(), context_, inference);
     inference.ess = ess;
     inference.sample = {draws.points, normalised_weights(draws.log_weights)};
     inference.diagnostics = {{"laplace_log_evidence", laplace_.log_evidence},
@@ -225,7 +230,6 @@ class Correction {
   AnnealingSchedule schedule_;
   std::vector<Annealed> trial_;  ///< the last, which count if there is no θ
   double log_scale_ = 0;         ///< of the weights that are collected
-  double variance_ = 0;          ///< of the last trial's log weights
   bool refines_ = false;
   std::optional<EvidenceEstimator> estimator_;
   std::optional<FieldCollector> collector_;

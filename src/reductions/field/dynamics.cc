@@ -49,14 +49,13 @@ Trajectory leapfrog(const Reference& reference, Trajectory from, double beta,
 Swarm::Swarm(const Reference& reference, size_t count, bool forces, const Random& random)
     : reference_(reference),
       random_(random),
-      state_{reference.at(reference.gaussian().draw(count, random.child("start")), forces),
-             {},
-             Vector(count)} {}
+      state_{
+          reference.at(reference.draw(count, random.child("start")), forces), {}, Vector(count)} {}
 
 double Swarm::move(double beta, double angle) {
   const size_t count = particles().size();
   Random random = random_.child(moves_++);
-  Matrix fresh = reference_.gaussian().draw(count, random.child("velocity"));
+  Matrix fresh = reference_.draw(count, random.child("velocity"));
   if (!state_.velocities.empty() && !particles().forces.empty()) {
     const double kept = std::exp(-field_policy::kFriction * angle);
     fresh = std::sqrt(1 - kept * kept) * std::move(fresh) + kept * std::move(state_.velocities);

@@ -9,6 +9,7 @@
 #include "diagnostics/weights.h"
 #include "methods/ensemble.h"
 #include "reductions/field/collector.h"
+#include "reductions/field/determinant.h"
 #include "reductions/field/policy.h"
 
 namespace retrodict::impl {
@@ -67,6 +68,10 @@ class GaussianLift {
     try {
       draw_all(theta_groups(sample_, most, count, random_.child("groups")), refits);
       if (!varies_ || !whole_ || count < wanted_) field = map_field();
+      if (const double draws = first_.conditional->variance_draws(); field && draws > 0) {
+        inference.warnings.push_back(note(
+            "few-field-draws", {{"draws", draws}, {"percent", 100 / std::sqrt(2 * draws)}}, "map"));
+      }
     } catch (const Stopped& stop) {
       if (!inference.flagged()) inference.warnings.push_back(stopped_flag(stop));
       if (!whole_ || collector_.count() == 0) field = unmapped_field();
@@ -167,7 +172,8 @@ class GaussianLift {
       const FieldFit fit = varies_ ? fit_at(point) : first_;
       field.mean = fit.mean();
       for (size_t k = 0; most > 1 && k < count; ++k) means.add(field.mean);
-      field.sd = std::move(field.sd) + (1.0 * count / most) * fit.conditional->variances();
+      field.sd =
+          std::move(field.sd) + (1.0 * count / most) * fit.conditional->variances(grace_.limit());
       const size_t own = (done += count) * shown / most - field.draws.rows();
       if (own == 0) continue;
       field.draws.append_rows(fit.conditional->draw(own, random_.child("shown").child(point)) +
@@ -214,7 +220,9 @@ void lift_gaussian(const FieldModel& model, const FieldFit* shared, const Contex
   try {
     const FieldFit first = fit_field(
         model, sample.parameters.column(std::ranges::max_element(weights) - weights.begin()));
-    if (first.conditional) GaussianLift(model, sample, first, true, context).run(inference);
+    if (!first.conditional) return;
+    refine_determinant(*first.conditional, context, inference);
+    GaussianLift(model, sample, first, true, context).run(inference);
   } catch (const Stopped& stop) {
     if (!inference.flagged()) inference.warnings.push_back(stopped_flag(stop));
   }
@@ -224,7 +232,7 @@ VectorSummary summary_of_fit(const FieldModel& model, const FieldFit& fit) {
   VectorSummary field{.name = model.parameter.name,
                       .shape = model.parameter.whole.shape,
                       .mean = fit.mean(),
-                      .sd = fit.conditional->variances(),
+                      .sd = fit.conditional->variances(Budget()),
                       .mcse = Vector(model.size(), kNaN),
                       .layout = model.layout};
   for (double& sd : field.sd) sd = std::sqrt(sd);

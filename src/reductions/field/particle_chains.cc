@@ -12,7 +12,7 @@ namespace retrodict::impl {
 Matrix watched_values(const Particles& particles, const Matrix& fields, const Matrix& quantities) {
   Matrix watched;
   for (size_t k = 0; k < particles.size(); ++k) {
-    Vector row{particles.values.log_likelihood[k], particles.log_ratios[k]};
+    Vector row{particles.values.log_likelihood[k]};
     for (const Matrix* values : {&fields, &quantities}) {
       const size_t count = std::min(field_policy::kWatchedOfEach, values->cols());
       for (size_t i = 0; i < count; ++i)
@@ -24,53 +24,70 @@ Matrix watched_values(const Particles& particles, const Matrix& fields, const Ma
 }
 
 ParticleChains::ParticleChains(const Reference& reference, const AnnealingSchedule& schedule,
-                               size_t length)
+                               FieldCollector& collector)
     : reference_(reference),
-      length_(length),
-      stride_(stride(schedule)),
+      collector_(collector),
+      steps_(schedule.steps()),
+      stride_(std::ceil(steps_to_forget(schedule.angles.back(), schedule.forces))),
       angle_(schedule.angles.back()) {}
 
-size_t ParticleChains::stride(const AnnealingSchedule& schedule) {
-  return static_cast<size_t>(std::ceil(steps_to_forget(schedule.angles.back(), schedule.forces)));
+void ParticleChains::collect(Chains& chains) {
+  const Particles& particles = chains.swarm->particles();
+  const Vector& theta = reference_.theta();
+  const Matrix fields = reference_.fields(particles.offsets);
+  const Matrix quantities =
+      reference_.model().quantities.at(theta, fields, particles.values.outputs);
+  collector_.add({theta, fields, quantities, particles.values.log_likelihood, chains.weights});
+  const Matrix watched = watched_values(particles, fields, quantities);
+  if (++chains.length == 1) chains.means = chains.squares = Matrix(watched.rows(), watched.cols());
+  for (size_t i = 0; i < watched.values().size(); ++i) {  // Welford's update
+    double& mean = chains.means.values()[i];
+    const double value = watched.values()[i], gap = value - mean;
+    mean += gap / chains.length;
+    chains.squares.values()[i] += gap * (value - mean);
+  }
 }
 
-void ParticleChains::run(Swarm& swarm, const Vector& weights, FieldCollector& collector) {
-  Matrix means, variances;
-  for (size_t draw = 1; draw <= length_; ++draw) {
-    for (size_t k = 0; draw > 1 && k < stride_; ++k) swarm.move(1, angle_);
-    const Particles& particles = swarm.particles();
-    const Vector& theta = reference_.theta();
-    const Matrix fields = reference_.fields(particles.offsets);
-    const Matrix quantities =
-        reference_.model().quantities.at(theta, fields, particles.values.outputs);
-    collector.add({theta, fields, quantities, particles.values.log_likelihood, weights});
-    const Matrix watched = watched_values(particles, fields, quantities);
-    if (draw == 1) means = variances = Matrix(watched.rows(), watched.cols());
-    for (size_t i = 0; i < watched.values().size(); ++i) {  // Welford's update
-      const double value = watched.values()[i], gap = value - means.values()[i];
-      means.values()[i] += gap / draw;
-      variances.values()[i] += gap * (value - means.values()[i]) / length_;
-    }
+void ParticleChains::add(Swarm swarm, const Vector& weights) {
+  Chains& chains = all_.emplace_back(Chains{std::move(swarm), weights});
+  collect(chains);
+  if (moves_cheaply() && moving_ * reference_.model().size() < field_policy::kMostMovingValues) {
+    moving_ += weights.size();
+  } else {
+    chains.swarm.reset();
   }
-  for (size_t k = 0; k < weights.size(); ++k) {
-    if (!(weights[k] > 0)) continue;
-    weights_.push_back(weights[k]);
-    means_.append_rows(means.row_block(k, 1));
-    variances_.append_rows(variances.row_block(k, 1));
+}
+
+void ParticleChains::move_on() {
+  for (Chains& chains : all_) {
+    if (!chains.swarm) continue;
+    for (size_t k = 0; k < stride_; ++k) chains.swarm->move(1, angle_);
+    collect(chains);
   }
 }
 
 double ParticleChains::ess() const {
-  if (weights_.empty()) return 0;
-  const Vector weights = (1 / sum(weights_)) * weights_;
-  double least = length_ * effective_size(weights);
-  for (size_t j = 0; length_ > 1 && j < means_.cols(); ++j) {
-    const Vector means = means_.column(j);
-    const double mean = dot(weights, means);
-    double variance = dot(weights, variances_.column(j)), error = 0;
+  Vector weights, draw_weights;
+  Matrix means, variances;
+  for (const Chains& chains : all_) {
+    for (size_t k = 0; k < chains.weights.size(); ++k) {
+      if (!(chains.weights[k] > 0)) continue;
+      weights.push_back(chains.length * chains.weights[k]);
+      draw_weights.insert(draw_weights.end(), chains.length, chains.weights[k]);
+      means.append_rows(chains.means.row_block(k, 1));
+      variances.append_rows((1.0 / chains.length) * chains.squares.row_block(k, 1));
+    }
+  }
+  if (weights.empty()) return 0;
+  double least = effective_size((1 / sum(draw_weights)) * draw_weights);
+  weights = (1 / sum(weights)) * weights;
+  for (size_t j = 0; draw_weights.size() > weights.size() && j < means.cols(); ++j) {
+    const Vector own = means.column(j);
+    const double mean = dot(weights, own);
+    double variance = dot(weights, variances.column(j)), error = 0;
     for (size_t k = 0; k < weights.size(); ++k) {
-      variance += weights[k] * std::pow(means[k] - mean, 2);
-      error += std::pow(weights[k] * (means[k] - mean), 2);
+      variance += weights[k] * std::pow(own[k] - mean, 2);
+      error += std::pow(weights[k] * (own[k] - mean), 2);
     }
     // A value that differs only by rounding says nothing of the mixing.
     if (variance > 1e-24 * mean * mean) least = std::min(least, variance / error);

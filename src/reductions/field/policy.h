@@ -13,6 +13,9 @@ inline constexpr double kMappingWork = 2e9;   ///< for further values of θ, and
 inline constexpr size_t kLeastDraws = 32, kLeastComponents = 8, kMostComponents = 32;
 inline constexpr size_t kLeastCheapDraws = 10'000;  ///< of a few functionals of one Gaussian
 
+/// A map that takes so many times its fit waits until every candidate has its evidence.
+inline constexpr double kSlowMap = 10;
+
 // The other parameters of a linear model
 /// A lattice takes hundreds of evaluations in so few dimensions, where sampling takes thousands.
 inline constexpr size_t kMostLatticeDimension = 2;
@@ -29,20 +32,24 @@ inline constexpr double kSameMode = 3;     ///< in the fit's sds
 // The reference
 inline constexpr size_t kRefinements = 4;
 inline constexpr size_t kRefiningDraws = 128, kFewRefiningDraws = 48;
+inline constexpr size_t kMostWhitened = 5000;  ///< elements: the factor then fills 200 MB
 
 // Annealing
 inline constexpr size_t kLeastCorrectingRuns = 2500;
-inline constexpr size_t kPilotParticles = 24, kTrialParticles = 64;
+inline constexpr size_t kPilotParticles = 24, kTrialParticles = 32;
 inline constexpr double kPilotIncrement = 0.25;  ///< the sd of the log weight that one step adds
-/// The runs for a given error grow as eᵛ / v, which is least at 1. Lower, the error is surer.
-inline constexpr double kWantedVariance = 0.7, kMostVariance = 1.4;
+/// Of the log weights. The runs for a given error grow as (eᵛ − 1) / v. Near 1, a few particles in
+/// a thousand that were caught in a tail of the posterior can hold a tenth of the weight.
+inline constexpr double kWantedVariance = 0.4, kMostVariance = 0.7;
+inline constexpr double kMostPlainVariance = 1.4;  ///< for `laplace`, which cannot anneal
+inline constexpr double kPilotShortfall = 1.5;  ///< its particles' variance, over what it foresees
 inline constexpr double kWantedAcceptance = 0.85, kWantedBlindAcceptance = 0.4;
 inline constexpr double kFriction = 1;  ///< the velocity forgets at this rate, for each radian
 inline constexpr size_t kMostSteps = 20'000, kMostTrials = 3;
 /// The weights' effective size at which their own error can be believed. Beyond it, draws come more
 /// cheaply from moving the particles on.
-inline constexpr double kLeastWeighingEss = 64;
-inline constexpr double kSpareDraws = 2;  ///< for each effective one that those moves are to give
+inline constexpr double kLeastWeighingEss = 50;
+inline constexpr size_t kMostMovingValues = 20'000'000;  ///< in the offsets of those particles
 inline constexpr size_t kWatchedOfEach = 8;  ///< elements of the field, and of its quantities
 inline constexpr size_t kParticlesPerTheta = 8;
 inline constexpr double kThetaTailShare = 0.5, kThetaWidening = 1.2;

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "core/linalg.h"
+#include "core/vector_math.h"
+#include "linalg/blocked.h"
 #include "reductions/field/policy.h"
 
 namespace retrodict::impl {
@@ -29,17 +31,48 @@ Reference::Reference(const FieldModel& model, const FieldFit& fit)
       pull_(fit.pull),
       conditional_(fit.conditional) {}
 
-Matrix Reference::fields(const Matrix& offsets) const {
-  const Vector centre = prior_.mean + offset_;
-  Matrix all = offsets;
-  for (size_t k = 0; k < all.rows(); ++k) {
-    for (size_t i = 0; i < centre.size(); ++i) all(k, i) += centre[i];
-  }
-  return all;
+Matrix Reference::draw(size_t count, const Random& random) const {
+  return factor_ ? Random(random).normals(count, offset_.size())
+                 : conditional_->draw(count, random);
 }
 
-Particles Reference::with_forces(Matrix offsets, bool forces) const {
-  Particles found{{}, model_->likelihood.evaluate(theta_, fields(offsets), forces)};
+Matrix Reference::displacements(const Matrix& offsets) const {
+  return factor_ ? triangular_product(offsets, *factor_, true) : offsets;
+}
+
+Matrix Reference::about_centre(Matrix displacements) const {
+  const Vector centre = prior_.mean + offset_;
+  for (size_t k = 0; k < displacements.rows(); ++k) {
+    for (size_t i = 0; i < centre.size(); ++i) displacements(k, i) += centre[i];
+  }
+  return displacements;
+}
+
+Matrix Reference::fields(const Matrix& offsets) const {
+  return about_centre(displacements(offsets));
+}
+
+void Reference::whiten(double moves) {
+  constexpr double kJitter = 1e-12;  // of the largest variance: a smooth field's H⁻¹ is singular
+  constexpr double kSurely = 1.7;    // since the costs are rough
+  const size_t size = offset_.size(), piece = fields_at_once(size);
+  // A move takes a draw and a product with H⁻¹, which cost about the same.
+  const double product = conditional_->nanoseconds().draw;
+  const double saving = 2 * (product - kSurely * kBlockedFlopNanoseconds * size * size);
+  if (factor_ || size > field_policy::kMostWhitened || moves * saving < size * product) return;
+  Matrix factor(size, size);
+  for (size_t first = 0; first < size; first += piece) {
+    Matrix units(std::min(piece, size - first), size);
+    for (size_t k = 0; k < units.rows(); ++k) units(k, first + k) = 1;
+    std::ranges::copy(conditional_->multiply(units).values(), factor.row(first).data());
+  }
+  const double jitter = kJitter * largest(diagonal(factor));
+  for (size_t i = 0; i < size; ++i) factor(i, i) += jitter;
+  if (blocked_cholesky(factor)) factor_ = std::make_shared<const Matrix>(std::move(factor));
+}
+
+Particles Reference::with_forces(const Matrix& offsets, bool forces) const {
+  Particles found{{}, model_->likelihood.evaluate(theta_, about_centre(offsets), forces)};
   tally.runs += offsets.rows();
   tally.failed += found.values.failed;
   if (found.values.failed > 0) tally.cause = found.values.cause;
@@ -50,7 +83,6 @@ Particles Reference::with_forces(Matrix offsets, bool forces) const {
     found.log_ratios.push_back(found.values.log_likelihood[k] - dot(pull_, offsets.row(k)) +
                                0.5 * dot(seen.row(k), seen.row(k)) + constant);
   }
-  found.offsets = std::move(offsets);
   if (!forces) return found;
   found.forces = std::exchange(found.values.gradient, {}) + root.apply_transposed(seen);
   for (size_t k = 0; k < found.size(); ++k) {
@@ -62,8 +94,11 @@ Particles Reference::with_forces(Matrix offsets, bool forces) const {
 }
 
 Particles Reference::at(Matrix offsets, bool forces) const {
-  Particles found = with_forces(std::move(offsets), forces);
-  if (forces) found.accelerations = conditional_->multiply(found.forces);
+  Particles found = with_forces(displacements(offsets), forces);
+  found.offsets = std::move(offsets);
+  if (!forces) return found;
+  if (factor_) found.forces = triangular_product(found.forces, *factor_, false);
+  found.accelerations = factor_ ? found.forces : conditional_->multiply(found.forces);
   return found;
 }
 
@@ -75,7 +110,7 @@ Reference::Averages Reference::averages(size_t count, const Random& random) cons
     Matrix offsets = conditional_->draw(std::min(piece, count - done) / 2, random.child(done));
     offsets.append_rows(-1.0 * offsets);
     if (found.fields.values().size() < kMostKeptValues) found.fields.append_rows(fields(offsets));
-    const Particles particles = with_forces(std::move(offsets), true);
+    const Particles particles = with_forces(offsets, true);
     found.log_ratio += sum(particles.log_ratios) / count;
     for (size_t k = 0; k < particles.size(); ++k)
       found.force = std::move(found.force) + (1.0 / count) * row_of(particles.forces, k);
@@ -86,7 +121,8 @@ Reference::Averages Reference::averages(size_t count, const Random& random) cons
 // The mean of Δ is a lower bound on the log evidence. With the same random numbers each time, a
 // step stands only if it raises that bound.
 void Reference::refine(const Random& random, bool thrifty) {
-  constexpr double kLeastGain = 0.1;
+  assert(!factor_);
+  constexpr double kLeastGain = 0.1, kLeastShrinkage = 0.1;
   const size_t count = thrifty || model_->whole->forward ? field_policy::kFewRefiningDraws
                                                          : field_policy::kRefiningDraws;
   Averages here = averages(count, random);
@@ -111,7 +147,9 @@ void Reference::refine(const Random& random, bool thrifty) {
       *this = std::move(next);
       here = std::move(there);
     } else {
-      share /= 2;
+      // To where the slope along the step would vanish, if it fell evenly.
+      const double slope = dot(here.force, step), drop = slope - dot(there.force, step);
+      share *= drop > 2 * slope ? std::max(slope / drop, kLeastShrinkage) : 0.5;
     }
   }
 }

@@ -11,7 +11,7 @@ namespace retrodict::impl {
 
 /// Each matrix has a row for each particle.
 struct Particles {
-  Matrix offsets;
+  Matrix offsets;                  ///< in the reference's coordinates, as the forces are
   FieldLikelihood::Values values;  ///< without the gradient
   Vector log_ratios;               ///< Δ
   Matrix forces, accelerations;    ///< ∇Δ and H⁻¹ ∇Δ, where they were asked for
@@ -29,6 +29,8 @@ class Reference {
   const FieldModel& model() const { return *model_; }
   const Vector& theta() const { return theta_; }
   const Conditional& gaussian() const { return *conditional_; }
+  /// Offsets, a row for each.
+  Matrix draw(size_t count, const Random& random) const;
   Matrix fields(const Matrix& offsets) const;
   /// Runs the model. Throws Stopped.
   Particles at(Matrix offsets, bool forces) const;
@@ -38,6 +40,10 @@ class Reference {
   /// that is linear in δ, which for a rough field is the largest. It takes fewer draws if it is
   /// `thrifty`, or has a forward model. Throws Stopped.
   void refine(const Random& random, bool thrifty = false);
+
+  /// Forms F with F Fᵀ = H⁻¹, if that repays itself within so many moves, as it does where the data
+  /// are as many as the elements. Offsets are then F⁻¹ δ. It cannot be refined afterwards.
+  void whiten(double moves);
 
   /// Of its runs of the model.
   struct Tally {
@@ -54,13 +60,18 @@ class Reference {
   };
   /// Over mirrored pairs of draws.
   Averages averages(size_t count, const Random& random) const;
-  Particles with_forces(Matrix offsets, bool forces) const;
+  /// δ, from offsets.
+  Matrix displacements(const Matrix& offsets) const;
+  Matrix about_centre(Matrix displacements) const;
+  /// At these δ, with forces along δ. It leaves out the offsets and the accelerations.
+  Particles with_forces(const Matrix& offsets, bool forces) const;
 
   const FieldModel* model_;
   Vector theta_;
   FieldModel::Prior prior_;
   Vector offset_, pull_;
   ConditionalPtr conditional_;
+  std::shared_ptr<const Matrix> factor_;  ///< F, or null
 };
 
 }  // namespace retrodict::impl

@@ -9,6 +9,7 @@
 #include "methods/transport/grid.h"
 #include "reductions/field/chains.h"
 #include "reductions/field/correction.h"
+#include "reductions/field/determinant.h"
 #include "reductions/field/ensemble.h"
 #include "reductions/field/gaussian_lift.h"
 #include "reductions/field/policy.h"
@@ -49,7 +50,11 @@ void report_no_fit(const Candidate& candidate, const FieldFit& fit, Inference& i
       "no fit"));
 }
 
-void solve_exactly(const Candidate& candidate, const Context& context, Inference& inference) {
+/// Work that waits until every candidate has its evidence.
+using Postponed = std::vector<std::function<void()>>;
+
+void solve_exactly(const Candidate& candidate, const Context& context, Inference& inference,
+                   Postponed& postponed) {
   const FieldModel& model = field_of(candidate);
   const FieldFit fit = fit_field(model, {});
   context.budget.record({.model = model.whole->forward ? 0U : 1U});
@@ -60,7 +65,13 @@ void solve_exactly(const Candidate& candidate, const Context& context, Inference
   inference.sample = {Matrix(0, 1), {}, {}, Sample::Kind::quadrature};
   if (fit.rounding > context.tolerance.value_or(kDefaultTolerance))
     inference.warnings.push_back(flag("field-rounding", {{"error", fit.rounding}}));
-  lift_gaussian(model, &fit, context, inference);
+  refine_determinant(*fit.conditional, context, inference);
+  const auto lift = [&model, fit, context, &inference] {
+    lift_gaussian(model, &fit, context, inference);
+  };
+  const Conditional::Costs costs = fit.conditional->nanoseconds();
+  if (costs.variances < kSlowMap * costs.making) return lift();
+  postponed.emplace_back(lift);
 }
 
 Inference solve_theta(const CandidatePtr& candidate, const std::string& method,
@@ -81,7 +92,6 @@ Inference solve_theta(const CandidatePtr& candidate, const std::string& method,
 
 void solve_linear(const CandidatePtr& candidate, const std::string& method, const Context& context,
                   const ThetaSolver& solver, Inference& inference) {
-  if (candidate->target()->dimension() == 0) return solve_exactly(*candidate, context, inference);
   std::vector<Decision> decisions = std::move(inference.decisions);
   inference = solve_theta(candidate, method, context, solver);
   inference.decisions.insert(inference.decisions.begin(), decisions.begin(), decisions.end());
@@ -233,6 +243,7 @@ std::vector<Inference> solve_fields(const std::vector<CandidatePtr>& candidates,
                                     const ThetaSolver& solver) {
   std::vector<Inference> inferences(candidates.size());
   NonlinearSolver nonlinear(method, context);
+  Postponed postponed;
   for (size_t k = 0; k < candidates.size(); ++k) {
     Context own = context;
     own.random = context.random.child("field").child(candidates[k]->name);
@@ -248,7 +259,11 @@ std::vector<Inference> solve_fields(const std::vector<CandidatePtr>& candidates,
       } else if (method == "map" || method == "mle") {
         optimise(candidates[k], own, solver, inferences[k]);
       } else if (field_of(*candidates[k]).likelihood.is_linear()) {
-        solve_linear(candidates[k], method, own, solver, inferences[k]);
+        if (candidates[k]->target()->dimension() == 0) {
+          solve_exactly(*candidates[k], own, inferences[k], postponed);
+        } else {
+          solve_linear(candidates[k], method, own, solver, inferences[k]);
+        }
       } else {
         nonlinear.add(candidates[k], inferences[k]);
       }
@@ -257,6 +272,7 @@ std::vector<Inference> solve_fields(const std::vector<CandidatePtr>& candidates,
     }
   }
   nonlinear.run();
+  for (const auto& work : postponed) work();
   for (Inference& inference : inferences) {
     if (inference.route.empty()) inference.route = method;
   }
