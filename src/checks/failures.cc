@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "checks/blow_ups.h"
 #include "density/borders.h"
 
 namespace retrodict::impl {
@@ -51,8 +52,16 @@ bool failures_border_on(const Candidate& candidate, const Matrix& draws,
   }
   if (failed.empty() || draws.empty()) return false;
   limit.require(0);
-  return borders_on(target->from_parameters(draws).points, target->from_parameters(failed).points,
-                    limit);
+  const auto borders = [&](const Matrix& points) {
+    return !points.empty() && borders_on(target->from_parameters(draws).points,
+                                         target->from_parameters(points).points, limit);
+  };
+  if (!borders(failed)) return false;
+  try {
+    return borders(without_harmless_blow_ups(candidate, draws, failed));
+  } catch (const Stopped&) {
+    return true;
+  }
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "core/linalg.h"
 #include "support/targets.h"
 
 namespace retrodict::impl {
@@ -69,12 +70,38 @@ TEST(SteadyState, IsNotMistakenForASlowDrift) {
                   {0.5, 2}, {4});
 }
 
+TEST(SteadyState, OfCompartmentsThatDrainIsExactAtAnyTolerance) {
+  const OdeProblem chain{"hours = [inf], y = [0]",
+                         "states.b = { initial = 5, rate = 'on + a * c - 2 * b' }\n"
+                         "states.c = { initial = 1, rate = 'b - (k + a) * c' }"};
+  expect_solution(chain, {0.5, 2}, {1});
+  std::string loose = chain.toml();
+  loose.replace(loose.find("1e-10"), 5, "1e-2");
+  expect_close(observed_centres(*problem_from(loose).candidates[0], {0.5, 2}), {1}, 1e-14);
+}
+
+TEST(SteadyState, HasAnAdjoint) {
+  const TargetPtr target = plain_target_from(R"toml(
+    data = { hours = [0, 1, inf], y = [0, 1, 2] }
+    likelihood.y = "normal(sum(c), 1)"
+    prior.k = { dist = "lognormal(0, 1)", size = 24 }
+    constants.on = 3
+    [ode]
+    time = "hours"
+    start = 0
+    rtol = 1e-10
+    steady = { on = 1 }
+    states.c = { size = 24, initial = 0, rate = "[on, c[1:23]] - k * c * (1 + c)" })toml");
+  expect_exact_gradient(*target, Matrix(24, 1, Vector(24, 0.5) + Random(1).uniforms(24)));
+}
+
 TEST(SteadyState, FailsWhereThereIsNone) {
   for (const char* states : {"states.c = { initial = 1, rate = 'k' }",
+                             "states.c = { initial = 1, rate = '1 + k * c' }",
                              "states.c = { initial = 1, rate = 'v' }\n"
                              "states.v = { initial = 0, rate = '-k * c' }"}) {
     EXPECT_THAT(refusal_of(OdeProblem{"hours = [inf], y = [0]", states}.toml()),
-                HasSubstr("no steady state"));
+                testing::AnyOf(HasSubstr("no steady state"), HasSubstr("blows up")));
   }
 }
 

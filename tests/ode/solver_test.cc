@@ -5,10 +5,12 @@
 #include <numeric>
 
 #include "core/instruction_set.h"
+#include "core/linalg.h"
 #include "core/parallel.h"
 #include "core/random.h"
 #include "formula/build.h"
 #include "formula/tape.h"
+#include "forward/ode/adjoint/adjoint.h"
 #include "forward/ode/band.h"
 #include "forward/ode/ode.h"
 #include "forward/ode/tableaux.h"
@@ -61,7 +63,8 @@ class Equations {
     const Matrix jacobian = run(Matrix::repeat(point), true).jacobians;
     const Matrix centre = inputs(Matrix::repeat(point));
     const size_t outputs = ode.model->traits().outputs, count = centre.rows();
-    const Matrix pulled = ode.model->pull_back(centre, Matrix(outputs, 1, 1.0), budget_);
+    const Matrix weights(outputs, 1, Random(1).uniforms(outputs));
+    const Matrix pulled = ode.model->pull_back(centre, weights, budget_);
     for (size_t i = 0; i < count; ++i) {
       Matrix pair = Matrix::repeat(centre.values(), 2);
       const double step = 1e-4 * std::abs(centre(i, 0));
@@ -73,7 +76,7 @@ class Equations {
         const double slope = (values(r, 0) - values(r, 1)) / (2 * step);
         EXPECT_NEAR(jacobian(r * count + i, 0), slope, 2e-4 * (1 + std::abs(slope)))
             << r << " " << i;
-        total += jacobian(r * count + i, 0);
+        total += weights(r, 0) * jacobian(r * count + i, 0);
       }
       EXPECT_NEAR(pulled(i, 0), total, 1e-9 * (1 + std::abs(total)));
     }
@@ -189,6 +192,43 @@ TEST_P(AllSolvers, MoveAShareOfAStateAtOnce) {
   EXPECT_NEAR(found[0], 0.75 * std::exp(1), 1e-5);
   EXPECT_NEAR(found[1], 0.25 * std::exp(0.5), 1e-5);
   e.expect_derivatives({0.5, 0.25, 1});
+}
+
+/// A forced chain with a rate for each link, a dose, a transfer and a switch whose times move. The
+/// second group goes on from the first under another forcing.
+void add_long_chain(Equations& e, size_t links) {
+  std::vector<Node> own;
+  for (size_t k = 0; k < links; ++k) own.push_back(e.p(4 + k));
+  const auto rates = [&](Node inflow) {
+    const Node flows = concatenate(own) * e.y() / (1 + e.y());
+    return concatenate({inflow, slice(flows, 0, links - 1)}) - flows;
+  };
+  const Node start = e.p(0) * e.graph.constant(Vector(links, 1.0)), share = e.p(1) * slice(e.y(), 1, 1);
+  e.definition.groups.push_back({{start},
+                                 {rates(apply(Op::sin, {e.p(1) * e.t}) + 2 * less(e.t, e.p(2)))},
+                                 {{e.p(3), e.p(0), 0}, {e.number(1.5), -share, 1}},
+                                 0,
+                                 {0, 0.3, 0.31, 1.5, 2}});
+  e.definition.groups.push_back(
+      {.initial = {start}, .rates = {rates(e.p(2))}, .times = {0, 0.7}, .continues = 0});
+}
+
+TEST_P(AllSolvers, SolveBackwardsForTheGradientOfManyParameters) {
+  constexpr size_t kLinks = kLeastAdjointDirections;
+  Equations e(4 + kLinks, {kLinks}, GetParam());
+  add_long_chain(e, kLinks);
+  Vector point{0.6, 0.4, 1.1, 0.8};
+  append(point, Vector(kLinks, 0.5) + Random(2).uniforms(kLinks));
+  e.expect_derivatives(point);
+  ASSERT_TRUE(e.ode.model->traits().has_adjoint);
+  if (GetParam() == Solver::cvodes) return;  // its points are solved one at a time
+
+  Matrix points = Matrix::repeat(point, 11);
+  for (size_t c = 0; c < points.cols(); ++c) points(4, c) *= 1.0 + c;
+  const Matrix inputs = e.inputs(points), weights(e.ode.model->traits().outputs, 11, 1.0);
+  Budget budget;
+  EXPECT_EQ(e.ode.model->pull_back(inputs, weights, budget).column(5),
+            e.ode.model->pull_back(inputs.columns(5, 1), weights.columns(5, 1), budget).values());
 }
 
 TEST_P(AllSolvers, NeverStepOverAPulse) {

@@ -10,19 +10,10 @@ namespace retrodict::impl {
 
 RateJacobian::RateJacobian(const OdeArguments& arguments, const std::vector<Node>& rates,
                            const std::vector<Indices>& pattern, Elimination plan)
-    : elimination_(std::move(plan)),
+    : own_(arguments, rates),
+      elimination_(std::move(plan)),
       colours_(colour_columns(pattern)),
       colour_count_(std::ranges::max(colours_) + 1) {
-  std::vector<Node> theirs, own;
-  const auto new_input = [&](Node input) {
-    theirs.push_back(input);
-    return own.emplace_back(graph_.input(input.size()));
-  };
-  arguments_.time = new_input(arguments.time);
-  for (const Node state : arguments.states) arguments_.states.push_back(new_input(state));
-  for (const Node input : arguments.inputs) arguments_.inputs.push_back(new_input(input));
-  rates_ = transplant(rates, theirs, own);
-
   const size_t size = pattern.size();
   for (size_t r = 0; r < size; ++r) {
     const size_t row = elimination_.order[r];
@@ -36,7 +27,7 @@ RateJacobian::RateJacobian(const OdeArguments& arguments, const std::vector<Node
 }
 
 const OdeFunction& RateJacobian::function() {
-  const std::scoped_lock lock(graph_.mutex);
+  const std::scoped_lock lock(own_.graph.mutex);
   if (function_) return *function_;
   std::vector<Node> columns;
   for (size_t colour = 0; colour < colour_count_; ++colour) {
@@ -44,17 +35,17 @@ const OdeFunction& RateJacobian::function() {
     for (const size_t own : colours_) comb.push_back(own == colour ? 1 : 0);
     std::vector<Node> sources, directions;
     auto next = comb.begin();
-    for (const Node state : arguments_.states) {
+    for (const Node state : own_.arguments.states) {
       Vector part(next, next + state.size());
       next += state.size();
       if (std::ranges::count(part, 1.0) == 0) continue;
       sources.push_back(state);
-      directions.push_back(graph_.constant(std::move(part)));
+      directions.push_back(own_.graph.constant(std::move(part)));
     }
-    append(columns, push_forward(rates_, sources, directions));
+    append(columns, push_forward(own_.rates, sources, directions));
   }
-  append(columns, push_forward(rates_, {arguments_.time}, {graph_.constant(1)}));
-  return function_.emplace(arguments_, columns);
+  append(columns, push_forward(own_.rates, {own_.arguments.time}, {own_.graph.constant(1)}));
+  return function_.emplace(own_.arguments, columns);
 }
 
 }  // namespace retrodict::impl

@@ -2,13 +2,13 @@
 
 #include <optional>
 
+#include "forward/ode/detached_rates.h"
 #include "forward/ode/elimination.h"
-#include "forward/ode/function.h"
 
 namespace retrodict::impl {
 
 /// The derivatives of the rates: along each colour of the columns, and then by the time. Most
-/// systems are never stiff, so it is compiled when first needed, from its own copy of the formulas.
+/// systems are never stiff, so it is compiled when first needed.
 class RateJacobian {
  public:
   RateJacobian(const OdeArguments& arguments, const std::vector<Node>& rates,
@@ -22,9 +22,7 @@ class RateJacobian {
   const Indices& sources() const { return sources_; }
 
  private:
-  Graph graph_;
-  OdeArguments arguments_;
-  std::vector<Node> rates_;
+  DetachedRates own_;
   Elimination elimination_;
   Indices colours_, sources_;
   size_t colour_count_;

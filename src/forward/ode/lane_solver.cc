@@ -5,12 +5,10 @@
 #include <bit>
 #include <cmath>
 
-#include "core/instruction_set.h"
 #include "forward/ode/dense_output.h"
+#include "forward/ode/lane_bank.h"
 
 namespace retrodict::impl {
-
-RETRODICT_DECLARE_PER_SET(extern const OdeKernels kOdeKernels)
 
 namespace {
 
@@ -31,40 +29,21 @@ class LaneSolver {
       : batch_(batch),
         system_(batch.system),
         queue_(queue),
-        elements_(system_.states * (batch.derivatives ? 2 : 1)),
-        width_(lane_count(queue.tasks.size(), elements_.size())),
-        port_(queue.dynamics.rates.port(width_, batch.derivatives)),
-        setup_(batch, queue.dynamics) {
-    for (size_t e = 0; e < elements_.size(); ++e) {
-      elements_[e].argument = port_.states[e];
-      elements_[e].result = port_.results[e];
-    }
-    const Tolerance tolerance = tolerance_of(system_.settings);
-    lanes_.elements = elements_.data();
-    lanes_.width = width_;
-    lanes_.size = elements_.size();
-    lanes_.controlled = system_.states;
-    lanes_.relative = tolerance.relative;
-    lanes_.absolute = tolerance.absolute;
-    lanes_.own = tolerance.own;
-    lanes_.shared = tolerance.shared;
-    lanes_.time_argument = port_.time;
-    lanes_.run_tape = [](void* block) { static_cast<Tape::Block*>(block)->run(); };
-    lanes_.block = &port_.block;
-    if (queue.implicit) attach_jacobian();
-  }
+        width_(lane_count(queue.tasks.size(), system_.states * (batch.derivatives ? 2 : 1))),
+        setup_(batch, queue.dynamics),
+        bank_(system_, queue.dynamics, width_, queue.implicit, batch.derivatives) {}
 
   void run() {
-    const OdeKernels& kernels = RETRODICT_FOR_SET(instruction_set(), kOdeKernels);
-    const auto step = queue_.implicit ? kernels.implicit_step : kernels.explicit_step;
     const double round_cost =
         kMostStages * width_ * (queue_.dynamics.rates.nanoseconds() + elements_.size());
     const auto rounds_between_polls =
         1 + static_cast<size_t>(kNanosecondsBetweenPolls / round_cost);
     for (size_t w = 0; w < width_; ++w) refill(w);
     for (size_t round = 1; busy_ != 0; ++round) {
-      if (std::exchange(rates_are_stale_, false)) kernels.begin(lanes_);
-      for (std::uint64_t alarms = step(lanes_) & busy_; alarms != 0; alarms &= alarms - 1) {
+      if (std::exchange(rates_are_stale_, false)) bank_.begin();
+      std::uint64_t alarms = bank_.step() & busy_;
+      if (!batch_.paths.empty()) record_steps();
+      for (; alarms != 0; alarms &= alarms - 1) {
         const auto w = static_cast<size_t>(std::countr_zero(alarms));
         if (const std::optional<Outcome> outcome = attend(w)) {
           finish(w, *outcome);
@@ -90,28 +69,24 @@ class LaneSolver {
     std::optional<Settling> settling;  ///< after the last breakpoint
   };
 
-  void attach_jacobian() {
-    static constexpr OdeLanes::Row kZeros{};
-    RateJacobian& jacobian = *queue_.dynamics.jacobian;
-    const OdeFunction& function = jacobian.function();
-    jacobian_ = function.port(width_, batch_.derivatives);
-    for (size_t e = 0; e < elements_.size(); ++e) {
-      elements_[e].jacobian_argument = jacobian_->states[e];
+  /// Null unless the batch keeps its paths.
+  SolvePath* path_of(size_t w) const {
+    return batch_.paths.empty() ? nullptr : &batch_.path(lane_[w].solve);
+  }
+
+  void record_steps() {
+    for (std::uint64_t rest = busy_; rest != 0; rest &= rest - 1) {
+      const auto w = static_cast<size_t>(std::countr_zero(rest));
+      if (!(lanes_.time[w] > lanes_.began[w])) continue;
+      SolvePath& path = *path_of(w);
+      path.steps.push_back({lanes_.began[w], lanes_.time[w], lanes_.earliest[w], lanes_.latest[w]});
+      for (const OdeLanes::Element& element : elements_) path.states.push_back(element.before[w]);
     }
-    for (size_t first = 0; first < jacobian_->results.size(); first += function.size()) {
-      for (const size_t source : jacobian.sources())
-        entries_.push_back(source == kNoIndex ? kZeros : jacobian_->results[first + source]);
-    }
-    const Elimination& plan = jacobian.elimination();
-    factors_.resize(entries_.size() * width_ / kLeastOdeLanes);
-    unknowns_.resize(elements_.size());
-    lanes_.jacobian_block = &jacobian_->block;
-    lanes_.jacobian_time = jacobian_->time;
-    lanes_.plan = {plan.order.data(),     plan.row_starts.data(),     plan.columns.data(),
-                   plan.diagonals.data(), plan.product_starts.data(), plan.products.data()};
-    lanes_.jacobian = entries_.data();
-    lanes_.factors = factors_.data();
-    lanes_.unknowns = unknowns_.data();
+  }
+
+  void mark(size_t w, SolvePath::Mark::Kind kind, size_t index, const Vector& states = {}) {
+    if (SolvePath* path = path_of(w))
+      path->marks.push_back({kind, index, path->steps.size(), states});
   }
 
   void refill(size_t w) {
@@ -144,9 +119,8 @@ class LaneSolver {
     lane.settling.reset();
     const Outcome planned = setup_.plan(lane.solve, lane.storage, lane.schedule);
     if (planned != Outcome::solved) return planned;
-    const Vector& inputs = setup_.inputs(lane.solve, task.direction);
-    port_.set_inputs(inputs.data(), w);
-    if (jacobian_) jacobian_->set_inputs(inputs.data(), w);
+    if (SolvePath* path = path_of(w)) *path = {.on_lanes = true, .implicit = queue_.implicit};
+    bank_.set_inputs(setup_.inputs(lane.solve, task.direction), w);
     setup_.initial_states(lane.solve, task.direction, states_);
     for (OdeLanes::Element& element : elements_) element.peak[w] = 0;
     lanes_.peak[w] = lanes_.error[w] = 0;
@@ -228,16 +202,21 @@ class LaneSolver {
   void report_within_step(size_t w) {
     Lane& lane = lane_[w];
     const Vector& times = lane.solve.group->times;
-    while (lane.output < lane.due && times[lane.output] < lanes_.time[w])
+    while (lane.output < lane.due && times[lane.output] < lanes_.time[w]) {
+      mark(w, SolvePath::Mark::Kind::output_within, lane.output);
       report(w, DenseOutput<Tsitouras>(lanes_, w, times[lane.output]));
+    }
+  }
+
+  void report_states(size_t w) {
+    mark(w, SolvePath::Mark::Kind::output, lane_[w].output);
+    report(w, [&](const OdeLanes::Element& element) { return element.now[w]; });
   }
 
   void report_now(size_t w) {
     const Lane& lane = lane_[w];
     const double now = lanes_.time[w] + lane.schedule->span.blur;
-    while (lane.output < lane.due && lane.solve.group->times[lane.output] <= now) {
-      report(w, [&](const OdeLanes::Element& element) { return element.now[w]; });
-    }
+    while (lane.output < lane.due && lane.solve.group->times[lane.output] <= now) report_states(w);
   }
 
   /// Reports the states for the current time, and crosses any stops that the lane is at.
@@ -260,6 +239,10 @@ class LaneSolver {
 
   std::optional<Outcome> cross_stop(size_t w) {
     Lane& lane = lane_[w];
+    if (path_of(w) != nullptr) {
+      get_states(w);
+      mark(w, SolvePath::Mark::Kind::breakpoint, lane.stop, states_);
+    }
     const Breakpoint& stop = lane.schedule->breakpoints[lane.stop++];
     if (setup_.changes_states(stop)) {
       get_states(w);
@@ -270,6 +253,11 @@ class LaneSolver {
     }
     if (lane.stop == lane.schedule->breakpoints.size()) {
       get_states(w);
+      if (path_of(w) == nullptr && setup_.solve_steady_state(lane.solve, lane.direction, states_)) {
+        put_states(w);
+        while (lane.output < lane.solve.group->times.size()) report_states(w);
+        return Outcome::solved;
+      }
       lane.settling = setup_.begin_settling(lane.solve, lane.schedule->span, states_);
       lanes_.cap[w] = kInfinity;
     }
@@ -282,7 +270,7 @@ class LaneSolver {
         setup_.check(lane_[w].solve, *lane_[w].settling, states_);
     if (outcome == Outcome::solved) {
       put_states(w);
-      report(w, [&](const OdeLanes::Element& element) { return element.now[w]; });
+      report_states(w);
     }
     return outcome;
   }
@@ -387,19 +375,16 @@ class LaneSolver {
   SolveBatch& batch_;
   const OdeSystem& system_;
   SolveQueue& queue_;
-  std::vector<OdeLanes::Element> elements_;
   size_t width_;
-  OdeFunction::Port port_;
   SolveSetup setup_;
-  std::optional<OdeFunction::Port> jacobian_;
-  std::vector<const double*> entries_;
+  LaneBank bank_;
+  std::vector<OdeLanes::Element>& elements_ = bank_.elements;
+  OdeLanes& lanes_ = bank_.lanes;
   Vector states_;
-  std::vector<OdeLanes::Strip> factors_, unknowns_;
   TriggerState searched_;
   std::uint64_t busy_ = 0;
   bool rates_are_stale_ = true;
   std::array<Lane, kMostOdeLanes> lane_;
-  OdeLanes lanes_{};
 };
 
 }  // namespace

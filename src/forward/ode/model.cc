@@ -2,38 +2,17 @@
 #include <cmath>
 
 #include "core/parallel.h"
+#include "forward/ode/adjoint/adjoint.h"
 #include "forward/ode/bdf_solver.h"
 #include "forward/ode/coarse.h"
 #include "forward/ode/lane_solver.h"
+#include "forward/ode/ode_lanes.h"
 
 namespace retrodict::impl {
 namespace {
 
-const char* cause_of(Outcome outcome) {
-  switch (outcome) {
-    case Outcome::not_a_number:
-      return "a state or a rate of the ODE is not a finite number";
-    case Outcome::blows_up:
-      return "the ODE's solution blows up";
-    case Outcome::too_many_steps:
-      return "the ODE solver ran out of steps (max_steps in [ode] allows more)";
-    case Outcome::event_before_start:
-      return "an event falls before the ODE's start";
-    case Outcome::too_many_stops:
-      return "the ODE's rates switch more than a million times";
-    case Outcome::no_steady_state:
-      return "the ODE reaches no steady state (a running total never does; if it is only slow "
-             "to settle, max_steps in [ode] allows more steps)";
-    case Outcome::chatters:
-      return "the ODE's events chatter: a 'when' turns true again and again, with next to no time "
-             "between";
-    default:
-      return "the stiff ODE solver could not keep its error within rtol";
-  }
-}
-
 /// Costs, over that of a plain explicit solve.
-constexpr double kImplicitCost = 8, kTriggeredCost = 4;
+constexpr double kImplicitCost = 8, kTriggeredCost = 4, kAdjointCost = 6;
 
 class OdeModel : public ForwardModel {
  public:
@@ -55,7 +34,7 @@ class OdeModel : public ForwardModel {
     return {.inputs = system_.inputs,
             .outputs = system_.outputs,
             .has_jacobian = smooth,
-            .has_adjoint = smooth && sparse,
+            .has_adjoint = smooth && (sparse || solves_backwards()),
             .nanoseconds = nanoseconds_,
             .precision = system_.settings.rtol};
   }
@@ -75,15 +54,17 @@ class OdeModel : public ForwardModel {
   }
 
   Matrix pull_back(const Matrix& inputs, const Matrix& weights, Budget& budget) override {
-    SolveBatch batch{system_, inputs, true, budget};
-    solve(batch);
+    if (!solves_backwards()) return by_sensitivities(inputs, weights, budget);
     Matrix pulled(system_.inputs, inputs.cols());
-    each_sensitivity([&](size_t row, size_t output, size_t input) {
-      for (size_t c = 0; c < inputs.cols(); ++c) {
-        const double weight = weights(output, c);
-        if (weight != 0) pulled(input, c) += weight * batch.sensitivities(row, c);
-      }
-    });
+    // A few points at a time, since each keeps its whole path.
+    constexpr size_t kPoints = kLeastOdeLanes;
+    parallel_for((inputs.cols() + kPoints - 1) / kPoints, kAdjointCost * kPoints * nanoseconds_,
+                 [&](size_t part) {
+                   const size_t first = part * kPoints;
+                   const size_t count = std::min(kPoints, inputs.cols() - first);
+                   pulled.set_columns(first, by_adjoints(inputs.columns(first, count),
+                                                         weights.columns(first, count), budget));
+                 });
     return pulled;
   }
 
@@ -129,6 +110,40 @@ class OdeModel : public ForwardModel {
   }
 
  private:
+  bool solves_backwards() const { return !system_.dynamics.empty() && system_.dynamics[0].adjoint; }
+
+  Matrix by_sensitivities(const Matrix& inputs, const Matrix& weights, Budget& budget) const {
+    SolveBatch batch{system_, inputs, true, budget};
+    solve(batch);
+    Matrix pulled(system_.inputs, inputs.cols());
+    each_sensitivity([&](size_t row, size_t output, size_t input) {
+      for (size_t c = 0; c < inputs.cols(); ++c) {
+        const double weight = weights(output, c);
+        if (weight != 0) pulled(input, c) += weight * batch.sensitivities(row, c);
+      }
+    });
+    return pulled;
+  }
+
+  /// CVODES leaves no path, so its points take the sensitivities.
+  Matrix by_adjoints(const Matrix& inputs, const Matrix& weights, Budget& budget) const {
+    SolveBatch batch{system_, inputs, false, budget};
+    batch.paths.resize(system_.groups.size() * inputs.cols());
+    solve(batch);
+    Indices traced, others;
+    for (size_t point = 0; point < inputs.cols(); ++point) {
+      const bool has_paths = std::ranges::all_of(system_.groups, [&](const SolveGroup& group) {
+        const Solve solve{&group, point};
+        return batch.outcome(solve) == Outcome::solved && batch.path(solve).on_lanes;
+      });
+      (has_paths ? traced : others).push_back(point);
+    }
+    Matrix pulled = pull_back_along_paths(batch, traced, weights);
+    const Matrix rest = by_sensitivities(inputs.columns(others), weights.columns(others), budget);
+    for (size_t k = 0; k < others.size(); ++k) pulled.set_column(others[k], rest.column(k));
+    return pulled;
+  }
+
   double explicit_cost(const SolveGroup& group) const {
     const double steps = 50.0 + 4 * (group.events.size() + group.fixed_switch_times.size());
     const double stage = system_.dynamics[group.dynamics].rates.nanoseconds() + system_.states;
@@ -223,6 +238,7 @@ class OdeModel : public ForwardModel {
       BdfSolver solver(batch, dynamics);
       for (size_t k = first; k < last; ++k) {
         batch.budget.require(0);
+        if (!batch.paths.empty()) batch.path(solves[k]) = {};
         batch.outcome(solves[k]) = solver.solve(solves[k]);
       }
     });

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "formula/build.h"
+#include "forward/ode/adjoint/adjoint.h"
 #include "forward/ode/schedule.h"
 #include "forward/ode/terms.h"
 
@@ -99,11 +100,31 @@ class SystemBuilder {
 
   Ode build() {
     for (const OdeGroup& group : definition_.groups) add_group(group);
+    add_shortcuts();
     system_.inputs = std::max<size_t>(rows_.count(), 1);
     return {ode_model(std::move(system_)), rows_.node(graph_)};
   }
 
  private:
+  /// Newton's method for the steady states, and adjoints for the gradients, where those will serve.
+  void add_shortcuts() {
+    const bool has_adjoints =
+        std::ranges::any_of(system_.groups,
+                            [](const SolveGroup& group) {
+                              return group.directions.size() >= kLeastAdjointDirections;
+                            }) &&
+        std::ranges::none_of(system_.dynamics,
+                             [](const Dynamics& one) { return one.triggers.has_value(); });
+    for (size_t k = 0; k < system_.dynamics.size(); ++k) {
+      Dynamics& dynamics = system_.dynamics[k];
+      const auto& [arguments, rates] = sources_[k];
+      if (has_adjoints) dynamics.adjoint = std::make_shared<RateAdjoint>(arguments, rates);
+      const auto settles = [&](const SolveGroup& one) { return one.dynamics == k && one.settles(); };
+      dynamics.is_linear = std::ranges::any_of(system_.groups, settles) &&
+                           !dynamics.switches.on_states && suits_newton(arguments, rates);
+    }
+  }
+
   void add_group(const OdeGroup& given) {
     SolveGroup group;
     group.index = system_.groups.size();
@@ -191,6 +212,7 @@ class SystemBuilder {
     dynamics.band = find_band(definition_.states, rates);
     dynamics.jacobian = jacobian_for_lanes(arguments, rates, dynamics.band);
     system_.dynamics.push_back(std::move(dynamics));
+    sources_.emplace_back(arguments, rates);
   }
 
   /// Finds, once for all points, the stops that no parameter moves.
@@ -245,6 +267,7 @@ class SystemBuilder {
   std::vector<Node> moving_;
   OdeSystem system_;
   InputRows rows_;
+  std::vector<std::pair<OdeArguments, std::vector<Node>>> sources_;  ///< of each Dynamics
   std::map<std::pair<size_t, size_t>, Node> placeholders_;  ///< by position and size
   std::map<std::array<std::vector<Node>, 4>, size_t> dynamics_;
 };

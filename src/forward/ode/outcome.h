@@ -16,4 +16,7 @@ enum class Outcome : char {
   bdf_failed
 };
 
+/// Of a failure, in words.
+const char* cause_of(Outcome outcome);
+
 }  // namespace retrodict::impl

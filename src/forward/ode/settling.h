@@ -1,7 +1,7 @@
 #pragma once
 
-// When a solution has reached its steady state. The solve goes on, and does not give way to
-// Newton's method, so that it keeps what the equations conserve and ends in its own basin.
+// When a solution has reached its steady state. Unless newton.h is sure of the answer, the solve
+// goes on, so that it keeps what the equations conserve and ends in its own basin.
 
 #include <functional>
 

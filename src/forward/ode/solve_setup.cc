@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace retrodict::impl {
 namespace {
@@ -169,6 +170,15 @@ Outcome SolveSetup::cross(const Solve& solve, size_t direction, const Firing& fi
 double SolveSetup::speed(const Solve& solve, double time, const Vector& states) {
   if (!tangents_) tangents_ = dynamics_.rates.port(1, true);
   return fastest_rate(*tangents_, time, states, inputs(solve, kNoIndex));
+}
+
+bool SolveSetup::solve_steady_state(const Solve& solve, size_t direction, Vector& states) {
+  if (!dynamics_.is_linear || watch_) return false;
+  if (!steady_) steady_.emplace(dynamics_.rates);
+  const Vector& values = inputs(solve, direction);
+  if (std::exchange(steady_place_, batch_.place(solve)) != batch_.place(solve))
+    steady_->factorise(values);
+  return steady_->solve(values, states);
 }
 
 Settling SolveSetup::begin_settling(const Solve& solve, const TimeSpan& span,

@@ -2,6 +2,8 @@
 
 // What the explicit and the stiff solver share: a solve's set-up, its stops and its outputs.
 
+#include "forward/ode/adjoint/path.h"
+#include "forward/ode/newton.h"
 #include "forward/ode/schedule.h"
 #include "forward/ode/settling.h"
 
@@ -21,10 +23,13 @@ struct SolveBatch {
   Budget& budget;
   Matrix outputs, sensitivities;
   std::vector<Outcome> outcomes;
+  std::vector<SolvePath> paths;  ///< empty unless they are to be kept
 
-  Outcome& outcome(const Solve& solve) {
-    return outcomes[solve.group->index * inputs.cols() + solve.point];
+  size_t place(const Solve& solve) const {
+    return solve.group->index * inputs.cols() + solve.point;
   }
+  Outcome& outcome(const Solve& solve) { return outcomes[place(solve)]; }
+  SolvePath& path(const Solve& solve) { return paths[place(solve)]; }
 };
 
 /// Scalar work on the solves of one Dynamics, for one thread. A direction is a position in a
@@ -56,7 +61,9 @@ class SolveSetup {
   Outcome cross(const Solve& solve, size_t direction, const Firing& firing, TriggerState& triggers,
                 Vector& states);
 
-  /// Once the last breakpoint is behind.
+  /// Once the last breakpoint is behind: moves to the steady state, if Newton's method is sure of it.
+  bool solve_steady_state(const Solve& solve, size_t direction, Vector& states);
+  /// Or else.
   Settling begin_settling(const Solve& solve, const TimeSpan& span, const Vector& states);
   /// See Settling::check.
   std::optional<Outcome> check(const Solve& solve, Settling& settling, Vector& states);
@@ -76,6 +83,8 @@ class SolveSetup {
   const Dynamics& dynamics_;
   std::optional<Port> rates_, amounts_, switches_, switch_slopes_, tangents_;
   std::optional<TriggerWatch> watch_;
+  std::optional<LinearSteadyState> steady_;
+  size_t steady_place_ = kNoIndex;  ///< of the solve that it has factorised
   Vector inputs_, jump_times_;
   std::vector<SwitchTime> switch_times_;
 };

@@ -2,6 +2,7 @@
 
 // A system as the solvers see it: compiled, and free of the graph.
 
+#include "forward/ode/adjoint/rate_adjoint.h"
 #include "forward/ode/band.h"
 #include "forward/ode/jacobian.h"
 #include "forward/ode/ode.h"
@@ -31,6 +32,8 @@ struct Dynamics {
   /// For stiff solves on the lanes. A system too dense for that has none, and goes to CVODES.
   std::shared_ptr<RateJacobian> jacobian;
   std::optional<Triggers> triggers;
+  std::shared_ptr<RateAdjoint> adjoint;  ///< all of a system's have one, or none has
+  bool is_linear = false;                ///< known only where it settles: see `suits_newton`
 };
 
 struct Event {

@@ -1,5 +1,7 @@
 #include "methods/population/population.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -192,6 +194,12 @@ class PopulationRun {
     return mixing;
   }
 
+  void log_epoch(const std::string& stage, const mcmc::Mixing& mixing) const {
+    context_.budget.announce(fmt::format(
+        "walkers: {} (ESS {:.0f} and mean log-likelihood {:.1f}, after {} model runs)", stage,
+        mixing.bulk_ess, sum(walkers_.states.log_likelihood) / kWalkers, context_.budget.spent()));
+  }
+
   double least_ess() const { return std::max(context_.ess, kLeastEss * kWalkers); }
 
   /// Refits the guide in ever longer epochs, until the walkers forget their starts within one.
@@ -205,6 +213,7 @@ class PopulationRun {
       const mcmc::ChainDraws draws = as_chains(walk_epoch());
       const mcmc::Mixing mixing = keep(draws);
       refit(draws);
+      log_epoch("adapting", mixing);
       if (mixing.bulk_ess > kSettledEss * kWalkers) return true;
       if (stride_ < kLongestStride) continue;
       inference_.warnings.push_back(mcmc::mixing_warning(mixing, least_ess()));
@@ -234,6 +243,9 @@ class PopulationRun {
       append(history, epoch);
       const mcmc::Mixing mixing = keep(as_chains(history));
       if (const std::optional<Estimate> found = bridge(epoch, count)) estimates.push_back(*found);
+      log_epoch(estimates.empty() ? "measuring"
+                                  : fmt::format("log evidence {:.2f}", estimates.back().value),
+                mixing);
       const bool has_mixed = mixing.bulk_ess >= least_ess();
       if (estimates.size() >= kLeastEpochs && has_mixed)
         inference_.log_evidence = pooled(estimates);
