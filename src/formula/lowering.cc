@@ -181,6 +181,11 @@ ConstantForm constant_form(Op op, size_t argument) {
   return plain ? ConstantForm::plain : ConstantForm::lanes;
 }
 
+Step bundle_step(Bundle kind, size_t width, const ScalarOperation* operations) {
+  return {.run = RETRODICT_FOR_SET(instruction_set(), kStepKernels).bundle(kind, width),
+          .operations = operations};
+}
+
 Step spread_step(double* scalar) { return {.run = run_spread, .out = scalar}; }
 
 std::unique_ptr<LoopRun> lower(const NodeData& node, const std::vector<StepOperand>& operands,

@@ -16,7 +16,7 @@ inline constexpr size_t kPack = 8;
 struct StepOperand {
   const double* values = nullptr;
   size_t size = 1;
-  bool constant = false;  ///< if of size 1, it fills one pack, whatever the width
+  bool constant = false;  ///< if of size 1, it fills one pack or more, whatever the width
   const std::uint32_t* positions = nullptr;
 };
 
@@ -40,6 +40,9 @@ std::unique_ptr<LoopRun> lower(const NodeData& node, const std::vector<StepOpera
 /// two cannot be joined.
 size_t extend_chain(const NodeData& node, const std::vector<StepOperand>& operands, size_t running,
                     double* out, Step& last);
+
+/// A step with no operations yet.
+Step bundle_step(Bundle kind, size_t width, const ScalarOperation* operations);
 
 /// At width 1: the step that fills a scalar's pack from its first value.
 Step spread_step(double* scalar);

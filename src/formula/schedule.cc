@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <queue>
 #include <stdexcept>
 
 #include "formula/loops/loop.h"
@@ -29,6 +30,17 @@ bool passes_tiles(const Slot& from, const Slot& to, size_t argument) {
          streams_argument(to.node, argument, from.node.size);
 }
 
+void reorder(Schedule& schedule, const Indices& order) {
+  Indices position(order.size());
+  for (size_t i = 0; i < order.size(); ++i) position[order[i]] = i;
+  schedule.values = pick(schedule.values, order);
+  for (Slot& value : schedule.values) {
+    for (std::uint32_t& argument : value.node.arguments) argument = position[argument];
+  }
+  schedule.inputs = pick(position, schedule.inputs);
+  schedule.outputs = pick(position, schedule.outputs);
+}
+
 /// Puts each value in the earliest phase that it can run in. A phase is the values that are not
 /// tiled, then a loop for each length.
 void group_into_loops(Schedule& schedule) {
@@ -47,23 +59,63 @@ void group_into_loops(Schedule& schedule) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, key);
 
-  Indices position(values.size());
-  std::vector<Slot> sorted;
-  size_t loop = 0;
-  for (size_t i = 0; i < order.size(); ++i) {
+  for (size_t i = 0, loop = 0; i < order.size(); ++i) {
     if (i == 0 || key(order[i]) != key(order[i - 1])) ++loop;
-    position[order[i]] = i;
-    Slot& value = sorted.emplace_back(values[order[i]]);
+    Slot& value = values[order[i]];
     value.loop = value.length > 0 ? loop : 0;
     value.local = value.length > 0 && streams_result(value.node.op);
-    for (std::uint32_t& argument : value.node.arguments) {
-      argument = position[argument];
-      if (sorted[argument].loop != value.loop) sorted[argument].local = false;
+    for (const size_t argument : value.node.arguments) {
+      if (values[argument].loop != value.loop) values[argument].local = false;
     }
   }
-  values = std::move(sorted);
-  for (size_t& input : schedule.inputs) input = position[input];
-  for (size_t& output : schedule.outputs) values[output = position[output]].local = false;
+  for (const size_t output : schedule.outputs) values[output].local = false;
+  reorder(schedule, order);
+}
+
+Bundle bundle_of(const NodeData& node) {
+  if (node.size != 1) return Bundle::none;
+  if (node.op == Op::add || node.op == Op::subtract) return Bundle::sums;
+  if (node.op == Op::multiply) return Bundle::products;
+  if (node.op == Op::times) return Bundle::guarded_products;
+  return node.op == Op::divide ? Bundle::quotients : Bundle::none;
+}
+
+/// List scheduling. All else goes as soon as it can, and then the kind with the most that are ready.
+void group_into_bundles(Schedule& schedule) {
+  constexpr ptrdiff_t kLeastBundled = 12;
+  std::vector<Slot>& values = schedule.values;
+  const auto is_bundled = [](const Slot& value) { return bundle_of(value.node) != Bundle::none; };
+  if (std::ranges::count_if(values, is_bundled) < kLeastBundled) return;
+  std::vector<Indices> readers(values.size());
+  Indices waiting(values.size()), order;
+  std::priority_queue<size_t, Indices, std::greater<>> others;
+  std::map<Bundle, std::queue<size_t>> ready;
+  const auto release = [&](size_t v) {
+    values[v].bundle == Bundle::none ? others.push(v) : ready[values[v].bundle].push(v);
+  };
+  const auto place = [&](size_t v) {
+    order.push_back(v);
+    for (const size_t reader : readers[v]) {
+      if (--waiting[reader] == 0) release(reader);
+    }
+  };
+  for (size_t v = 0; v < values.size(); ++v) {
+    values[v].bundle = bundle_of(values[v].node);
+    for (const size_t from : values[v].node.arguments) readers[from].push_back(v);
+    if ((waiting[v] = values[v].node.arguments.size()) == 0) release(v);
+  }
+  while (order.size() < values.size()) {
+    if (!others.empty()) {
+      const size_t next = others.top();
+      others.pop();
+      place(next);
+      continue;
+    }
+    auto& most =
+        std::ranges::max_element(ready, {}, [](const auto& kind) { return kind.second.size(); })->second;
+    for (; !most.empty(); most.pop()) place(most.front());
+  }
+  reorder(schedule, order);
 }
 
 /// The position after which each value's memory is free.
@@ -126,7 +178,7 @@ Schedule make_schedule(const std::vector<Node>& inputs, const std::vector<Node>&
     schedule.outputs.push_back(
         needs_copy ? add({.op = Op::concatenate, .size = output.size(), .arguments = {at}}) : at);
   }
-  if (schedule.largest > 2 * kTile) group_into_loops(schedule);
+  schedule.largest > 2 * kTile ? group_into_loops(schedule) : group_into_bundles(schedule);
   for (const Slot& value : schedule.values) {
     for (const size_t from : value.node.arguments) ++schedule.values[from].readers;
   }

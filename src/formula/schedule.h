@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "formula/graph.h"
+#include "formula/step.h"
 
 namespace retrodict::impl {
 
@@ -18,6 +19,7 @@ struct Schedule {
     size_t loop = 0;     ///< tiled values with the same number share one loop
     size_t readers = 0;  ///< uses as an argument or an output
     bool local = false;  ///< only its current tile is kept
+    Bundle bundle = Bundle::none;
   };
   std::vector<Slot> values;  ///< in the order of computing
   Indices inputs, outputs;

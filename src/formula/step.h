@@ -24,6 +24,15 @@ enum class Link : std::uint8_t {
   times
 };
 
+/// Scalar arithmetic that is bundled: many operations of one kind run as one step, since calling
+/// for each would take several times as long as doing it.
+enum class Bundle : std::uint8_t { none, sums, products, guarded_products, quotients };
+struct ScalarOperation {
+  double* out;
+  const double *a, *b;
+  double sign;  ///< of b, in a sum
+};
+
 /// One instruction of a tape, bound to memory. Element e of lane w is at [e × width + w]. At
 /// width 1 a scalar fills a whole pack, so that it can meet a vector's elements.
 struct Step {
@@ -42,6 +51,7 @@ struct Step {
   const std::uint32_t* positions = nullptr;
   const Special* special = nullptr;
   LoopRun* loop = nullptr;
+  const ScalarOperation* operations = nullptr;  ///< of a bundle, which has `rows` of them
   Link links[kMostOperands] = {};  ///< of a chain: links[k] takes in[k + 1]; `none` ends it
 };
 
@@ -52,6 +62,7 @@ struct StepKernels {
   Step::Kernel (*find)(Op op);
   Step::Kernel copy;
   Step::Kernel chain;
+  Step::Kernel (*bundle)(Bundle kind, std::size_t width);
 };
 
 }  // namespace retrodict::impl

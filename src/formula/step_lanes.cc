@@ -78,6 +78,37 @@ void chain(const Step& step) {
   for (; i < count; i += kLanes) chain_packs<1>(step, i, count - i);
 }
 
+template <Bundle Kind, size_t Width>
+void run_bundle(const Step& step) {
+  const ScalarOperation* const end = step.operations + step.rows;
+  for (const ScalarOperation* next = step.operations; next != end; ++next) {
+    const ScalarOperation own = *next;
+#pragma GCC unroll 8
+    for (size_t w = 0; w < Width; w += kLanes) {
+      const Pack a = load(own.a + w), b = load(own.b + w);
+      if constexpr (Kind == Bundle::sums) store(own.out + w, multiply_add(splat(own.sign), b, a));
+      if constexpr (Kind == Bundle::products) store(own.out + w, a * b);
+      if constexpr (Kind == Bundle::guarded_products) store(own.out + w, times(a, b));
+      if constexpr (Kind == Bundle::quotients) store(own.out + w, a / b);
+    }
+  }
+}
+
+template <Bundle Kind>
+Step::Kernel bundle_of_width(size_t width) {
+  if (width == 1) return run_bundle<Kind, kLanes>;
+  if (width == 8) return run_bundle<Kind, 8>;
+  if (width == 16) return run_bundle<Kind, 16>;
+  return width == 32 ? run_bundle<Kind, 32> : run_bundle<Kind, 64>;
+}
+
+Step::Kernel find_bundle(Bundle kind, size_t width) {
+  if (kind == Bundle::sums) return bundle_of_width<Bundle::sums>(width);
+  if (kind == Bundle::products) return bundle_of_width<Bundle::products>(width);
+  if (kind == Bundle::quotients) return bundle_of_width<Bundle::quotients>(width);
+  return bundle_of_width<Bundle::guarded_products>(width);
+}
+
 template <bool Product>
 Pack add_term(const Step& step, size_t at, size_t count, Pack total) {
   const Pack a = load(step.in[0] + at, count);
@@ -245,6 +276,6 @@ Step::Kernel find(Op op) {
 
 }  // namespace
 
-extern const StepKernels kStepKernels{kLanes, find, map<same, 0>, chain};
+extern const StepKernels kStepKernels{kLanes, find, map<same, 0>, chain, find_bundle};
 
 }  // namespace retrodict::impl::RETRODICT_LANES

@@ -43,7 +43,7 @@ struct RegisterLayout {
       operand.positions =
           positions.try_emplace(index, values.begin(), values.end()).first->second.data();
     } else if (form == ConstantForm::lanes && (width > 1 || values.size() == 1)) {
-      const size_t copies = values.size() == 1 ? kPack : width;
+      const size_t copies = values.size() == 1 ? std::max(kPack, width) : width;
       const auto [stored, is_new] = lanes.try_emplace(index, values.size() * copies);
       double* spread = stored->second.data();
       for (size_t e = 0; is_new && e < values.size(); ++e) {
@@ -86,6 +86,7 @@ struct Tape::Block::State {
   AlignedDoubles memory;
   InstructionSet set = instruction_set();
   std::vector<Step> steps;
+  std::vector<ScalarOperation> operations;
   std::vector<TileLoop> loops;
   std::vector<std::unique_ptr<LoopRun>> bodies;
   std::vector<double*> inputs, outputs;
@@ -151,6 +152,7 @@ struct Tape::Program {
     auto state = std::make_unique<State>(State{AlignedDoubles(layout.offsets.back())});
     const auto address = [&](size_t v) { return state->memory.data() + layout.offsets[v]; };
     state->steps.reserve(schedule.values.size());
+    state->operations.reserve(schedule.values.size());  // steps point into it
     std::vector<StepOperand> operands;
     size_t previous = schedule.values.size();  // the value that the last step computes
     for (size_t v = 0; v < schedule.values.size(); ++v) {
@@ -168,7 +170,9 @@ struct Tape::Program {
                                                  constant_form(node.op, operands.size()), width)
                                : StepOperand{address(from), argument.size});
       }
-      if (chain(std::exchange(previous, v), v, operands, address(v), *state)) continue;
+      const size_t before = std::exchange(previous, v);
+      if (bundle(before, v, operands, address(v), width, *state)) continue;
+      if (chain(before, v, operands, address(v), *state)) continue;
       if (width == 1 && schedule.values[v].loop > 0) join_loop(v, *state);
       if (auto body = lower(node, operands, address(v), width, state->steps))
         state->bodies.push_back(std::move(body));
@@ -176,6 +180,19 @@ struct Tape::Program {
     for (const size_t input : schedule.inputs) state->inputs.push_back(address(input));
     for (const size_t output : schedule.outputs) state->outputs.push_back(address(output));
     return state;
+  }
+
+  /// Adds v to the bundle before it, or begins one.
+  bool bundle(size_t before, size_t v, const std::vector<StepOperand>& operands, double* out,
+              size_t width, State& state) const {
+    const Schedule::Slot& value = schedule.values[v];
+    if (value.bundle == Bundle::none) return false;
+    const ScalarOperation& added = state.operations.emplace_back(ScalarOperation{
+        out, operands[0].values, operands[1].values, value.node.op == Op::subtract ? -1.0 : 1.0});
+    if (before == schedule.values.size() || schedule.values[before].bundle != value.bundle)
+      state.steps.push_back(bundle_step(value.bundle, width, &added));
+    ++state.steps.back().rows;
+    return true;
   }
 
   /// Joins v's arithmetic to the step before, where only v reads that step's value.
