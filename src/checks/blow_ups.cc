@@ -32,7 +32,9 @@ bool vanishes_at_edges(const Target& target, Matrix working, Matrix failing) {
 
 Matrix without_harmless_blow_ups(const Candidate& candidate, const Matrix& draws, Matrix failed) {
   const TargetPtr target = candidate.target();
-  const auto blew_up = [](const std::string& cause) { return cause == cause_of(Outcome::blows_up); };
+  const auto blew_up = [](const std::string& cause) {
+    return cause == cause_of(Outcome::blows_up);
+  };
   if (target->forward() == nullptr ||
       std::ranges::none_of(candidate.failures(), blew_up, &Failure::cause))
     return failed;
@@ -49,8 +51,9 @@ Matrix without_harmless_blow_ups(const Candidate& candidate, const Matrix& draws
     probed.push_back(c);
   }
   const bool harmless =
-      !probed.empty() && vanishes_at_edges(*target, target->from_parameters(draws.columns(starts)).points,
-                                           target->from_parameters(failed.columns(probed)).points);
+      !probed.empty() &&
+      vanishes_at_edges(*target, target->from_parameters(draws.columns(starts)).points,
+                        target->from_parameters(failed.columns(probed)).points);
   return harmless ? failed.columns(others) : failed;
 }
 

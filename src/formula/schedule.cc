@@ -80,7 +80,8 @@ Bundle bundle_of(const NodeData& node) {
   return node.op == Op::divide ? Bundle::quotients : Bundle::none;
 }
 
-/// List scheduling. All else goes as soon as it can, and then the kind with the most that are ready.
+/// List scheduling. All else goes as soon as it can, and then the kind with the most that are
+/// ready.
 void group_into_bundles(Schedule& schedule) {
   constexpr ptrdiff_t kLeastBundled = 12;
   std::vector<Slot>& values = schedule.values;
@@ -111,8 +112,9 @@ void group_into_bundles(Schedule& schedule) {
       place(next);
       continue;
     }
-    auto& most =
-        std::ranges::max_element(ready, {}, [](const auto& kind) { return kind.second.size(); })->second;
+    auto& most = std::ranges::max_element(ready, {}, [](const auto& kind) {
+                   return kind.second.size();
+                 })->second;
     for (; !most.empty(); most.pop()) place(most.front());
   }
   reorder(schedule, order);

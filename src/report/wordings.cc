@@ -159,6 +159,8 @@ constexpr Wording kWordings[] = {
     {"not-converged", "",
      "the climb ended short of an optimum, and there may be none, as when a scale can shrink to 0",
      "try another [start], or raise `max_steps` in [run.{method}]"},
+    {"not-converged", "field", "the climb to the field's mode ended short of it",
+     "check the simulator's adjoint against differences of its outputs, if it gives one"},
     {"not-converged", "marginal",
      "the integral over the effects is too rough about the optimum to place it",
      "use --method auto, which averages that error away"},
@@ -169,8 +171,8 @@ constexpr Wording kWordings[] = {
 
     // Fields
     {"field-unverified", "",
-     "the field's Laplace approximation could not be corrected within the budget, so its evidence "
-     "and its posterior are approximate",
+     "correcting the field's Laplace approximation would take more model runs than are allowed, so "
+     "its evidence and its posterior are approximate",
      "raise --max-evaluations; a simulator that gives adjoints needs far fewer"},
     {"field-unverified", "no fit", "no Gaussian could be fitted to '{name}', because of {cause}",
      "check the model at the prior's mean, where the fit starts"},
@@ -178,6 +180,14 @@ constexpr Wording kWordings[] = {
      "the field's posterior is too far from its Laplace approximation for that to be corrected by "
      "weights alone, so the evidence and the posterior are approximate",
      "", "auto"},
+    {"field-unverified", "other parameters",
+     "at some likely values of the other parameters the field's Laplace approximation could not be "
+     "corrected, so they may have too little weight",
+     "narrow their priors, or compare a few values with 'each'"},
+    {"field-unverified", "directions",
+     "the simulator was differenced along {directions:.0f} directions of the field, and the data "
+     "also see the others, so the mode may be off and the sds too large",
+     "give the simulator an adjoint, or raise --max-evaluations"},
     {"field-unverified", "ensemble",
      "an ensemble of {members:.0f} members cannot be checked against the field's true posterior, "
      "and may be biased or too narrow",

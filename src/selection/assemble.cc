@@ -123,7 +123,11 @@ void summarise_sample(const Problem& problem, size_t k, Inference& inference,
   for (double& value : result.draws.log_prior) value -= inference.log_penalty_constant;
   if (problem.prediction_inputs.empty()) return;
   if (inference.integrated && !inference.integrated->whole.empty()) {
-    inference.ess = std::min<double>(worth_of(inference), inference.integrated->whole.cols());
+    // A quadrature's weights, or a lone point's, say nothing of what the field's draws are worth.
+    const bool is_exact = sample.kind == Sample::Kind::quadrature || sample.parameters.rows() == 0;
+    inference.ess =
+        std::min<double>(inference.ess.value_or(is_exact ? kInfinity : worth_of(inference)),
+                         inference.integrated->whole.cols());
     inference.sample = {std::move(inference.integrated->whole)};
   }
   std::tie(parts.predictions[k], parts.fitted[k]) = parts.summariser.predictions(

@@ -17,8 +17,9 @@ bool is_believable(const Inference& inference) {
   // from a handful of draws, says nothing of how far out the mean is.
   constexpr double kMostUnfinishedError = 0.15, kLeastUnfinishedEss = 100;
   // These say that the targets were missed, or concern something other than the estimate.
-  constexpr std::string_view kHarmless[] = {"budget-spent", "interrupted", "out-of-reach",
-                                            "poor-fit",     "missed-mode", "quantity-not-emulated"};
+  constexpr std::string_view kHarmless[] = {
+      "budget-spent", "interrupted",           "out-of-reach",     "poor-fit",
+      "missed-mode",  "quantity-not-emulated", "field-determinant"};
   if (!inference.flagged()) return true;
   const bool harmless = std::ranges::all_of(inference.warnings, [&](const Diagnostic& one) {
     return !one.flags || std::ranges::count(kHarmless, one.code) > 0 ||

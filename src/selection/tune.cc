@@ -232,12 +232,13 @@ void refuse_moving_constraint(const TuningBox& box, const Candidate& candidate) 
   }
 }
 
-void warn_of_bounds(const TuningBox& box, const Vector& point, Tuning& tuning) {
+void warn_of_bounds(const TuningBox& box, const Vector& point, bool finished, Tuning& tuning) {
   std::vector<std::string> names;
   for (size_t i = 0; i < point.size(); ++i) {
     const Candidate::Tunable& tunable = tuning.candidate->tunables[i];
     names.push_back(tunable.name);
-    if (std::min(point[i], box.widths[i] - point[i]) > kAtBound * box.widths[i]) continue;
+    if (!finished || std::min(point[i], box.widths[i] - point[i]) > kAtBound * box.widths[i])
+      continue;
     tuning.warnings.push_back(
         note("tuned-at-bound", {{"name", tunable.name}, {"value", tunable.value}}));
   }
@@ -265,7 +266,7 @@ Tuning tune(const CandidatePtr& candidate, const Context& context) {
     tuning.warnings.push_back(flag("tuning-unsettled"));
   }
   tuning.candidate = box.at(point);
-  warn_of_bounds(box, point, tuning);
+  warn_of_bounds(box, point, !context.budget.has_ended(), tuning);
   return tuning;
 }
 

@@ -91,6 +91,25 @@ TEST(Flags, FailuresCountOnlyNearThePosterior) {
   EXPECT_TRUE(has_warning_code(away, "model-failures"));
 }
 
+// x = 1 / (1 − k t) blows up before t = 1 if k > 1, and the posterior of k is a sliver beside that.
+TEST(Flags, ABlowUpCountsOnlyIfTheLikelihoodHasNotDiedAwayBeforeIt) {
+  const auto result_seeing = [](const std::string& state) {
+    return result_from("likelihood.y = 'normal(" + state + R"toml(, 2)'
+      data = { t = [1], y = [50] }
+      prior = { a = "normal(0, 1)", b = "normal(0, 1)" }
+      [ode]
+      time = "t"
+      start = 0
+      states.x = { initial = 1, rate = "(a + b^2) * x^2" }
+      states.other = { initial = 50, rate = 0 })toml",
+                       {.method = "smc", .tolerance = 0.1, .ess = 200});
+  };
+  const Result seen = result_seeing("x");
+  EXPECT_FALSE(has_warning_code(seen, "failures-near-posterior"));
+  EXPECT_TRUE(has_warning_code(seen, "model-failures"));
+  EXPECT_TRUE(has_warning_code(result_seeing("other"), "failures-near-posterior"));
+}
+
 TEST(Unfinished, GivesNoEvidenceThatItCannotVouchFor) {
   const std::string toml = R"toml(
     data = { t = [1, 2, 3, 4, 6, 8], y = [6.1, 3.6, 2.3, 1.3, 0.52, 0.17] }

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "core/instruction_set.h"
 #include "core/linalg.h"
+#include "core/parallel.h"
 #include "field/dense.h"
 #include "linalg/blocked.h"
 #include "linalg/field/frontal_cholesky.h"
@@ -54,6 +56,8 @@ std::vector<KnownPrior> known_priors(Memo& memo) {
           known_kernel("solid", lattice_points({5, 3, 4}), {{{matern12, 1, {3, 1, 8}}}}, memo),
           known_kernel("shuffled, with holes", lattice_points({12, 10}).columns(some),
                        {{{rbf, 1, {6, 6}}, {matern32, 0.3, {1, 1}}}, 0.01}, memo),
+          known_kernel("with a constant", lattice_points({8, 6}),
+                       {{{matern32, 1, {3, 3}}, {rbf, 4, {1e100, 1e100}}}}, memo),
           known_kernel("scattered", random.normals(2, 60), {{{matern32, 1.5, {0.7, 1}}}}, memo),
           known_ring(90, memo)};
 }
@@ -145,6 +149,34 @@ TEST(FrontalCholesky, SolvesAndInvertsWhateverTheGraph) {
     EXPECT_LT(largest_gap(transpose(units) * factor.inverse_diagonal(),
                           diagonal(gram(solve_lower(dense, units)))),
               1e-12);
+  }
+}
+
+TEST(BlockedAlgebra, AgreesWithThePlainKindOnEveryInstructionSetAndThreadCount) {
+  constexpr size_t kSize = 530;  // three tiles, the last of them short
+  const Matrix root = Random(8).normals(kSize, kSize), rows = Random(9).normals(53, kSize);
+  const Matrix square = gram(root) + Matrix::identity(kSize), lower = cholesky(square).value();
+  const auto blocked = [&](size_t threads) {
+    Vector all;
+    with_threads(threads, [&] {
+      Matrix factor = square;
+      EXPECT_TRUE(blocked_cholesky(factor));
+      for (const Matrix& part :
+           {factor, solve_rows(lower, rows), blocked_product(rows, root),
+            triangular_product(rows, lower, false), triangular_product(rows, lower, true)})
+        append(all, part.values());
+    });
+    return all;
+  };
+  Vector plain;
+  for (const Matrix& part : {lower, transpose(solve_cholesky(lower, transpose(rows))), rows * root,
+                             rows * lower, rows * transpose(lower)})
+    append(plain, part.values());
+  for (const InstructionSet set : available_instruction_sets()) {
+    const PinnedInstructionSet pinned(set);
+    const Vector alone = blocked(1);
+    EXPECT_LT(largest_gap(alone, plain), 1e-9);
+    EXPECT_EQ(blocked(3), alone);
   }
 }
 

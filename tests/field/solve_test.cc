@@ -89,6 +89,28 @@ TEST(LinearFields, LeaveOutMissingReadingsAndTakeNoiseForEachRow) {
   expect_evidence(result, log_normal_density({-0.7, 0.1}, {2, 2, {4.01, shared, shared, 4.16}}));
 }
 
+TEST(LinearFields, TakeAnUnknownLevelInTheKernelOrAsAParameter) {
+  const double exact =
+      log_normal_density(kReadings, sensor_covariance(1, 4, 0.2) + Matrix(6, 6, 4));
+  for (const char* prior :
+       {"prior.f = 'multi_normal(0, matern32(points, 1, 4) + 4)'",
+        "prior = { level = 'normal(0, 2)', f = 'multi_normal(level, matern32(points, 1, 4))' }"}) {
+    const Result result = result_from(kSensors + "likelihood.y = 'normal(f[cell], 0.2)'\n" + prior,
+                                      {.tolerance = 0.03, .ess = 300});
+    expect_evidence(result, exact);
+  }
+}
+
+TEST(LinearFields, PredictWithTheErrorOfTheirDraws) {
+  const Result result = result_from(kSensors + R"toml(
+    likelihood.y = "normal(f[cell], 0.2)"
+    predict.cell = [60]
+    prior.f = "multi_normal(0, matern32(points, 1, 4))")toml");
+  const Quantity& predicted = result.candidates[0].predictions.at(0);
+  EXPECT_LT(predicted.mcse, predicted.sd / 20);
+  EXPECT_NEAR(predicted.mean, result.candidates[0].vectors.at(0).mean[59], 4.5 * predicted.mcse);
+}
+
 TEST(LinearFields, TakeARandomLength) {
   const Result result = result_from(kSensors + R"toml(
     likelihood.y = "normal(f[cell], 0.2)"
@@ -160,6 +182,27 @@ TEST(NonlinearFields, TakeOtherParameters) {
   const double evidence =
       expectation([](double z) { return std::exp(70 * ThreeCounts(0.2 * z).log_evidence); });
   expect_evidence(result, std::log(evidence));
+}
+
+// Laplace's evidence falls ever further short as the scale grows, and so hides its upper tail.
+TEST(NonlinearFields, KeepTheTailOfAScaleThatLaplaceLoses) {
+  Indices outcomes(20);
+  std::fill_n(outcomes.begin(), 12, 1);
+  const Result result = result_from(fmt::format("data.y = [{}]", fmt::join(outcomes, ",")) + R"toml(
+    likelihood.y = "bernoulli(inv_logit(f[1:20]))"
+    prior = { u = "lognormal(0, 1)", f = "multi_normal_precision(1, identity(210) / u^2)" })toml",
+                                    {.tolerance = 0.1, .ess = 200});
+  const auto likelihood = [](double log_scale) {
+    const double p =
+        expectation([&](double z) { return 1 / (1 + std::exp(-1 - std::exp(log_scale) * z)); });
+    return std::pow(p, 12) * std::pow(1 - p, 8);
+  };
+  const double evidence = expectation(likelihood);
+  expect_evidence(result, std::log(evidence));
+  const Quantity& scale = quantity(result.posterior, "u");
+  EXPECT_NEAR(scale.mean,
+              expectation([&](double z) { return std::exp(z) * likelihood(z); }) / evidence,
+              4.5 * scale.mcse);
 }
 
 TEST(NonlinearFields, GiveOnlyAnApproximateEvidenceOnASmallBudget) {

@@ -203,7 +203,8 @@ void add_long_chain(Equations& e, size_t links) {
     const Node flows = concatenate(own) * e.y() / (1 + e.y());
     return concatenate({inflow, slice(flows, 0, links - 1)}) - flows;
   };
-  const Node start = e.p(0) * e.graph.constant(Vector(links, 1.0)), share = e.p(1) * slice(e.y(), 1, 1);
+  const Node start = e.p(0) * e.graph.constant(Vector(links, 1.0)),
+             share = e.p(1) * slice(e.y(), 1, 1);
   e.definition.groups.push_back({{start},
                                  {rates(apply(Op::sin, {e.p(1) * e.t}) + 2 * less(e.t, e.p(2)))},
                                  {{e.p(3), e.p(0), 0}, {e.number(1.5), -share, 1}},

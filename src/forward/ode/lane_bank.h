@@ -16,7 +16,9 @@ class LaneBank {
   void set_inputs(const Vector& inputs, size_t lane);
   /// See OdeKernels.
   void begin() { kernels_.begin(lanes); }
-  std::uint64_t step() { return (jacobian_ ? kernels_.implicit_step : kernels_.explicit_step)(lanes); }
+  std::uint64_t step() {
+    return (jacobian_ ? kernels_.implicit_step : kernels_.explicit_step)(lanes);
+  }
 
   std::vector<OdeLanes::Element> elements;
   OdeLanes lanes{};

@@ -2,7 +2,8 @@
 
 // Newton's method finds a state at rest, but not whether the solution goes there. That is certain
 // for linear flows between compartments that all drain: −J is then a nonsingular M-matrix, which
-// shows in the signs of its entries and pivots (Berman and Plemmons 1994). Any other system settles.
+// shows in the signs of its entries and pivots (Berman and Plemmons 1994). Any other system
+// settles.
 
 #include "forward/ode/function.h"
 

@@ -119,7 +119,9 @@ class SystemBuilder {
       Dynamics& dynamics = system_.dynamics[k];
       const auto& [arguments, rates] = sources_[k];
       if (has_adjoints) dynamics.adjoint = std::make_shared<RateAdjoint>(arguments, rates);
-      const auto settles = [&](const SolveGroup& one) { return one.dynamics == k && one.settles(); };
+      const auto settles = [&](const SolveGroup& one) {
+        return one.dynamics == k && one.settles();
+      };
       dynamics.is_linear = std::ranges::any_of(system_.groups, settles) &&
                            !dynamics.switches.on_states && suits_newton(arguments, rates);
     }
@@ -268,7 +270,7 @@ class SystemBuilder {
   OdeSystem system_;
   InputRows rows_;
   std::vector<std::pair<OdeArguments, std::vector<Node>>> sources_;  ///< of each Dynamics
-  std::map<std::pair<size_t, size_t>, Node> placeholders_;  ///< by position and size
+  std::map<std::pair<size_t, size_t>, Node> placeholders_;           ///< by position and size
   std::map<std::array<std::vector<Node>, 4>, size_t> dynamics_;
 };
 

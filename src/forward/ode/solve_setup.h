@@ -61,7 +61,8 @@ class SolveSetup {
   Outcome cross(const Solve& solve, size_t direction, const Firing& firing, TriggerState& triggers,
                 Vector& states);
 
-  /// Once the last breakpoint is behind: moves to the steady state, if Newton's method is sure of it.
+  /// Once the last breakpoint is behind: moves to the steady state, if Newton's method is sure of
+  /// it.
   bool solve_steady_state(const Solve& solve, size_t direction, Vector& states);
   /// Or else.
   Settling begin_settling(const Solve& solve, const TimeSpan& span, const Vector& states);

@@ -25,6 +25,10 @@ bool LinearMap::is_finite() const {
   return all_finite(scales_) && all_finite(sparse_ ? sparse_->values : dense_->values());
 }
 
+std::uint64_t LinearMap::digest() const {
+  return digest_of(scales_, sparse_ ? sparse_->digest() : digest_of(dense_->values()));
+}
+
 double LinearMap::nanoseconds() const {
   return sparse_ ? sparse_->values.size() + rows() : 0.1 * dense_->values().size();
 }

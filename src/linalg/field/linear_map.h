@@ -22,6 +22,7 @@ class LinearMap {
   const Vector& scales() const { return scales_; }
   LinearMap with_scales(Vector scales) const;
   bool is_finite() const;
+  std::uint64_t digest() const;
 
   /// A x, for each row x.
   Matrix apply(const Matrix& fields) const;

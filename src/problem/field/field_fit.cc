@@ -21,7 +21,7 @@ void fit_linear(const FieldModel& model, FieldFit& fit) {
   fit.failure = local.values.cause;
   const double at_mean = local.values.log_likelihood[0];
   if (!std::isfinite(at_mean)) return;
-  fit.conditional = fit.prior.covariance->given(local.root);
+  fit.conditional = model.given(fit.prior, local.root);
   if (!fit.conditional) {
     fit.failure = kIndefinite;
     return;
@@ -30,8 +30,6 @@ void fit_linear(const FieldModel& model, FieldFit& fit) {
   const double squares = dot(fit.data, fit.data);
   fit.log_evidence = at_mean + 0.5 * (squares - fit.conditional->misfit(fit.data) -
                                       fit.conditional->log_determinant());
-  fit.rounding =
-      fit.conditional->rounding(fit.data) + std::numeric_limits<double>::epsilon() * squares;
   fit.converged = true;
   if (!std::isnan(fit.log_evidence)) return;
   fit.conditional = nullptr;
@@ -47,7 +45,7 @@ class GaussNewton {
     // A step moves each element by about this share of the prior's sd.
     constexpr double kLeastStep = 1e-5;
     const double share = std::max(std::sqrt(likelihood_.precision()), kLeastStep);
-    const Matrix basis = leading_directions(prior_, options.directions);
+    const Matrix& basis = fit.directions = leading_directions(prior_, options.directions);
     differences_ = {basis, Vector(basis.rows(), share * std::sqrt(sum(prior_.variances())))};
   }
 

@@ -20,12 +20,12 @@ struct FieldFit {
   ConditionalPtr conditional;  ///< null where there is no fit
   std::string failure;         ///< why, unless the likelihood is simply 0
   double log_evidence = -kInfinity;
-  double rounding = 0;  ///< its error, where the model is linear
-  Vector data;          ///< and then z, which gives x
+  Vector data;  ///< where the model is linear: z, which gives x
   // Where it is not:
   Vector offset, pull;  ///< x and α
   double log_likelihood = kNaN;
   Vector gradient;
+  Matrix directions;  ///< orthonormal rows, where a simulator was differenced along them
   bool converged = false;
   size_t linearisations = 0;
   std::optional<Stopped> stopped;  ///< the budget ended it after it had a fit

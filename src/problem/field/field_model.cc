@@ -123,7 +123,8 @@ FieldModel::FieldModel(std::shared_ptr<Model> model, const Model& others)
       likelihood(*whole, others, parameter.value.node),
       quantities(*whole, others, parameter.value.node),
       law_(*parameter.prior.field),
-      settings_(others, {}, {law_.mean, law_.settings()}) {
+      settings_(others, {}, {law_.mean, law_.settings()}),
+      has_theta_(others.dimension() > 0) {
   if (const auto* kernel = std::get_if<KernelNode>(&law_.matrix.form)) {
     layout = layout_of(*whole, *kernel);
     layout_digest_ = digest_of({kernel->points.data().digest, kernel->dimensions});
@@ -142,6 +143,7 @@ FieldModel::Prior FieldModel::prior(const Vector& theta) const {
   Prior found{std::move(parts[0].values())};
   found.mean.resize(size(), found.mean[0]);
   const Vector& settings = parts[1].values();
+  found.digest = digest_of(settings);
   Memo& memo = whole->build->inputs->memo;
   if (const auto* precision = std::get_if<SparseNode>(&law_.matrix.form)) {
     found.covariance = precision_prior({precision->pattern, {settings.begin() + 1, settings.end()}},
@@ -156,6 +158,19 @@ FieldModel::Prior FieldModel::prior(const Vector& theta) const {
   }
   found.covariance = kernel_prior(layout, layout_digest_, std::move(kernel), memo);
   return found;
+}
+
+ConditionalPtr FieldModel::given(const Prior& prior, const LinearMap& root) const {
+  if (!has_theta_) return prior.covariance->given(root);
+  const std::uint64_t digest = digest_of({prior.digest, root.digest()});
+  std::unique_lock lock(mutex_);
+  if (latest_.second && latest_.first == digest) return latest_.second;
+  latest_ = {};
+  lock.unlock();
+  ConditionalPtr made = prior.covariance->given(root);
+  lock.lock();
+  latest_ = {digest, made};
+  return made;
 }
 
 Matrix FieldModel::all_parameters(const Vector& theta, const Matrix& fields) const {

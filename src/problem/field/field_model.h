@@ -27,8 +27,11 @@ class FieldModel {
   struct Prior {
     Vector mean;
     FieldPriorPtr covariance;  ///< null where it is not positive definite
+    std::uint64_t digest = 0;  ///< of the covariance
   };
   Prior prior(const Vector& theta) const;
+  /// The covariance's own `given`, but where θ moves only means, they all share one.
+  ConditionalPtr given(const Prior& prior, const LinearMap& root) const;
   /// All the parameters in the model's own order, a column for each row of `fields`.
   Matrix all_parameters(const Vector& theta, const Matrix& fields) const;
 
@@ -36,6 +39,9 @@ class FieldModel {
   const FieldLaw& law_;
   RowTape settings_;
   std::uint64_t layout_digest_ = 0;
+  bool has_theta_;
+  mutable std::mutex mutex_;
+  mutable std::pair<std::uint64_t, ConditionalPtr> latest_;
 };
 
 /// A candidate's model, with its field unformed if nothing stands in the way. The caller holds the

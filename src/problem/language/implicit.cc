@@ -24,6 +24,17 @@ std::optional<Operand> scaled_by(Operand matrix, Node factor) {
   return matrix;
 }
 
+/// A constant is a kernel whose length is far beyond any distance. A negative one is no kernel.
+std::optional<Operand> plus_constant(Operand matrix, Node constant) {
+  constexpr double kEndless = 1e100;
+  if (constant.is(0)) return matrix;
+  if (constant.is_constant() && constant.values()[0] < 0) return std::nullopt;
+  KernelNode kernel = *kernel_of(matrix);
+  kernel.terms.push_back({Correlation::rbf, constant, constant.graph().constant(kEndless)});
+  matrix.implicit = std::make_shared<ImplicitMatrix>(ImplicitMatrix{std::move(kernel)});
+  return matrix;
+}
+
 /// c, if the matrix is c I.
 Node multiple_of_identity(const SparseNode& matrix) {
   if (!matrix.values.is_constant() || matrix.row_scales ||
@@ -76,6 +87,8 @@ std::optional<Operand> stay_implicit(const std::string& symbol, const Operand& a
   if (symbol == "*" && is_scalar(a)) return scaled_by(b, a.node);
   if (symbol == "*" && is_scalar(b)) return scaled_by(a, b.node);
   if (symbol == "/" && is_scalar(b)) return scaled_by(a, 1 / b.node);
+  if (symbol == "+" && kernel_of(a) && is_scalar(b)) return plus_constant(a, b.node);
+  if (symbol == "+" && kernel_of(b) && is_scalar(a)) return plus_constant(b, a.node);
   if ((symbol != "+" && symbol != "-") || !b.implicit) return std::nullopt;
   if (symbol == "-" && !sparse_of(b)) return std::nullopt;
   std::optional<Operand> second = symbol == "+" ? b : scaled_by(b, graph.constant(-1));
@@ -166,9 +179,11 @@ Operand formed(Operand value, const SourceLocation& place) {
   if (value.size() > kMaxElements) {
     place.fail(fmt::format(
         "this would have {} elements, and the limit on size is {}; {}", value.size(), kMaxElements,
-        sparse_of(value) ? "a matrix stays sparse only through @, +, -, transpose, diag, kron and "
-                           "multiples, and in multi_normal_precision"
-                         : "so large a kernel can only be the covariance of a field's prior"));
+        sparse_of(value)
+            ? "a matrix stays sparse only through @, +, -, transpose, diag, kron and "
+              "multiples, and in multi_normal_precision"
+            : "so large a kernel can only be the covariance of a field's prior, alone or in a sum "
+              "with kernels at the same points, a number and a multiple of identity(n)"));
   }
   value.node = std::visit([](const auto& form) { return form.dense(); }, value.implicit->form);
   value.implicit.reset();

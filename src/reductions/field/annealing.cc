@@ -47,17 +47,18 @@ AnnealingSchedule AnnealingSchedule::with_steps(size_t count) const {
   return other;
 }
 
-std::optional<AnnealingSchedule> plan_annealing(const Reference& reference, double most_runs,
-                                                const Random& random) {
+std::optional<AnnealingPlan> plan_annealing(const Reference& reference, size_t particles,
+                                            double most_runs, const Random& random) {
   AnnealingSchedule pilot{{}, {}, reference.model().likelihood.has_gradient()};
-  Swarm swarm(reference, kPilotParticles, pilot.forces, random);
+  Swarm swarm(reference, particles, pilot.forces, random);
   const Vector& log_ratios = swarm.particles().log_ratios;
   if (largest(log_ratios) == -kInfinity) return std::nullopt;
   const double first_variance = robust_variance(log_ratios);
-  Vector log_weights(kPilotParticles);
-  double angle = 0.7, variance = 0;
+  Vector log_weights(particles);
+  double angle = 0.7, variance = 0, log_evidence = 0;
+  const auto log_mean = [&] { return log_sum_exp(log_weights) - std::log(particles); };
   for (double beta = 0; beta < 1;) {
-    if ((pilot.steps() + 1.0) * kPilotParticles > most_runs) return std::nullopt;
+    if ((pilot.steps() + 1.0) * particles > most_runs) return std::nullopt;
     const double sd = std::sqrt(robust_variance(log_ratios));
     // Smaller moves mix more slowly, so the temperature must fall more slowly too.
     const double rise = std::min({kPilotIncrement * std::sqrt(angle) / sd, 0.25, 1 - beta});
@@ -65,10 +66,11 @@ std::optional<AnnealingSchedule> plan_annealing(const Reference& reference, doub
     variance += std::pow(rise * sd, 2) * steps_to_forget(angle, pilot.forces);
     log_weights = std::move(log_weights) + rise * log_ratios;
     if (const Vector weights = normalised_weights(log_weights);
-        effective_size(weights) < 0.7 * kPilotParticles) {
+        effective_size(weights) < 0.7 * particles) {
       Random own = random.child("resample").child(pilot.steps());
-      swarm.resample(resample(weights, kPilotParticles, own));
-      log_weights.assign(kPilotParticles, 0);
+      swarm.resample(resample(weights, particles, own));
+      log_evidence += log_mean();
+      log_weights.assign(particles, 0);
     }
     angle = adapted_angle(angle, swarm.move(beta, angle), pilot.forces);
     pilot.betas.push_back(beta);
@@ -78,7 +80,8 @@ std::optional<AnnealingSchedule> plan_annealing(const Reference& reference, doub
                            ? 1
                            : pilot.steps() * kPilotShortfall * variance / kWantedVariance;
   if (steps > kMostSteps) return std::nullopt;
-  return pilot.with_steps(static_cast<size_t>(std::ceil(steps)));
+  return AnnealingPlan{pilot.with_steps(static_cast<size_t>(std::ceil(steps))),
+                       log_evidence + log_mean()};
 }
 
 Annealed anneal(const Reference& reference, const AnnealingSchedule& schedule, size_t count,

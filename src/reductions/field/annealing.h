@@ -17,10 +17,14 @@ struct AnnealingSchedule {
   AnnealingSchedule with_steps(size_t count) const;
 };
 
+struct AnnealingPlan {
+  AnnealingSchedule schedule;
+  double log_evidence;  ///< the pilot's, which is rough
+};
 /// From a pilot run that adapts as it goes. Nothing if that would take over `most_runs`, or the
 /// model fails at all its particles. Throws Stopped.
-std::optional<AnnealingSchedule> plan_annealing(const Reference& reference, double most_runs,
-                                                const Random& random);
+std::optional<AnnealingPlan> plan_annealing(const Reference& reference, size_t particles,
+                                            double most_runs, const Random& random);
 
 struct Annealed {
   Swarm swarm;

@@ -12,6 +12,7 @@
 #include "reductions/field/determinant.h"
 #include "reductions/field/particle_chains.h"
 #include "reductions/field/policy.h"
+#include "reductions/field/theta_sampler.h"
 
 namespace retrodict::impl {
 namespace {
@@ -19,11 +20,6 @@ namespace {
 using namespace field_policy;
 
 constexpr double kLeastUsableEss = 30;
-
-Mixture theta_proposal(std::vector<Component> modes) {
-  for (Component& mode : modes) mode.covariance = mode.covariance.scaled(kThetaWidening);
-  return modes.empty() ? Mixture() : Mixture(std::move(modes), kThetaTailShare);
-}
 
 class Correction {
  public:
@@ -35,8 +31,7 @@ class Correction {
         anneals_(anneals),
         rule_(context, !laplace.target || laplace.target->traits().proper),
         last_run_(context.budget.spent() + most_runs),
-        reference_(model, laplace.fit),
-        proposal_(theta_proposal(laplace.modes)) {}
+        reference_(model, laplace.fit) {}
 
   bool run(Inference& inference) {
     try {
@@ -54,6 +49,8 @@ class Correction {
       inference.warnings.push_back(flag("field-unverified"));
       return false;
     }
+    if (thetas_ && thetas_->has_gaps())
+      inference.warnings.push_back(flag("field-unverified", {}, "other parameters"));
     report(inference);
     return true;
   }
@@ -70,12 +67,13 @@ class Correction {
   /// False if the budget would give too few draws.
   bool plan(Inference& inference) {
     if (runs_left() < kLeastCorrectingRuns) return false;
-    refines_ = anneals_ && model_.likelihood.has_gradient();
-    if (refines_) reference_.refine(next_random());
-    const auto planned =
-        anneals_ ? plan_annealing(reference_, runs_left() / 4, next_random()) : AnnealingSchedule{};
-    if (!planned) return false;
-    schedule_ = *planned;
+    if (anneals_) {
+      if (model_.likelihood.has_gradient()) reference_.refine(next_random());
+      const auto planned =
+          plan_annealing(reference_, kPilotParticles, runs_left() / 4, next_random());
+      if (!planned) return false;
+      schedule_ = planned->schedule;
+    }
     if (!laplace_.target) reference_.whiten(schedule_.steps() * 2 * kLeastWeighingEss);
     for (size_t trial = 1;; ++trial) {
       if (2 * kLeastUsableEss * schedule_.steps() > runs_left()) return false;
@@ -105,15 +103,10 @@ class Correction {
 
   size_t piece() const { return fields_at_once(model_.size()); }
 
-  Vector weights_for(const Annealed& annealed, double log_factor) const {
-    return exp_each(annealed.log_weights +
-                    Vector(annealed.log_weights.size(), log_factor - log_scale_));
-  }
-
   void add_particles(Annealed annealed) {
     const size_t count = annealed.log_weights.size();
     estimator_->add({{Matrix(0, count), Vector(count), Vector(count), annealed.log_weights}});
-    const Vector weights = weights_for(annealed, 0);
+    const Vector weights = exp_each(annealed.log_weights - Vector(count, log_scale_));
     chains_->add(std::move(annealed.swarm), weights);
   }
 
@@ -128,31 +121,6 @@ class Correction {
 
   double ess() const { return chains_ ? chains_->ess() : estimator_->ess(0); }
 
-  /// Each θ has a fit and a few particles of its own, and counts as one draw.
-  void add_thetas(size_t count) {
-    Random random = next_random();
-    const Matrix points = proposal_.draw(count, random);
-    const Vector log_proposal = proposal_.log_density(points);
-    Vector log_weights = laplace_.target->log_prior(points) - log_proposal;
-    const Matrix thetas = laplace_.target->to_parameters(points).points;
-    Vector log_evidences(count, -kInfinity);
-    for (size_t k = 0; k < count; ++k) {
-      if (!std::isfinite(log_weights[k])) continue;
-      const FieldFit fit =
-          fit_field(model_, thetas.column(k), {.tolerance = 0.01, .guide = &laplace_.fit});
-      if (fit.stopped) throw *fit.stopped;
-      if (!fit.conditional) continue;
-      Reference reference(model_, fit);
-      if (refines_ && schedule_.steps() > 1) reference.refine(next_random(), true);
-      const Annealed annealed = anneal(reference, schedule_, kParticlesPerTheta, next_random());
-      const Particles& particles = annealed.swarm.particles();
-      collector_->add(fit.theta, reference.fields(particles.offsets), particles.values,
-                      weights_for(annealed, log_weights[k]));
-      log_evidences[k] = log_sum_exp(annealed.log_weights) - std::log(kParticlesPerTheta);
-    }
-    estimator_->add({{thetas, log_evidences, log_proposal, log_weights + log_evidences}});
-  }
-
   void measure(Inference& inference) {
     estimator_.emplace(1, kInfinity);
     collector_.emplace(model_);
@@ -162,6 +130,11 @@ class Correction {
       rule_.ess =
           chains_->moves_cheaply() ? kLeastWeighingEss : std::max(kLeastWeighingEss, context_.ess);
       for (Annealed& annealed : trial_) add_particles(std::move(annealed));
+    } else {
+      const Vector& at_mode = trial_[0].log_weights;
+      thetas_.emplace(model_, laplace_, anneals_, log_sum_exp(at_mode) - std::log(at_mode.size()),
+                      next_random());
+      thetas_->adapt();
     }
     trial_.clear();
     for (size_t each = 0;;) {
@@ -183,7 +156,7 @@ class Correction {
           std::min<double>({wanted, affordable, laplace_.target ? 4.0 : piece()}));
       const size_t before = context_.budget.spent();
       if (laplace_.target) {
-        add_thetas(count);
+        estimator_->add({thetas_->draw(count, &*collector_)});
       } else {
         add_particles(anneal(reference_, schedule_, count, next_random()));
       }
@@ -226,11 +199,10 @@ class Correction {
   StoppingRule rule_;
   size_t last_run_, streams_ = 0;
   Reference reference_;
-  Mixture proposal_;
   AnnealingSchedule schedule_;
   std::vector<Annealed> trial_;  ///< the last, which count if there is no θ
   double log_scale_ = 0;         ///< of the weights that are collected
-  bool refines_ = false;
+  std::optional<ThetaSampler> thetas_;
   std::optional<EvidenceEstimator> estimator_;
   std::optional<FieldCollector> collector_;
   std::optional<ParticleChains> chains_;  ///< unless there is a θ

@@ -16,8 +16,13 @@ void refine_determinant(const Conditional& fit, const Context& context, Inferenc
   const auto refined = fit.refine(room, context.budget, context.random.child("determinant"));
   value += refined.change;
   error = std::hypot(error, refined.error);
-  if (!(refined.error <= tolerance))
+  if (refined.error <= tolerance) return;
+  try {
+    context.budget.require(0);
     inference.warnings.push_back(flag("field-determinant", {{"error", refined.error}}));
+  } catch (const Stopped& stop) {
+    inference.warnings.push_back(stopped_flag(stop));
+  }
 }
 
 }  // namespace retrodict::impl

@@ -35,6 +35,12 @@ std::vector<ThetaGroup> theta_groups(const Sample& sample, size_t most, size_t c
   return pick(groups, random.permutation(groups.size()));
 }
 
+void flag_once(const Stopped& stop, Inference& inference) {
+  const Diagnostic stopped = stopped_flag(stop);
+  if (std::ranges::count(inference.warnings, stopped.code, &Diagnostic::code) == 0)
+    inference.warnings.push_back(stopped);
+}
+
 size_t affordable(double work, double each, size_t least, size_t most) {
   return static_cast<size_t>(std::min<double>(std::max<double>(work / each, least), most));
 }
@@ -73,7 +79,7 @@ class GaussianLift {
             "few-field-draws", {{"draws", draws}, {"percent", 100 / std::sqrt(2 * draws)}}, "map"));
       }
     } catch (const Stopped& stop) {
-      if (!inference.flagged()) inference.warnings.push_back(stopped_flag(stop));
+      flag_once(stop, inference);
       if (!whole_ || collector_.count() == 0) field = unmapped_field();
     }
     const double drawn = std::min<double>(most, collector_.count());
@@ -224,7 +230,7 @@ void lift_gaussian(const FieldModel& model, const FieldFit* shared, const Contex
     refine_determinant(*first.conditional, context, inference);
     GaussianLift(model, sample, first, true, context).run(inference);
   } catch (const Stopped& stop) {
-    if (!inference.flagged()) inference.warnings.push_back(stopped_flag(stop));
+    flag_once(stop, inference);
   }
 }
 

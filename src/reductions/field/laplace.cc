@@ -1,9 +1,11 @@
 #include "reductions/field/laplace.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/linalg.h"
 #include "core/vector_math.h"
+#include "linalg/blocked.h"
 #include "modes/heavy_modes.h"
 #include "reductions/field/gaussian_lift.h"
 #include "reductions/field/policy.h"
@@ -14,17 +16,32 @@ using namespace field_policy;
 
 namespace {
 
-FitOptions options_within(const FieldModel& model, size_t most_runs) {
-  FitOptions options{.directions = kMostDirections};
+FitOptions options_within(const FieldModel& model, size_t most_runs,
+                          size_t most_directions = kMostDirections) {
+  FitOptions options{.directions = most_directions};
   size_t each = model.likelihood.linearisation_runs();
   if (!model.likelihood.has_gradient()) {
     const size_t planned = most_runs / kPlannedLinearisations;
     each = options.directions = std::clamp<size_t>(
-        planned - std::min(planned / 2, kRunsBetweenLinearisations), 1, kMostDirections);
+        planned - std::min(planned / 2, kRunsBetweenLinearisations), 1, most_directions);
   }
   options.most_linearisations = std::clamp<size_t>(most_runs / (each + kRunsBetweenLinearisations),
                                                    1, options.most_linearisations);
   return options;
+}
+
+/// About tr R C Rᵀ over the directions that the fit left out: the fall in log-likelihood at
+/// mirrored draws of those. Throws Stopped.
+double neglected_information(const FieldModel& model, const FieldFit& fit, const Random& random) {
+  constexpr size_t kPairs = 6;
+  if (fit.directions.empty() || fit.directions.rows() == model.size()) return 0;
+  Matrix rest = fit.prior.covariance->draw(kPairs, random);
+  const Matrix along = blocked_product(rest, MatrixView(fit.directions).transposed());
+  rest = std::move(rest) - blocked_product(along, fit.directions);
+  rest.append_rows(-1.0 * rest);
+  const Matrix fields = std::move(rest) + transpose(Matrix::repeat(fit.mean(), 2 * kPairs));
+  return 2 * fit.log_likelihood -
+         sum(model.likelihood.evaluate(fit.theta, fields, false).log_likelihood) / kPairs;
 }
 
 /// Gives the best θ.
@@ -59,6 +76,29 @@ FieldLaplace fit_laplace_field(const Candidate& candidate, const FieldFit* guide
     if (!best.empty()) laplace.fit = fit_field(model, best, options);
   }
   return laplace;
+}
+
+FieldFit find_field_mode(const FieldModel& model, const Vector& theta, const Context& context,
+                         Inference& inference) {
+  constexpr double kTolerance = 1e-6;
+  constexpr size_t kMostBasisValues = 20'000'000;
+  FieldFit fit;
+  try {
+    for (const size_t most :
+         {kMostDirections, std::min(kMostUncheckedDirections, kMostBasisValues / model.size())}) {
+      const size_t directions = options_within(model, context.budget.remaining(), most).directions;
+      if (directions <= fit.directions.rows()) break;
+      fit = fit_field(model, theta, {.tolerance = kTolerance, .directions = directions});
+      if (!fit.conditional || fit.stopped ||
+          std::abs(neglected_information(model, fit, context.random)) < kMostNeglected)
+        return fit;
+    }
+  } catch (const Stopped&) {
+    if (!fit.conditional) throw;
+  }
+  inference.warnings.push_back(
+      flag("field-unverified", {{"directions", 1.0 * fit.directions.rows()}}, "directions"));
+  return fit;
 }
 
 std::optional<Diagnostic> look_for_rival_mode(const FieldModel& model, const FieldFit& fit,

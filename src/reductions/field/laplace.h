@@ -22,6 +22,11 @@ struct FieldLaplace {
 FieldLaplace fit_laplace_field(const Candidate& candidate, const FieldFit* guide, size_t most_runs,
                                const Context& context);
 
+/// For `map`. It flags a fit by differences along too few directions. Throws Stopped only if it has
+/// no fit yet.
+FieldFit find_field_mode(const FieldModel& model, const Vector& theta, const Context& context,
+                         Inference& inference);
+
 /// Climbs again from draws of the prior, and gives a flag if that finds another mode with mass.
 /// Throws Stopped.
 std::optional<Diagnostic> look_for_rival_mode(const FieldModel& model, const FieldFit& fit,

@@ -24,6 +24,9 @@ inline constexpr double kLatticeEss = 12;  ///< along each dimension: nodes a th
 
 // Laplace fits
 inline constexpr size_t kMostDirections = 400;
+inline constexpr size_t kMostUncheckedDirections = 2000;  ///< for `map`, which nothing corrects
+/// The information that the data have on the directions left out. It bounds an sd's error at 10%.
+inline constexpr double kMostNeglected = 0.2;
 inline constexpr size_t kPlannedLinearisations = 4;  ///< on a budget, where they take differences
 inline constexpr size_t kRunsBetweenLinearisations = 20;
 inline constexpr double kWeightyMode = 7;  ///< in log evidence: a rival this near the fit counts
@@ -51,10 +54,20 @@ inline constexpr size_t kMostSteps = 20'000, kMostTrials = 3;
 inline constexpr double kLeastWeighingEss = 50;
 inline constexpr size_t kMostMovingValues = 20'000'000;  ///< in the offsets of those particles
 inline constexpr size_t kWatchedOfEach = 8;  ///< elements of the field, and of its quantities
-inline constexpr size_t kParticlesPerTheta = 8;
-inline constexpr double kThetaTailShare = 0.5, kThetaWidening = 1.2;
 /// Times the draws that meet the targets, for a heavy tail.
 inline constexpr double kMostOverrun = 4;
 inline constexpr double kMostFailedShare = 0.01;
+
+// The other parameters of a nonlinear model
+inline constexpr size_t kParticlesPerTheta = 4, kThetaPilotParticles = 12;
+inline constexpr size_t kMostThetaPilotSteps = 400;
+inline constexpr size_t kThetaRound = 24, kMostThetaRounds = 6;
+inline constexpr double kFitThetaShare = 0.3;  ///< a round's effective share, which ends them
+/// The proposal: the fit, with heavy tails; the same, far wider; and the prior, which bounds
+/// weights.
+inline constexpr double kThetaTailShare = 0.5, kThetaWidening = 1.15, kThetaFarWidening = 3;
+inline constexpr double kThetaWideShare = 0.12, kThetaPriorShare = 0.08;
+inline constexpr double kNegligibleTheta = 8;    ///< in log weight: no annealing is spent on it
+inline constexpr double kMostLaplaceGrowth = 4;  ///< of its error, from the best θ to any of weight
 
 }  // namespace retrodict::impl::field_policy

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/limits.h"
+#include "core/linalg.h"
 #include "methods/transport/grid.h"
 #include "reductions/field/chains.h"
 #include "reductions/field/correction.h"
@@ -60,11 +61,13 @@ void solve_exactly(const Candidate& candidate, const Context& context, Inference
   context.budget.record({.model = model.whole->forward ? 0U : 1U});
   if (!fit.conditional) return report_no_fit(candidate, fit, inference);
   inference.route = "exact";
-  inference.log_evidence = {fit.log_evidence, fit.rounding};
+  const double rounding = fit.conditional->rounding(fit.data) +
+                          std::numeric_limits<double>::epsilon() * dot(fit.data, fit.data);
+  inference.log_evidence = {fit.log_evidence, rounding};
   inference.unsearched = 0;
   inference.sample = {Matrix(0, 1), {}, {}, Sample::Kind::quadrature};
-  if (fit.rounding > context.tolerance.value_or(kDefaultTolerance))
-    inference.warnings.push_back(flag("field-rounding", {{"error", fit.rounding}}));
+  if (rounding > context.tolerance.value_or(kDefaultTolerance))
+    inference.warnings.push_back(flag("field-rounding", {{"error", rounding}}));
   refine_determinant(*fit.conditional, context, inference);
   const auto lift = [&model, fit, context, &inference] {
     lift_gaussian(model, &fit, context, inference);
@@ -107,9 +110,8 @@ void optimise(const CandidatePtr& candidate, const Context& context, const Theta
   const bool alone = candidate->target()->dimension() == 0;
   if (!alone) inference = solver(candidate, context);
   if (!alone && inference.optima.empty()) return;
-  constexpr double kTolerance = 1e-6;
   const FieldFit fit =
-      fit_field(model, alone ? Vector() : inference.optima[0].values, {.tolerance = kTolerance});
+      find_field_mode(model, alone ? Vector() : inference.optima[0].values, context, inference);
   if (!fit.conditional) return report_no_fit(*candidate, fit, inference);
   if (alone) {
     const double at_mode =
@@ -119,7 +121,8 @@ void optimise(const CandidatePtr& candidate, const Context& context, const Theta
     inference.optima = {{.log_likelihood = at_mode}};
   }
   if (!fit.converged)
-    inference.warnings.push_back(fit.stopped ? stopped_flag(*fit.stopped) : flag("not-converged"));
+    inference.warnings.push_back(fit.stopped ? stopped_flag(*fit.stopped)
+                                             : flag("not-converged", {}, "field"));
   inference.integrated = {.vectors = {summary_of_fit(model, fit)}};
 }
 

@@ -176,8 +176,8 @@ Matrix pull_back_along_paths(SolveBatch& batch, const Indices& points, Matrix we
         if (solves.empty()) continue;
         ReverseSweep sweep(batch, batch.system.dynamics[k], implicit, weights, pulled);
         for (size_t first = 0; first < solves.size(); first += ReverseStep::kWidth) {
-          sweep.run(
-              std::span(solves).subspan(first, std::min(ReverseStep::kWidth, solves.size() - first)));
+          sweep.run(std::span(solves).subspan(
+              first, std::min(ReverseStep::kWidth, solves.size() - first)));
         }
       }
     }
