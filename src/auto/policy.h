@@ -93,6 +93,8 @@ struct Policy {
   size_t most_chain_modes = 16;    ///< with more, tempering goes first
   size_t least_route_runs = 2000;  ///< neither chains nor tempering get anywhere with fewer
   double least_usable_ess = 30;    ///< with fewer draws, a Laplace fit is the better answer
+  /// Unless they are a chain's, and the exploring draws have shown that fit to be poor.
+  double least_chain_ess = 10;
 };
 
 /// The thrifty preset spends processor time to save model runs.

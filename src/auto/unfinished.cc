@@ -34,6 +34,10 @@ void complete_unfinished(Task& task, const Policy& policy) {
   if (task.search) inference.unsearched = task.search->unsearched;
   const double own = worth_of(inference), explored = task.pilot.ess();
   if (own >= policy.least_usable_ess && (own >= explored / 4 || inference.log_evidence)) return;
+  const bool has_poor_fit = !task.pilot.empty() && explored < policy.least_usable_ess;
+  if (has_poor_fit && inference.ess && inference.sample.weights.empty() &&
+      own >= policy.least_chain_ess)
+    return;
 
   // A few heavy draws give a spread that is far too small, and an evidence that is far too low.
   inference.sample = {};
