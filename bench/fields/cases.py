@@ -101,19 +101,21 @@ def mesh(folder: Path, nodes: int) -> None:
     write(folder, None, problem, node=seen + 1, y=truth[seen] + noise(0.3, len(seen)))
 
 
-def deblurring(folder: Path, side: int) -> None:
-    """A blur of 5 × 5 pixels, and a prior that resists slopes."""
+def deblurring(folder: Path, side: int, kernel: bool = False) -> None:
+    """A blur of 5 × 5 pixels, and a prior that resists slopes, or else a kernel."""
     line = sparse.diags([0.15, 0.22, 0.26, 0.22, 0.15], range(-2, 3), (side, side))
     steps = sparse.diags([-1.0, 1.0], [0, 1], (side - 1, side))
     blur = sparse.kron(line, line, "csr")
     io.mmwrite(folder / "blur.mtx", blur)
     io.mmwrite(folder / "laplacian.mtx", sparse.kronsum(steps.T @ steps, steps.T @ steps))
-    problem = f"""constants = {{ blur.file = "blur.mtx", laplacian.file = "laplacian.mtx" }}
-        likelihood.y = "normal(blur @ f, 0.02)"
-        prior.strength.tune = [1, 10000]
+    precision = f"""prior.strength.tune = [1, 10000]
         model.unit = "laplacian + 0.01 * identity({side**2})"
         prior.f.dist = "multi_normal_precision(0, strength * unit)"
         prior.f.points = "points" """
+    matern = 'prior = { sd.tune = [0.05, 10], f = "multi_normal(0, matern32(points, sd, 0.05))" }'
+    problem = f"""constants = {{ blur.file = "blur.mtx", laplacian.file = "laplacian.mtx" }}
+        likelihood.y = "normal(blur @ f, 0.02)"
+        {matern if kernel else precision}"""
     y = blur @ np.tanh(3 * true_field(centres(side), 0.1)) + noise(0.02, side * side)
     write(folder, side, problem, y=y)
 

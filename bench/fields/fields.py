@@ -42,7 +42,7 @@ class Measured:
     def evidences(self) -> str:
         keys = ("log_evidence", "log_evidence_se", "approximate_log_evidence")
         return ", ".join(
-            f"about {rough:.2f}" if value is None else f"{value:.2f} ± {error:.2f}"
+            f"about {rough:.2f}" if value is None else f"{value:.3f} ± {error:.3f}"
             for value, error, rough in zip(*map(self.figures, keys), strict=True)
         )
 
@@ -98,6 +98,14 @@ def linear(folder: Path, arguments: argparse.Namespace) -> None:
         row(name + ("" if own.output["reliable"] else ", flagged"), own, other, f"{gap:.0e}")
 
 
+def iterative(folder: Path, _: argparse.Namespace) -> None:
+    heading("Many observations under a kernel", "retrodict", "Log evidences")
+    cases.kriging(folder, 256, 30_000)
+    row("30,000 sensors on 256², three priors", own := ours(folder), own.evidences())
+    cases.deblurring(folder, 256, kernel=True)
+    row("Deblurring 256², its sd tuned", own := ours(folder), own.evidences())
+
+
 def scaling(folder: Path, arguments: argparse.Namespace) -> None:
     heading("Unknowns, with 400 sensors", "retrodict")
     for side in (100, 316) if arguments.quick else (100, 316, 1000):
@@ -151,7 +159,7 @@ def ensembles(folder: Path, arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (linear, scaling, counts, darcy, ensembles)}
+    parts = {part.__name__: part for part in (linear, iterative, scaling, counts, darcy, ensembles)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--quick", action="store_true", help="leave out the slowest cases")

@@ -12,10 +12,19 @@ namespace {
 /// memory does not grow with their number.
 constexpr size_t kMostPrivateTorus = 1 << 20;
 
-/// Calls body(first) for the first row of each pair: two real fields share one complex transform.
-void for_each_pair(size_t rows, const Fft& fft, const std::function<void(size_t)>& body) {
+/// Two real fields share one complex transform, as its real and imaginary parts.
+using Pair = std::array<Vector, 2>;
+
+/// Calls body(first, parts) for the first row of each pair, with working memory that is 0.
+void for_each_pair(size_t rows, const Fft& fft, const std::function<void(size_t, Pair&)>& body) {
   const double cost = fft.size() > kMostPrivateTorus ? 1 : fft.nanoseconds();
-  parallel_for((rows + 1) / 2, cost, [&](size_t pair) { body(2 * pair); });
+  parallel_ranges((rows + 1) / 2, cost, [&](size_t first, size_t last) {
+    Pair parts;
+    for (size_t pair = first; pair < last; ++pair) {
+      for (Vector& part : parts) part.assign(fft.size(), 0);
+      body(2 * pair, parts);
+    }
+  });
 }
 
 double magnitude_of(std::span<const double> values) {
@@ -76,9 +85,8 @@ Circulant::Circulant(const FieldLayout& layout, const Extents& torus, const Lags
 
 Matrix Circulant::multiply(const Matrix& fields) const {
   Matrix products(fields.rows(), fields.cols());
-  for_each_pair(fields.rows(), fft_, [&](size_t first) {
+  for_each_pair(fields.rows(), fft_, [&](size_t first, Pair& parts) {
     const size_t count = std::min<size_t>(2, fields.rows() - first);
-    std::array<Vector, 2> parts{Vector(fft_.size()), Vector(fft_.size())};
     // Each is scaled to 1, or the rounding of one could swamp the other.
     std::array<double, 2> scales{};
     for (size_t k = 0; k < count; ++k) {
@@ -103,9 +111,8 @@ Matrix Circulant::draw(size_t count, const Random& random) const {
   Matrix draws(count, places_.size());
   Vector roots = eigenvalues_;
   for (double& root : roots) root = std::sqrt(std::max(root, 0.0));
-  for_each_pair(count, fft_, [&](size_t first) {
+  for_each_pair(count, fft_, [&](size_t first, Pair& parts) {
     Random own = random.child(first);
-    std::array<Vector, 2> parts;
     for (Vector& part : parts) {
       part = own.normals(fft_.size());
       for (size_t i = 0; i < part.size(); ++i) part[i] *= roots[i];

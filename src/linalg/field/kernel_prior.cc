@@ -155,7 +155,8 @@ class KernelPrior final : public FieldPrior {
   double product_nanoseconds() const {
     if (!on_grid()) return (pair_nanoseconds() / fields_at_once(size()) + 0.04) * size() * size();
     const double torus = volume_of(Circulant::doubled(*layout_));
-    return 0.25 * torus * std::log2(torus + 1);
+    constexpr double kMostCachedTorus = 1 << 19;
+    return (torus > kMostCachedTorus ? 0.6 : 0.25) * torus * std::log2(torus + 1);
   }
 
   double pairwise_nanoseconds(const LinearMap& a, const LinearMap& b) const {

@@ -86,6 +86,7 @@ Inference solve_theta(const CandidatePtr& candidate, const std::string& method,
   Context own = context;
   own.ess = std::min(context.ess, std::pow(kLatticeEss, target->dimension()));
   own.options = {};
+  own.thrifty = true;  // or the search would take several times the points that the lattice does
   Inference inference = run_grid(target, own);
   if (inference.flagged() && !context.budget.has_ended()) return solver(candidate, context);
   decide(*candidate, context, inference,
