@@ -30,6 +30,7 @@ lint:
 REPETITIVE := Nuts.HasNoSmallBias*:Pcn.KeepsItsStep*:Asymptotics.ARidge*:Transport.GivesAnHonest*
 REPETITIVE := $(REPETITIVE):Tune.*Peaks*:Tune.FindsAScale*:Tune.FindsSeveral*:*.ErrorBars*
 REPETITIVE := $(REPETITIVE):Penalty.AConstantThatDiverges*:*IsHonest:CrossedEffects.Binary*:Groups.EachWith*:*.AreSampledByChains
+REPETITIVE := $(REPETITIVE):*.KeepTheTailOf*:*.SolveBackwards*/2:Flags.ABlowUp*
 sanitize: export GTEST_FILTER := -$(REPETITIVE)
 sanitize:
 	@scripts/need build test
@@ -67,7 +68,7 @@ bench-groups: all
 	build-groups/venv/bin/pip install --quiet --requirement bench/groups/requirements.txt
 	bench/groups/run.py $(HIERARCHIES)
 
-# Fields, beside SciPy, nutpie and iterative_ensemble_smoother (docs/fields.md): FIELDS=--quick
+# Fields, beside SciPy, nutpie and iterative_ensemble_smoother (docs/performance.md): FIELDS=--quick
 .PHONY: bench-fields
 bench-fields: all
 	@scripts/need package bench

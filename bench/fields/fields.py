@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The tables of docs/fields.md, on two threads. Run it with `make bench-fields`."""
+"""The tables on fields in docs/performance.md, on two threads. Run it with `make bench-fields`."""
 
 import argparse
 import json

@@ -12,8 +12,10 @@ namespace {
 
 constexpr size_t kEdgesProbed = 16, kEdgeBisections = 14;
 constexpr double kVanishingDrop = 30;  // in log-likelihood
+/// A solution that blows up just before the last time has had little time to leave the data.
+constexpr double kLeastVanishedShare = 0.75;
 
-/// Whether the likelihood has vanished at the last point that works, between each pair.
+/// Whether the likelihood has mostly vanished at the last point that works, between each pair.
 bool vanishes_at_edges(const Target& target, Matrix working, Matrix failing) {
   const Vector at_draws = target.evaluate(working).log_likelihood;
   Vector at_edges = at_draws;
@@ -25,7 +27,9 @@ bool vanishes_at_edges(const Target& target, Matrix working, Matrix failing) {
       if (std::isfinite(found[c])) at_edges[c] = found[c];
     }
   }
-  return std::ranges::max(at_edges) < std::ranges::min(at_draws) - kVanishingDrop;
+  const auto vanished =
+      std::ranges::count_if(at_draws - at_edges, [](double drop) { return drop > kVanishingDrop; });
+  return vanished >= kLeastVanishedShare * at_edges.size();
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <array>
 #include <charconv>
 
-#include "core/limits.h"
+#include "formula/cursor.h"
 
 namespace retrodict::impl {
 namespace {
@@ -45,9 +45,9 @@ size_t name_length(std::string_view text) {
   return length;
 }
 
-class Parser {
+class Parser : FormulaCursor {
  public:
-  Parser(std::string_view text, SourceLocation start) : text_(text), start_(std::move(start)) {}
+  using FormulaCursor::FormulaCursor;
 
   Expression whole() {
     Expression result = disjunction();
@@ -57,15 +57,6 @@ class Parser {
 
  private:
   using Rule = Expression (Parser::*)();
-
-  std::string_view rest() {
-    at_ = std::min(text_.find_first_not_of(" \t\r\n", at_), text_.size());
-    return text_.substr(at_);
-  }
-  SourceLocation here() {
-    rest();
-    return start_.after(at_);
-  }
 
   bool accept(std::string_view symbol) {
     const std::string_view ahead = rest();
@@ -92,9 +83,7 @@ class Parser {
   }
 
   Expression nested(Rule rule) {
-    if (++depth_ > kMaxNesting) {
-      here().fail(fmt::format("the formula is nested more than {} deep", kMaxNesting));
-    }
+    descend();
     Expression result = (this->*rule)();
     --depth_;
     return result;
@@ -223,11 +212,6 @@ class Parser {
     at_ += end - ahead.data();
     return value;
   }
-
-  std::string_view text_;
-  SourceLocation start_;
-  size_t at_ = 0;
-  size_t depth_ = 0;
 };
 
 }  // namespace

@@ -98,6 +98,32 @@ TEST(Sbml, EventsComeBeforeTheMeasurementsOfTheirTime) {
   EXPECT_THAT(problem.simulations()[0], near_to({swapped}));
 }
 
+TEST(Sbml, EventsOfOneMomentAssignAndDoNotAddUp) {
+  PetabCase problem(1);
+  problem.observe({"A"}, {1.5}, "e");
+  const std::string first = sbml_event("(geq time 1)", {{"A", "3"}});
+  for (const char* trigger : {"(geq time 1)", "(gt time 1)"}) {
+    problem.lists["Events"] = first + sbml_event(trigger, {{"A", "3"}});
+    EXPECT_THAT(problem.simulations()[0], near_to({3 * exp(-0.25)}));
+  }
+  problem.lists["Events"] = first + sbml_event("(gt time 1)", {{"A", "4"}});
+  EXPECT_TRUE(std::isnan(problem.simulations()[0][0]));
+}
+
+TEST(Conditions, OfTheFirstPeriodMayAddToAnInitialValue) {
+  PetabCase problem(2);
+  problem.tables["conditions"] += "NA|A|A + 3\n";
+  problem.tables["experiments"] = "experimentId|time|conditionId\nNA|0|NA\nNA|2|NA\n";
+  problem.observe({"A"}, {0, 2}, "NA");
+  EXPECT_THAT(problem.simulations()[0], near_to({5, 5 * exp(-1) + 3}));
+}
+
+TEST(PetabTables, ALoneLineThatIsNoHeaderIsRefused) {
+  PetabCase problem(1);
+  problem.tables["parameters"] = "parameterId,lowerBound,upperBound\n";
+  EXPECT_THAT(problem.refusal(), testing::HasSubstr("no header of PEtab's"));
+}
+
 TEST(Sbml, ATriggerThatHoldsAtTheStartFiresOnlyIfItSaysSo) {
   for (const bool initial_value : {true, false}) {
     PetabCase problem(1);

@@ -142,7 +142,8 @@ class SystemBuilder {
     for (const OdeTrigger& trigger : given.triggers) {
       formulas.conditions.push_back(trigger.when);
       formulas.triggered_amounts.push_back(trigger.add);
-      append(group.triggered, trigger.elements);
+      for (const size_t element : trigger.elements)
+        group.triggered.push_back({element, trigger.meeting});
     }
     choose_dynamics(std::move(formulas), group);
     plan_ahead(group);

@@ -34,6 +34,13 @@ struct OdeEvents {
 struct OdeTrigger {
   Node when, add;  ///< as long as `elements`; both may depend on the time and the states
   Indices elements;
+  /// What holds where several change one element at one moment.
+  enum class Meeting : char {
+    adds_up,
+    must_agree,  ///< each stands for an assignment, so equal ones count once and others fail
+    fails        ///< likewise, but it would have to see what the other has assigned
+  };
+  Meeting meeting = Meeting::adds_up;
 };
 
 /// One solve. Its nodes may depend on any inputs of the graph, which stand for parameters.

@@ -20,6 +20,9 @@ const char* cause_of(Outcome outcome) {
     case Outcome::chatters:
       return "the ODE's events chatter: a 'when' turns true again and again, with next to no time "
              "between";
+    case Outcome::events_clash:
+      return "two events set one variable at one moment, and their order matters; make them one "
+             "event";
     default:
       return "the stiff ODE solver could not keep its error within rtol";
   }

@@ -13,6 +13,7 @@ enum class Outcome : char {
   too_many_stops,
   no_steady_state,
   chatters,
+  events_clash,
   bdf_failed
 };
 

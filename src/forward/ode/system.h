@@ -63,8 +63,8 @@ struct SolveGroup {
   std::vector<Term> inputs, initial;
   std::vector<Event> events;
   bool events_take_turns = false;
-  Indices triggered;  ///< the element that each condition changes
-  TimeSpan span;      ///< up to the last finite time
+  std::vector<TriggeredElement> triggered;
+  TimeSpan span;  ///< up to the last finite time
   Vector times;
   Indices turns;
   double longest_step = kInfinity, fewest_steps = 0;

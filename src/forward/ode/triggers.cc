@@ -180,8 +180,25 @@ double TriggerWatch::delay(const Firing& firing, const Vector& states) {
   return change == 0 ? 0 : -change / *jumps_.results[gap + triggers_.comparisons];
 }
 
-Outcome TriggerWatch::fire(TriggerState& state, const Indices& elements, double time, double delay,
-                           Vector& states) {
+/// Drops each firing that repeats another's assignment. False if two assignments clash.
+bool TriggerWatch::settle_meetings(const std::vector<TriggeredElement>& elements) {
+  using enum OdeTrigger::Meeting;
+  for (size_t i = fired_.size(); i-- > 1;) {
+    const TriggeredElement& own = elements[fired_[i]];
+    const auto earlier = fired_.begin() + i;
+    const auto other = std::find_if(fired_.begin(), earlier,
+                                    [&](size_t k) { return elements[k].element == own.element; });
+    if (own.meeting == adds_up || other == earlier) continue;
+    if (own.meeting == fails || elements[*other].meeting == fails ||
+        *jumps_.results[fired_[i]] != *jumps_.results[*other])
+      return false;
+    fired_.erase(earlier);
+  }
+  return true;
+}
+
+Outcome TriggerWatch::fire(TriggerState& state, const std::vector<TriggeredElement>& elements,
+                           double time, double delay, Vector& states) {
   for (size_t round = 0; round < kLongestCascade; ++round) {
     read(time, states);
     fired_.clear();
@@ -191,11 +208,12 @@ Outcome TriggerWatch::fire(TriggerState& state, const Indices& elements, double 
     if (!keep_truths(state)) return Outcome::not_a_number;
     if (fired_.empty()) return Outcome::solved;
     run_jumps(time, states);
+    if (!settle_meetings(elements)) return Outcome::events_clash;
     for (const size_t k : fired_) {
-      states[elements[k]] += *jumps_.results[k];
+      states[elements[k].element] += *jumps_.results[k];
       if (!derivatives_) continue;
       const double by_time = delay == 0 ? 0 : delay * *jumps_.results[triggers_.count + k];
-      states[sampled_.size() + elements[k]] +=
+      states[sampled_.size() + elements[k].element] +=
           *jumps_.results[triggers_.jumps.size() + k] + by_time;
     }
   }

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "forward/ode/function.h"
+#include "forward/ode/ode.h"
 #include "forward/ode/outcome.h"
 #include "forward/ode/switches.h"
 
@@ -23,6 +24,12 @@ struct Triggers {
 /// Each amount is as long as its condition.
 Triggers compile_triggers(const OdeArguments& arguments, const std::vector<Node>& rates,
                           const std::vector<Node>& conditions, const std::vector<Node>& amounts);
+
+/// What one condition changes.
+struct TriggeredElement {
+  size_t element;
+  OdeTrigger::Meeting meeting;
+};
 
 /// What one solve remembers of its triggers.
 struct TriggerState {
@@ -71,8 +78,8 @@ class TriggerWatch {
   double delay(const Firing& firing, const Vector& states);
   /// Makes the jumps of the conditions that have turned true, then of any that those turn true.
   /// `elements` has one for each condition, and `delay` is the derivative of `time`.
-  Outcome fire(TriggerState& state, const Indices& elements, double time, double delay,
-               Vector& states);
+  Outcome fire(TriggerState& state, const std::vector<TriggeredElement>& elements, double time,
+               double delay, Vector& states);
 
  private:
   using Truth = TriggerState::Truth;
@@ -85,6 +92,7 @@ class TriggerWatch {
   bool may_touch(size_t sample) const;
   std::optional<double> first_change(const TriggerState& state, const StepPath& path, double from,
                                      double to);
+  bool settle_meetings(const std::vector<TriggeredElement>& elements);
   void run_jumps(double time, const Vector& states);
 
   const Triggers& triggers_;

@@ -12,6 +12,11 @@
 namespace retrodict::impl::petab {
 namespace {
 
+/// Whether the cell is filled. A word for a gap, such as NA, may also be an id that is defined.
+bool names_one(const Cell& cell, const auto& index) {
+  return !cell.is_blank() || (!cell.text.empty() && index.contains(cell.text));
+}
+
 /// A name that only the observables use is a variable too, which has no value of its own.
 size_t target_of(const Cell& id, const std::set<std::string>& observed, Definition& definition) {
   if (definition.parameter_at.contains(id.text)) {
@@ -79,7 +84,7 @@ void read_experiments(Definition& definition) {
     Indices& conditions = schedules[at->second][time.number()];
     const Cell condition =
         row.has("conditionId") ? row["conditionId"] : row.required("conditionId");
-    if (!condition.is_blank())
+    if (names_one(condition, definition.condition_at))
       conditions.push_back(position_in(definition.condition_at, condition, "condition"));
   }
   for (size_t k = 0; k < schedules.size(); ++k) {
@@ -121,11 +126,12 @@ size_t experiment_of(const Row& measurement, Definition& definition) {
     };
     const Cell condition = measurement.required("simulationConditionId");
     experiment = {.id = condition.text, .periods = {period_of(condition)}};
-    if (const Cell before = measurement["preequilibrationConditionId"]; !before.is_blank()) {
+    if (const Cell before = measurement["preequilibrationConditionId"];
+        names_one(before, definition.condition_at)) {
       experiment.id = before.text + ":" + condition.text;
       experiment.preequilibration = period_of(before);
     }
-  } else if (const Cell id = measurement["experimentId"]; !id.is_blank()) {
+  } else if (const Cell id = measurement["experimentId"]; names_one(id, definition.experiment_at)) {
     return position_in(definition.experiment_at, id, "experiment");
   }
   const auto [at, is_new] =

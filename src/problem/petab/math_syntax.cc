@@ -4,8 +4,8 @@
 #include <charconv>
 #include <utility>
 
-#include "core/limits.h"
 #include "data/cell.h"
+#include "formula/cursor.h"
 #include "problem/petab/math.h"
 
 namespace retrodict::impl::petab {
@@ -27,9 +27,9 @@ Math applied(std::string_view operation, Math operand) {
   return result;
 }
 
-class MathParser {
+class MathParser : FormulaCursor {
  public:
-  MathParser(std::string_view text, SourceLocation start) : text_(text), start_(std::move(start)) {}
+  using FormulaCursor::FormulaCursor;
 
   Math whole() {
     Math result = logical();
@@ -40,14 +40,6 @@ class MathParser {
  private:
   using Rule = Math (MathParser::*)();
 
-  std::string_view rest() {
-    at_ = std::min(text_.find_first_not_of(" \t\r\n", at_), text_.size());
-    return text_.substr(at_);
-  }
-  SourceLocation here() {
-    rest();
-    return start_.after(at_);
-  }
   bool accept(std::string_view symbol) {
     if (!rest().starts_with(symbol)) return false;
     at_ += symbol.size();
@@ -56,10 +48,6 @@ class MathParser {
   [[noreturn]] void unexpected(std::string_view wanted) {
     if (rest().empty()) here().fail(fmt::format("the formula ends where {} should be", wanted));
     here().fail(fmt::format("expected {}, not {}", wanted, quote_cell(rest())));
-  }
-  void descend() {
-    if (++depth_ > kMaxNesting)
-      here().fail(fmt::format("the formula is nested more than {} deep", kMaxNesting));
   }
   Math nested(Rule rule) {
     descend();
@@ -140,10 +128,6 @@ class MathParser {
       name.kind = name.word == "time" ? Math::Kind::time : Math::Kind::name;
     }
   }
-
-  std::string_view text_;
-  SourceLocation start_;
-  size_t at_ = 0, depth_ = 0;
 };
 
 }  // namespace

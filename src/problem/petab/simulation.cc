@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "problem/petab/math.h"
+
 namespace retrodict::impl::petab {
 namespace {
 
@@ -29,19 +31,25 @@ void refuse_equalities(const ModelEvent& event, Node trigger, std::vector<Node> 
   }
 }
 
-/// The solver lets all the events of one moment see the states before any of them, and sums their
-/// jumps. SBML makes them take turns, which comes to the same unless they meet in a state.
+/// The solver lets all the events of one moment see the states before any of them.
+/// SBML makes them take turns, which comes to the same unless they meet in a state.
 struct Execution {
   const ModelEvent* event;
   Node trigger;
   std::map<size_t, Node> values;  ///< by state
 
+  /// Whether its value for a state is the same whatever has been done before it.
+  bool is_settled(size_t state, const std::vector<Node>& states) const {
+    return event->uses_trigger_values || !depends_on(values.at(state), states);
+  }
+
   bool waits_for(const Execution& other, const std::vector<Node>& states) const {
     return std::ranges::any_of(other.values, [&](const auto& theirs) {
-      const auto reads_it = [&](const auto& own) {
-        return depends_on(own.second, {states[theirs.first]});
+      const auto reads_it = [&](const auto& one) {
+        return depends_on(one.second, {states[theirs.first]});
       };
-      return values.contains(theirs.first) ||
+      const auto own = values.find(theirs.first);
+      return (own != values.end() && own->second != theirs.second) ||
              (!event->uses_trigger_values && std::ranges::any_of(values, reads_it));
     });
   }
@@ -57,6 +65,16 @@ void refuse_clashes(const std::vector<Execution>& earlier, const Execution& next
         "supported; make them one event",
         other.event->id, next.event->id));
   }
+}
+
+bool mentions(const Math& math, size_t variable, const Definition& definition) {
+  bool found = false;
+  each_part(math, [&](const Math& part) {
+    const auto at = definition.variable_at.find(part.word);
+    found = found || (part.kind == Math::Kind::name && at != definition.variable_at.end() &&
+                      at->second == variable);
+  });
+  return found;
 }
 
 }  // namespace
@@ -87,9 +105,15 @@ Symbols Simulation::initial_symbols(const Period& period) {
     for (const Change& change : definition_.conditions[condition].changes)
       changes[change.target] = &change.value;
   }
-  const auto held = [this, changes](Symbols& symbols, size_t index, const SourceLocation& place) {
+  const auto held = [this, changes, start = period.start](Symbols& symbols, size_t index,
+                                                          const SourceLocation& place) {
     const Variable& variable = definition_.variables[index];
-    if (changes.contains(index)) return symbols.value(*changes.at(index));
+    if (const auto change = changes.find(index); change != changes.end()) {
+      // A dose, as in A + 2, builds on the model's own values.
+      return mentions(*change->second, index, definition_)
+                 ? initial_symbols(Period{start}).value(*change->second)
+                 : symbols.value(*change->second);
+    }
     if (const Node own = symbols.given(variable.public_id, place)) return own;
     if (variable.initial) return symbols.value(*variable.initial);
     variable.place.fail(
@@ -236,8 +260,13 @@ void Simulation::add_dynamics(const Constants& constants, bool continues, OdeGro
                       : event.fires_at_start ? graph_.constant(0)
                                              : when;
     if (held != when) when = select(less_equal(ode_.time, group.start), held, when);
-    for (const auto& [element, value] : execution.values)
-      group.triggers.push_back({when, value - ode_.states[element], {element}});
+    for (const auto& [element, value] : execution.values) {
+      using enum OdeTrigger::Meeting;
+      group.triggers.push_back({when,
+                                value - ode_.states[element],
+                                {element},
+                                execution.is_settled(element, ode_.states) ? must_agree : fails});
+    }
     executions.push_back(std::move(execution));
   }
   if (!group.triggers.empty()) add_trigger_checks({group.start}, graph_, group);

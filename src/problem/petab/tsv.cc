@@ -152,6 +152,15 @@ Rows read_tsv(const SourceLocation& file) {
     row.header = header;
     rows.push_back(std::move(row));
   }
+  // With rows, it is their readers that miss a column. Each of PEtab's tables has one of ids.
+  const auto is_name = [](const Cell& one) { return one.text.empty() || is_identifier(one.text); };
+  const auto holds_ids = [](const Cell& one) { return one.text.ends_with("Id"); };
+  if (rows.empty() &&
+      !(std::ranges::all_of(*header, is_name) && std::ranges::any_of(*header, holds_ids))) {
+    file.fail(
+        "the table has one line, which is no header of PEtab's; check its encoding, its line "
+        "ends, and that tabs separate its columns");
+  }
   return rows;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-// Importance sampling of the other parameters θ, with annealed particles for the field's evidence at
-// each. Laplace's error changes with θ, and so does the annealing that corrects it. So each θ has a
-// schedule of its own, and the proposal learns from the corrected weights.
+// Importance sampling of the other parameters θ, with annealed particles for the field's evidence
+// at each. Laplace's error changes with θ, and so does the annealing that corrects it. So each θ
+// has a schedule of its own, and the proposal learns from the corrected weights.
 
 #include "density/density_mixture.h"
 #include "importance/weighted_sample.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-// The discrete adjoint of one step, in each of a strip of lanes (Sandu 2006; Zhang and Sandu 2014).
+// The discrete adjoint of one step, in each of a strip of lanes (Sandu 2006).
 // The step is taken again for its stages, and they are then undone from the last to the first.
 
 #include "forward/ode/adjoint/path.h"

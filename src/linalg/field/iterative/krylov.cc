@@ -20,7 +20,7 @@ struct Recurrence {
   Vector steps, ratios;                 ///< α and β
   bool done = false;
 
-  /// The Lanczos matrix that they amount to (Saad 2003, section 6.7.3).
+  /// The Lanczos matrix that they amount to (Saad 2003).
   Matrix tridiagonal() const {
     Matrix t(steps.size(), steps.size());
     for (size_t i = 0; i < steps.size(); ++i) {
