@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Processor seconds on one thread to the best known optimum, beside pyPESTO with libroadrunner.
+"""Processor seconds on one thread to the best known optimum, beside pyPESTO with AMICI.
 
 pyPESTO's clock starts once the model is loaded, and stops at its first point that is good enough.
 retrodict's is that of the shortest whole command that is, with --max-seconds raised by half each

@@ -178,7 +178,7 @@ TEST(PetabRefusals, NameWhatTheModelHasThatIsNotSupported) {
       {"Events",
        event + sbml_event("(gt A 1)", {}, true, "<priority>" + mathml("1") + "</priority>"),
        "priority"},
-      {"Events", event + sbml_event("(gt A 1)", {{"A", "7"}}), "their order matters"},
+      {"Events", event + sbml_event("(gt time 1)", {{"A", "7"}}), "their order matters"},
       {"Events", sbml_event("(eq time 1)", {{"A", "1"}}), "equality"},
       {"Parameters", "<parameter id='k' constant='true'/><parameter id='u' constant='true'/>",
        "'u' has no value"},
