@@ -109,7 +109,7 @@ Matrix blocked_solve(const Matrix& lower, Matrix b, bool transposed) {
   return b;
 }
 
-Matrix solve_rows(const Matrix& lower, Matrix rows) {
+Matrix solve_rows(const Matrix& lower, const Matrix& rows) {
   return transpose(blocked_solve(lower, blocked_solve(lower, transpose(rows)), true));
 }
 

@@ -21,7 +21,7 @@ bool blocked_cholesky(Matrix& a);
 /// L⁻¹ b, or L⁻ᵀ b.
 Matrix blocked_solve(const Matrix& lower, Matrix b, bool transposed = false);
 /// (L Lᵀ)⁻¹ b for each *row* b.
-Matrix solve_rows(const Matrix& lower, Matrix rows);
+Matrix solve_rows(const Matrix& lower, const Matrix& rows);
 
 /// a −= bᵀ b, on and above the diagonal. What is left below it has no meaning.
 void subtract_upper_gram(Matrix& a, const Matrix& b);

@@ -40,6 +40,19 @@ class Darcy(ScratchProblem):
         for adjoint, differenced in zip(*found, strict=True):
             self.assertAlmostEqual(adjoint, differenced, delta=0.1)
 
+    def test_a_mode_along_too_few_directions_is_flagged(self):
+        (self.folder / "problem.toml").write_text(f"""
+            data.y = {[0.5] * 49}
+            likelihood.y = "normal(head, 0.02)"
+            model.part = "u[1:256]"
+            prior.u = "multi_normal(0, matern12(linspace(0, 1, 1024), 1, 0.002))"
+            [simulator]
+            library = "{BUILD}/tests/libdarcy_black_box.so"
+            inputs = ["part"]
+            outputs.head = 49""")
+        summary = self.solve("few", "--method=map", "--max-evaluations=600")
+        self.assertIn("field-unverified", [warning["code"] for warning in summary["warnings"]])
+
     def test_a_store_that_saves_room_still_resumes_to_the_same_numbers(self):
         self.use("libdarcy.so", "[0.3]")
         options = ("--tolerance=0.03",)

@@ -49,7 +49,7 @@ class Factorised final : public DataSpace {
   }
 
  private:
-  Matrix solve(Matrix data) const override { return solve_rows(lower_, std::move(data)); }
+  Matrix solve(Matrix data) const override { return solve_rows(lower_, data); }
 
   Matrix lower_;
   double largest_ = 0;

@@ -21,7 +21,7 @@ constexpr size_t kCell = 64, kThinning = 4;
 constexpr size_t kNear = 224, kFar = 112;
 /// Even where all their groups come later, so many cells hold enough coarser data.
 constexpr size_t kCellsSearched = 40;
-constexpr double kMembers = kNear + kFar + kCell - kCell / kThinning;
+constexpr size_t kMembers = kNear + kFar + kCell - kCell / kThinning;
 
 struct Box {
   Vector low, high;
