@@ -86,9 +86,10 @@ FieldFit find_field_mode(const FieldModel& model, const Vector& theta, const Con
   try {
     for (const size_t most :
          {kMostDirections, std::min(kMostUncheckedDirections, kMostBasisValues / model.size())}) {
-      const size_t directions = options_within(model, context.budget.remaining(), most).directions;
-      if (directions <= fit.directions.rows()) break;
-      fit = fit_field(model, theta, {.tolerance = kTolerance, .directions = directions});
+      FitOptions options = options_within(model, context.budget.remaining(), most);
+      if (options.directions <= fit.directions.rows()) break;
+      options.tolerance = kTolerance;
+      fit = fit_field(model, theta, options);
       if (!fit.conditional || fit.stopped ||
           std::abs(neglected_information(model, fit, context.random)) < kMostNeglected)
         return fit;
