@@ -103,7 +103,8 @@ void group_into_bundles(Schedule& schedule) {
   for (size_t v = 0; v < values.size(); ++v) {
     values[v].bundle = bundle_of(values[v].node);
     for (const size_t from : values[v].node.arguments) readers[from].push_back(v);
-    if ((waiting[v] = values[v].node.arguments.size()) == 0) release(v);
+    waiting[v] = values[v].node.arguments.size();
+    if (waiting[v] == 0) release(v);
   }
   while (order.size() < values.size()) {
     if (!others.empty()) {

@@ -89,7 +89,7 @@ TEST(LogDeterminant, IsHonestAndGainsFromDeflation) {
   Matrix m = Matrix::identity(kSize);
   for (size_t i = 0; i < kSize; ++i) {
     for (size_t j = 0; j < i; ++j)
-      m(i, j) = m(j, i) = (i / 20 == j / 20 ? 0.1 + 0.002 * (i / 20) : 0) + (i == j + 1 ? 0.1 : 0);
+      m(i, j) = m(j, i) = (i / 20 == j / 20 ? 0.1 : 0) + (i == j + 1 ? 0.1 : 0);
   }
   const double exact = 2 * log_diagonal(cholesky(m).value());
   Vector errors;
