@@ -96,13 +96,19 @@ TEST(SteadyState, HasAnAdjoint) {
 }
 
 TEST(SteadyState, FailsWhereThereIsNone) {
-  for (const char* states :
-       {"states.c = { initial = 1, rate = 'k' }", "states.c = { initial = 1, rate = '1 + k * c' }",
-        "states.c = { initial = 1, rate = 'v' }\n"
-        "states.v = { initial = 0, rate = '-k * c' }"}) {
+  for (const char* states : {"states.c = { initial = 1, rate = 'k' }",
+                             "states.c = { initial = 1, rate = 'v' }\n"
+                             "states.v = { initial = 0, rate = '-k * c' }"}) {
     EXPECT_THAT(refusal_of(OdeProblem{"hours = [inf], y = [0]", states}.toml()),
-                testing::AnyOf(HasSubstr("no steady state"), HasSubstr("blows up")));
+                HasSubstr("no steady state"));
   }
+}
+
+TEST(SteadyState, IsNotAnUnstableRoot) {
+  const OdeProblem growth{"hours = [inf], y = [0]",
+                          "states.c = { initial = 1, rate = '1 + k * c' }"};
+  EXPECT_THAT(refusal_of(growth.toml()),
+              testing::AnyOf(HasSubstr("no steady state"), HasSubstr("blows up")));
 }
 
 TEST(TriggeredEvents, FireEachTimeThatTheConditionTurnsTrue) {
