@@ -17,7 +17,7 @@ namespace {
 /// One datum in `kThinning` goes on to the next coarser level, and the rest of a cell are a group.
 constexpr size_t kCell = 64, kThinning = 4;
 /// The nearest earlier data, and the nearest beyond those on the next coarser level. On an image,
-/// that leaves a quarter of the variance in the log determinant that near ones alone would.
+/// that leaves less variance in the log determinant than near ones alone would.
 constexpr size_t kNear = 224, kFar = 112;
 /// Even where all their groups come later, so many cells hold enough coarser data.
 constexpr size_t kCellsSearched = 40;
