@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "checks/blow_ups.h"
+#include "checks/cliffs.h"
 #include "density/borders.h"
+#include "forward/ode/outcome.h"
 
 namespace retrodict::impl {
 namespace {
@@ -39,26 +40,28 @@ std::string describe_failure(const Failure& failure) {
                         : fmt::format("at {}: {}", fmt::join(values, ", "), failure.cause);
 }
 
-/// Candidates that share model runs share their failures.
-bool failures_border_on(const Candidate& candidate, const Matrix& draws,
+/// Candidates that share model runs share their failures. A solution that blows up predicts
+/// nothing, so blow-ups nearby count only if what they cut off would show in the log evidence,
+/// whose standard error is given.
+bool failures_border_on(const Candidate& candidate, const Matrix& draws, double error,
                         const std::vector<CandidatePtr>& all, const Budget& limit) {
   const TargetPtr target = candidate.target();
-  Matrix failed;
-  for (const CandidatePtr& other : all) {
-    const Matrix points = other->failed_points();
-    if (points.empty() || other->target()->traits().likelihood_id != target->traits().likelihood_id)
-      continue;
-    failed.append_columns(points);
-  }
-  if (failed.empty() || draws.empty()) return false;
-  limit.require(0);
-  const auto borders = [&](const Matrix& points) {
-    return !points.empty() && borders_on(target->from_parameters(draws).points,
-                                         target->from_parameters(points).points, limit);
+  const Matrix points = target->from_parameters(draws).points;
+  const auto borders_but_for = [&](std::string_view cause) {
+    Matrix failed;
+    for (const CandidatePtr& other : all) {
+      const Matrix own = other->failed_points(cause);
+      if (!own.empty() && other->target()->traits().likelihood_id == target->traits().likelihood_id)
+        failed.append_columns(own);
+    }
+    if (failed.empty()) return false;
+    limit.require(0);
+    return borders_on(points, target->from_parameters(failed).points, limit);
   };
-  if (!borders(failed)) return false;
+  if (draws.empty() || !borders_but_for({})) return false;
   try {
-    return borders(without_harmless_blow_ups(candidate, draws, failed));
+    return borders_but_for(cause_of(Outcome::blows_up)) ||
+           ends_at_a_cliff(*target, points, std::fmax(error, kDefaultTolerance));
   } catch (const Stopped&) {
     return true;
   }
@@ -87,7 +90,7 @@ std::optional<Diagnostic> judge_failures(const Problem& problem, Findings& findi
     if (draws.empty()) continue;
     try {
       if (!failures_border_on(*problem.candidates[k], free_rows(candidate, draws),
-                              problem.candidates, limit))
+                              candidate.log_evidence.error, problem.candidates, limit))
         continue;
     } catch (const Stopped&) {
       return flag("cut-short", {{"count", 1.0 * spent.failed}, {"example", example}}, "failures");

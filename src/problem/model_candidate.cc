@@ -92,7 +92,7 @@ class ModelCandidate : public Candidate {
   }
 
   std::vector<Failure> failures() const override { return log_->failures(*model_); }
-  Matrix failed_points() const override { return log_->latest_points(); }
+  Matrix failed_points(std::string_view but) const override { return log_->latest_points(but); }
   void log_failure(const std::string& cause, const Vector& parameters) const override {
     log_->add(cause, parameters,
               target_->log_prior(target_->from_parameters(Matrix::repeat(parameters)).points)[0]);

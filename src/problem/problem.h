@@ -93,9 +93,10 @@ class Candidate {
   /// The data columns that an observed name's distribution depends on, an ODE's time first.
   virtual std::vector<Column> input_columns(const std::string& observed) const = 0;
 
-  /// Where the model has failed so far, by cause; and the latest of those points, as parameters.
+  /// Where the model has failed so far, by cause; and the latest of those points, as parameters,
+  /// but for those with the cause that is given.
   virtual std::vector<Failure> failures() const = 0;
-  virtual Matrix failed_points() const = 0;
+  virtual Matrix failed_points(std::string_view but) const = 0;
   /// For whoever runs its simulator directly.
   virtual void log_failure(const std::string& cause, const Vector& parameters) const = 0;
   virtual UndefinedGradients undefined_gradients() const = 0;

@@ -123,7 +123,7 @@ void FailureLog::add(const std::string& cause, Vector parameters, double log_pri
     }
   }
   if (latest_.size() == kPointsKept) latest_.pop_front();
-  latest_.push_back(std::move(parameters));
+  latest_.emplace_back(kind, std::move(parameters));
 }
 
 std::vector<Failure> FailureLog::failures(const Model& model) const {
@@ -162,9 +162,13 @@ UndefinedGradients FailureLog::undefined_gradients() const {
   return all;
 }
 
-Matrix FailureLog::latest_points() const {
+Matrix FailureLog::latest_points(std::string_view but) const {
   const std::scoped_lock lock(mutex_);
-  return latest_.empty() ? Matrix() : Matrix::from_columns({latest_.begin(), latest_.end()});
+  std::vector<Vector> points;
+  for (const auto& [kind, point] : latest_) {
+    if (but.empty() || kind != but) points.push_back(point);
+  }
+  return points.empty() ? Matrix() : Matrix::from_columns(points);
 }
 
 }  // namespace retrodict::impl

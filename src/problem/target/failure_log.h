@@ -14,7 +14,8 @@ class FailureLog {
   /// An empty cause stands for a formula that gave no number, which is traced when it is reported.
   void add(const std::string& cause, Vector parameters, double log_prior);
   std::vector<Failure> failures(const Model& model) const;
-  Matrix latest_points() const;
+  /// But for those of one cause, if it is given.
+  Matrix latest_points(std::string_view but = {}) const;
 
   void add_undefined_gradient(Vector parameters, double log_likelihood, size_t parameter);
   UndefinedGradients undefined_gradients() const;
@@ -27,8 +28,8 @@ class FailureLog {
   };
   mutable std::mutex mutex_;
   std::map<std::string, CauseCount> counts_;
-  std::deque<Vector> latest_;
-  UndefinedGradients gradients_;  ///< but for its `latest`
+  std::deque<std::pair<std::string, Vector>> latest_;  ///< each with its kind of cause
+  UndefinedGradients gradients_;                       ///< but for its `latest`
   std::deque<Vector> latest_gradients_;
 };
 

@@ -85,7 +85,7 @@ Solution::Solution(const Inputs& inputs, std::shared_ptr<Emulator> fitted, const
   Matrix failed;
   for (size_t k = 0; k < count; ++k) {
     for (const Matrix& points :
-         {stand_ins[k]->failed_points(), inputs.candidates[k]->failed_points()}) {
+         {stand_ins[k]->failed_points({}), inputs.candidates[k]->failed_points({})}) {
       if (!points.empty()) failed.append_columns(points);
     }
   }
