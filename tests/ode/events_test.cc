@@ -135,6 +135,35 @@ TEST(TriggeredEvents, FollowTheTimeAndOtherEventsButNotTheStart) {
                   {0.5, 2}, {0, 11 * std::exp(-0.5)});
 }
 
+/// `c` sums the pulses, each of area a, that `pulse` gives at the times that `timer` says.
+void expect_pulses(const std::string& timer, const std::string& pulse, const std::string& keys,
+                   const Vector& counts) {
+  const OdeProblem equations{
+      "hours = [3, 20, 100], y = [0, 0, 0]",
+      fmt::format("states.c = {{ initial = 0, rate = 'a * {}' }}\n{}", pulse, timer), keys};
+  for (const char* solver : kSolvers) {
+    SCOPED_TRACE(pulse + "\n" + keys + "\n" + solver);
+    const Problem problem = problem_from(equations.toml(solver));
+    expect_close(observed_centres(*problem.candidates[0], {5, 2}), 2.0 * counts, 1e-6);
+  }
+}
+
+TEST(Timers, TimePulsesThatNoStepPassesOver) {
+  const std::string due = "states.due = { initial = 'k', rate = 0 }";
+  for (const char* pulse : {"ifelse(t >= due and t < due + 0.01, 100, 0)",
+                            "exp(-((t - due) / 0.01)^2) / (0.01 * sqrt(pi))"}) {
+    expect_pulses(due, pulse, "events = [{ at = [24, 48], state = 'due', add = 24 }]", {0, 1, 3});
+    expect_pulses(due, pulse, "events = [{ when = 't > due + 12', state = 'due', add = 24 }]",
+                  {0, 1, 4});
+  }
+  expect_pulses(due, "ifelse(t >= 4 * due and t < 4 * due + 0.01, 100, 0)", "", {0, 0, 1});
+  const std::string clock = "states.age = { initial = 1, rate = 'k / 10' }";
+  expect_pulses(clock, "ifelse(abs(age - 4) < 0.005, 50, 0)", "", {0, 1, 1});
+  expect_pulses(clock, "ifelse(age - 8 * floor(age / 8) < 0.01, 50, 0)", "", {0, 1, 6});
+  expect_pulses(clock, "max(0, 0.01 - abs(age - 4)) * 5000",
+                "events = [{ when = 'age > 20', state = 'age', add = -20 }]", {0, 1, 3});
+}
+
 TEST(RepeatedEvents, FollowEachListedOneAndMayMoveWithAParameter) {
   expect_solution(
       {"hours = [0, 3, 9], mg = [1, nan, nan], more = [2, nan, nan], y = [0, 0, 0]", kDecaying,

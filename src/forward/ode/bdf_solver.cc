@@ -190,13 +190,25 @@ class BdfSolver::Session {
 
   /// Integrates from the origin to a stop, reporting on the way.
   Outcome advance(double stop) {
+    const double from = origin_, blur = schedule_->span.blur;
+    Vector pauses;
     for (report_until(origin_); origin_ < stop; report_until(origin_)) {
-      latest_ = stop - schedule_->span.blur;
+      if (setup_.has_timers() && (origin_ == from || setup_.has_triggers())) {
+        get(kNoIndex);
+        pauses = setup_.find_pauses(solve_, {origin_, stop, blur}, scratch_);
+      }
+      const double halt = pauses.empty() ? stop : pauses.back();
+      if (!pauses.empty()) pauses.pop_back();
+      latest_ = halt - blur;
       CVodeReInit(cvode(), 0, states_.get());
       if (directions() > 0) CVodeSensReInit(cvode(), CV_STAGGERED, slopes_.data());
-      CVodeSetStopTime(cvode(), stop - origin_);
-      const Outcome outcome = setup_.has_triggers() ? run_to_firing(stop) : run_to(stop);
+      CVodeSetStopTime(cvode(), halt - origin_);
+      const Outcome outcome = setup_.has_triggers() ? run_to_firing(halt) : run_to(halt);
       if (outcome != Outcome::solved) return outcome;
+      if (origin_ != halt || halt == stop) continue;
+      get(kNoIndex);
+      origin_ = setup_.pass_pause(solve_, halt, blur, scratch_);
+      put(kNoIndex, true);
     }
     return Outcome::solved;
   }

@@ -67,6 +67,9 @@ class LaneSolver {
     size_t due = 0;  ///< the outputs that come before that
     TriggerState triggers;
     std::optional<Settling> settling;  ///< after the last breakpoint
+    Vector pauses;                     ///< before the next stop, the latest first
+
+    double next_halt() const { return pauses.empty() ? next_stop : pauses.back(); }
   };
 
   /// Null unless the batch keeps its paths.
@@ -165,9 +168,19 @@ class LaneSolver {
       lane.next_stop = lane.schedule->breakpoints[lane.stop].when.time;
       lane.due = lane.schedule->breakpoints[lane.stop].outputs;
     }
-    const double blur = lane.schedule->span.blur;
+    if (setup_.has_timers()) {
+      get_states(w);
+      const TimeSpan ahead{lanes_.time[w], lane.next_stop, lane.schedule->span.blur};
+      lane.pauses = setup_.find_pauses(lane.solve, ahead, states_);
+    }
+    bound_clock(w);
+  }
+
+  /// Formulas see only the times just inside the two halts that the lane is between.
+  void bound_clock(size_t w) {
+    const double blur = lane_[w].schedule->span.blur;
     lanes_.earliest[w] = lanes_.time[w] + 3 * blur;
-    lanes_.latest[w] = lane.next_stop - blur;
+    lanes_.latest[w] = lane_[w].next_halt() - blur;
     rates_are_stale_ = true;
   }
 
@@ -225,16 +238,28 @@ class LaneSolver {
     const Vector& times = lane.solve.group->times;
     for (;; aim(w)) {
       report_now(w);
+      if (!lane.pauses.empty() && lanes_.time[w] >= lane.pauses.back()) pass_pause(w);
       if (lane.output == times.size()) return Outcome::solved;
       if (lanes_.time[w] < lane.next_stop) break;
       if (const auto outcome = lane.settling ? check_settling(w) : cross_stop(w)) return outcome;
     }
     const double next =
-        std::min(lane.output < lane.due ? times[lane.output] : kInfinity, lane.next_stop);
+        std::min(lane.output < lane.due ? times[lane.output] : kInfinity, lane.next_halt());
     lanes_.alarm[w] = setup_.has_triggers() ? -kInfinity : next;
     // An implicit step can be accurate at its end yet too long to interpolate within.
-    lanes_.stop[w] = queue_.implicit ? next : lane.next_stop;
+    lanes_.stop[w] = queue_.implicit ? next : lane.next_halt();
     return std::nullopt;
+  }
+
+  void pass_pause(size_t w) {
+    Lane& lane = lane_[w];
+    get_states(w);
+    lanes_.time[w] =
+        setup_.pass_pause(lane.solve, lanes_.time[w], lane.schedule->span.blur, states_);
+    put_states(w);
+    lane.pauses.pop_back();
+    bound_clock(w);
+    report_now(w);
   }
 
   std::optional<Outcome> cross_stop(size_t w) {
@@ -318,6 +343,7 @@ class LaneSolver {
           setup_.cross(lane.solve, lane.direction, *firing, lane.triggers, states_);
       if (outcome != Outcome::solved) return outcome;
       if (!put_states(w)) return Outcome::not_a_number;
+      if (setup_.has_timers()) aim(w);
     }
     return arrive(w);
   }

@@ -139,6 +139,7 @@ class OdeModel : public ForwardModel {
       (has_paths ? traced : others).push_back(point);
     }
     Matrix pulled = pull_back_along_paths(batch, traced, weights);
+    if (others.empty()) return pulled;
     const Matrix rest = by_sensitivities(inputs.columns(others), weights.columns(others), budget);
     for (size_t k = 0; k < others.size(); ++k) pulled.set_column(others[k], rest.column(k));
     return pulled;

@@ -212,6 +212,7 @@ class SystemBuilder {
       dynamics.triggers =
           compile_triggers(arguments, rates, formulas.conditions, formulas.triggered_amounts);
     }
+    dynamics.timer_switches = find_timer_switches(arguments, rates);
     dynamics.band = find_band(definition_.states, rates);
     dynamics.jacobian = jacobian_for_lanes(arguments, rates, dynamics.band);
     system_.dynamics.push_back(std::move(dynamics));

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace retrodict::impl {
 namespace {
+
+/// On each side of a timer's switch, so that rounding puts no stage of a step on the wrong one.
+constexpr double kPauseBlurs = 4;
 
 size_t row_of(const Solve& solve, size_t direction) {
   return direction == kNoIndex ? kNoIndex : solve.group->directions[direction];
@@ -142,6 +146,36 @@ Outcome SolveSetup::cross(const Solve& solve, size_t direction, const EventSched
   }
   drift(after, -late, states);
   return outcome;
+}
+
+Vector SolveSetup::find_pauses(const Solve& solve, const TimeSpan& span, Vector states) {
+  const Switches& switches = dynamics_.timer_switches;
+  if (!timers_) timers_ = switches.function->port(1, false);
+  timers_->set_inputs(inputs(solve, kNoIndex).data());
+  const Port& rates = run(rates_, dynamics_.rates, span.start, states);
+  for (size_t e = 0; e < batch_.system.states; ++e) states[e] -= *rates.results[e] * span.start;
+  timers_->set_states(states.data());
+  Indices all(switches.all.size());
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<SwitchTime> found;
+  add_switch_times(switches, all, *timers_, span, found);  // with too many, the steps run out
+  std::ranges::sort(found, std::greater(), &SwitchTime::time);
+  const double margin = kPauseBlurs * span.blur;
+  Vector pauses;
+  for (const SwitchTime& one : found) {
+    const double later = pauses.empty() ? span.end : pauses.back();
+    if (one.time > span.start + 2 * margin && one.time < later - 2 * margin)
+      pauses.push_back(one.time - margin);
+  }
+  return pauses;
+}
+
+double SolveSetup::pass_pause(const Solve& solve, double time, double blur, Vector& states) {
+  const double gap = 2 * kPauseBlurs * blur;
+  inputs(solve, kNoIndex);
+  const Port& rates = run(rates_, dynamics_.rates, time, states);
+  for (size_t e = 0; e < batch_.system.states; ++e) states[e] += gap * *rates.results[e];
+  return time + gap;
 }
 
 Outcome SolveSetup::arm(const Solve& solve, TriggerState& triggers, const Vector& states) {

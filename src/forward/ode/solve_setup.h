@@ -51,6 +51,13 @@ class SolveSetup {
   Outcome cross(const Solve& solve, size_t direction, const EventSchedule& schedule,
                 const Breakpoint& stop, TriggerState& triggers, Vector& states);
 
+  bool has_timers() const { return !dynamics_.timer_switches.all.empty(); }
+  /// The times within a span just before a timer switches a rate, the latest first. The solver
+  /// pauses at each. `states` are those at the span's start, and must not jump within it.
+  Vector find_pauses(const Solve& solve, const TimeSpan& span, Vector states);
+  /// Takes the states from a pause to just after its switch, and gives that time.
+  double pass_pause(const Solve& solve, double time, double blur, Vector& states);
+
   bool has_triggers() const { return watch_.has_value(); }
   /// At the start, if there are triggers.
   Outcome arm(const Solve& solve, TriggerState& triggers, const Vector& states);
@@ -82,7 +89,7 @@ class SolveSetup {
 
   const SolveBatch& batch_;
   const Dynamics& dynamics_;
-  std::optional<Port> rates_, amounts_, switches_, switch_slopes_, tangents_;
+  std::optional<Port> rates_, amounts_, switches_, switch_slopes_, timers_, tangents_;
   std::optional<TriggerWatch> watch_;
   std::optional<LinearSteadyState> steady_;
   size_t steady_place_ = kNoIndex;  ///< of the solve that it has factorised

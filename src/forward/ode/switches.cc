@@ -11,7 +11,7 @@ namespace {
 
 /// How a node varies during a solve.
 struct Variation {
-  bool with_time = false, with_states = false;
+  bool with_time = false, with_states = false, with_timers = false;
   int degree = 0;    ///< in the time, between switches; 2 stands for anything higher
   size_t depth = 0;  ///< of the switches that it holds
 };
@@ -118,9 +118,12 @@ Indices inputs_used(const std::vector<Node>& nodes, const std::vector<Node>& inp
 
 class SwitchFinder {
  public:
-  explicit SwitchFinder(const OdeArguments& arguments) : arguments_(arguments) {
+  /// Any `timers` are states that count as fixed, and only their switches are then wanted.
+  explicit SwitchFinder(const OdeArguments& arguments, const std::vector<Node>& timers = {})
+      : arguments_(arguments), wants_timers_(!timers.empty()) {
     variations_[arguments.time] = {.with_time = true, .degree = 1};
     for (const Node state : arguments.states) variations_[state].with_states = true;
+    for (const Node timer : timers) variations_[timer] = {.with_timers = true};
   }
 
   Switches find(const std::vector<Node>& rates, const std::vector<Node>& conditions) {
@@ -145,6 +148,7 @@ class SwitchFinder {
       const Variation& part = parts.emplace_back(variations_[argument]);
       whole.with_time = whole.with_time || part.with_time;
       whole.with_states = whole.with_states || part.with_states;
+      whole.with_timers = whole.with_timers || part.with_timers;
       whole.depth = std::max(whole.depth, part.depth);
     }
     const Op op = node.op();
@@ -154,7 +158,7 @@ class SwitchFinder {
     if (whole.with_states) {
       const bool steps = op == Op::less || op == Op::less_equal || op == Op::floor;
       switches_.on_states = switches_.on_states || (steps && !ends_interpolation);
-    } else if (whole.with_time && !ends_interpolation) {
+    } else if (whole.with_time && whole.with_timers == wants_timers_ && !ends_interpolation) {
       whole.depth += add_switch(node, parts, whole.depth) ? 1 : 0;
     }
     variations_[node] = whole;
@@ -185,6 +189,7 @@ class SwitchFinder {
   }
 
   const OdeArguments& arguments_;
+  bool wants_timers_;
   std::map<Node, Variation> variations_;
   std::set<Node> watched_;
   std::vector<Node> results_;
@@ -202,6 +207,24 @@ bool Switches::come_to_an_end() const {
 Switches find_switches(const OdeArguments& arguments, const std::vector<Node>& rates,
                        const std::vector<Node>& conditions) {
   return SwitchFinder(arguments).find(rates, conditions);
+}
+
+Switches find_timer_switches(const OdeArguments& arguments, const std::vector<Node>& rates) {
+  std::set<Node> moving(arguments.states.begin(), arguments.states.end());
+  moving.insert(arguments.time);
+  const auto moves = [&](Node node) { return moving.contains(node); };
+  for (const Node node : ancestors(rates)) {
+    if (std::ranges::any_of(node.arguments(), moves)) moving.insert(node);
+  }
+  std::vector<Node> timers;
+  std::map<Node, Node> lines;
+  for (size_t k = 0; k < rates.size(); ++k) {
+    if (moves(rates[k])) continue;
+    const Node timer = timers.emplace_back(arguments.states[k]);
+    if (!rates[k].is(0)) lines[timer] = timer + rates[k] * arguments.time;
+  }
+  if (timers.empty()) return {};
+  return SwitchFinder(arguments, timers).find(substitute(rates, std::move(lines)), {});
 }
 
 }  // namespace retrodict::impl

@@ -41,6 +41,11 @@ struct Switches {
 Switches find_switches(const OdeArguments& arguments, const std::vector<Node>& rates,
                        const std::vector<Node>& conditions);
 
+/// A *timer* is a state with a constant rate: a clock, or a number that only events change. Between
+/// jumps it is a straight line in the time, so its switches can be foreseen as the time's are. The
+/// function of these takes each timer's value at time 0 on that line.
+Switches find_timer_switches(const OdeArguments& arguments, const std::vector<Node>& rates);
+
 struct SwitchTime {
   double time = 0;
   /// For a jump: the switch's value and rate of change, among the function's results.

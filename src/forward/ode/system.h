@@ -34,6 +34,7 @@ struct Dynamics {
   std::optional<Triggers> triggers;
   std::shared_ptr<RateAdjoint> adjoint;  ///< all of a system's have one, or none has
   bool is_linear = false;                ///< known only where it settles: see `suits_newton`
+  Switches timer_switches;
 };
 
 struct Event {
