@@ -29,6 +29,13 @@ Matrix points_to_solve_again(const Inference& inference, size_t count) {
   return sample.parameters.columns(chosen);
 }
 
+/// A flagged result is not, unless the solver's noise may be what stalled its climb.
+bool is_worth_checking(const Inference& inference) {
+  return std::ranges::all_of(inference.warnings, [&](const Diagnostic& one) {
+    return !one.flags || (one.code == "not-converged" && !inference.optima.empty());
+  });
+}
+
 Vector likelihoods_of(const Candidate& candidate, const Matrix& parameters) {
   const TargetPtr own = candidate.target()->variant({.own_parameters = true, .with_prior = false});
   return own->evaluate(parameters).log_likelihood;
@@ -48,8 +55,9 @@ void judge_changes(Vector changes, double tolerance, Inference& inference) {
     evidence->error = std::hypot(evidence->error, spread / std::sqrt(count));
   }
   if (std::abs(shift) <= allowed && spread <= kMostSpread) return;
-  inference.warnings.push_back(flag(
-      "solver-tolerance", {{"factor", 1 / kTightening}, {"shift", shift}, {"spread", spread}}));
+  inference.warnings.push_back(
+      flag("solver-tolerance", {{"factor", 1 / kTightening}, {"shift", shift}, {"spread", spread}},
+           inference.optima.empty() ? "" : "optimum"));
 }
 
 }  // namespace
@@ -69,7 +77,7 @@ void check_solver_tolerance(const Description& description, const Problem& probl
   for (size_t k = 0; k < problem.candidates.size(); ++k) {
     Inference& inference = findings.inferences[k];
     const Matrix points = points_to_solve_again(inference, context.thrifty ? 12 : 32);
-    if (!has_ode(k) || points.cols() == 0 || inference.flagged()) continue;
+    if (!has_ode(k) || points.cols() == 0 || !is_worth_checking(inference)) continue;
     Vector tuned;
     for (const Candidate::Tunable& tunable : problem.candidates[k]->tunables)
       tuned.push_back(tunable.value);

@@ -305,6 +305,12 @@ constexpr Wording kWordings[] = {
      "{spread:.2g} over the posterior",
      "lower rtol in [ode]; where a state matters after it has fallen a millionfold, set a tiny "
      "atol, such as 1e-30"},
+    {"solver-tolerance", "optimum",
+     "solving the ODE {factor:.0f} times more strictly changes the log-likelihood by {shift:.2g} "
+     "at "
+     "the best point",
+     "lower rtol in [ode]; where a state matters after it has fallen a millionfold, set a tiny "
+     "atol, such as 1e-30"},
     {"improper-posterior", "",
      "the posterior appears to be improper: its mass does not fall off far out in {names}, so no "
      "method can summarise it",

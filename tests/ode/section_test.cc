@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/known_posteriors.h"
 #include "support/problems.h"
 
 namespace retrodict::impl {
@@ -147,6 +148,20 @@ TEST(OdeSection, RefusalsNameTheirCause) {
     EXPECT_NE(refusal_of(head + lines).find(cause), std::string::npos) << lines << "\n"
                                                                        << refusal_of(head + lines);
   }
+}
+
+TEST(OdeSection, BlamesTheToleranceWhereItsNoiseStallsAClimb) {
+  const std::string toml = R"toml(
+    data = {day = [1, 8, 16, 24], y = [0.135, 1.1e-7, 1.3e-14, 1.4e-21]}
+    likelihood.y = "lognormal(log(c), 0.05)"
+    prior.k = "log_uniform(0.01, 100)"
+    [ode]
+    time = "day"
+    start = 0
+    states.c = {initial = 1, rate = "-k * c"}
+  )toml";
+  EXPECT_TRUE(has_warning_code(result_from(toml, {.method = "mle"}), "solver-tolerance"));
+  EXPECT_TRUE(result_from(toml + "atol = 1e-30", {.method = "mle"}).reliable());
 }
 
 TEST(OdeSection, FlagsAToleranceTooLooseForTheData) {
