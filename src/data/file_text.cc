@@ -58,7 +58,7 @@ std::string read_bytes(const std::filesystem::path& file, const SourceLocation& 
       1 + std::max(std::ranges::count(before, '\n'), std::ranges::count(before, '\r'));
   const std::string_view start = before.substr(before.find_last_of("\r\n") + 1);
   throw InputError(fmt::format(
-      "{}:{}: the text {} {}; save the file as CSV UTF-8, or name its encoding beside "
+      "{}:{}: the text {} {}; save the file as UTF-8, or name its encoding beside "
       "'file', as in encoding = \"windows-1252\" (western Europe), \"GB18030\" (China) or "
       "\"UTF-16\" (Excel's Unicode text)",
       file.string(), line, start.empty() ? "at the line's start" : "after " + quote_cell(start),

@@ -200,6 +200,7 @@ TEST(PetabRefusals, NameTheCellAndTheCause) {
       "parameterId|parameterScale|lowerBound|upperBound|estimate|objectivePriorType\n";
   const std::vector<std::array<std::string, 3>> cases{
       {"observables", observables + "y0|A + Bb|1", "observables.tsv:2:8: unknown name 'Bb'"},
+      {"observables", observables + "y0|A * t|1", "the time is called 'time'"},
       {"observables", observables + "y0|A +|1", "the formula ends"},
       {"observables", observables + "y0|sine(A)|1", "unknown function 'sine'"},
       {"observables", observables + "y0|y0|1", "depends on itself"},
@@ -211,6 +212,8 @@ TEST(PetabRefusals, NameTheCellAndTheCause) {
       {"measurements", measurements + "y0|e|-1|1", "0 or later"},
       {"measurements", measurements + "y0|e|1|1|0.1", "0 placeholder(s)"},
       {"measurements", measurements + "y0|e|1|1||9", "more cells than the header"},
+      {"measurements", "My table\n" + measurements, "first line and begins with 'My table'"},
+      {"conditions", "conditionID|u\ne|1", "'conditionId', with those capitals"},
       {"measurements", measurements, "no measurements"},
       {"conditions", "conditionId|k\ne|1", "in the parameter table"},
       {"conditions", "conditionId|uu\ne|1", "no model entity 'uu'"},
@@ -252,6 +255,15 @@ TEST(PetabRefusals, NameWhatTheFilesAskForThatIsNotSupported) {
   }
   EXPECT_THAT(PetabCase(2).refusal("derived.x = 'A'"), HasSubstr("'A' varies"));
   EXPECT_THAT(PetabCase(2).refusal("ode.time = 't'"), HasSubstr("unknown key 'time'"));
+}
+
+TEST(PetabRefusals, NameAWordThatTheModelUsesToo) {
+  PetabCase problem(1);
+  problem.lists["Parameters"] += sbml_parameter("time", 7);
+  problem.observe({"A"}, {1}, "e");
+  EXPECT_NEAR(problem.simulations()[0][0], 2 * std::exp(-0.5), 1e-6);
+  problem.observe({"A * time"}, {1}, "e");
+  EXPECT_THAT(problem.refusal(), testing::HasSubstr("'time' is both a word of PEtab's"));
 }
 
 TEST(PetabRefusals, DoubtAMisspeltColumn) {

@@ -147,6 +147,24 @@ void refuse_columns(const Rows& rows, const std::vector<std::string>& foreign, i
   }
 }
 
+/// SBML may give an entity a name, such as `time`, that means something else in PEtab's formulas.
+void refuse_reserved_words(const Definition& definition) {
+  const auto check = [&](const Math& part) {
+    const auto found = definition.variable_at.find(part.word);
+    const bool is_word = part.kind == Math::Kind::time || part.kind == Math::Kind::number;
+    if (!is_word || found == definition.variable_at.end()) return;
+    const Variable& variable = definition.variables[found->second];
+    const bool is_the_time = variable.rule && variable.rule->kind == Math::Kind::time;
+    if (is_the_time || variable.public_id != variable.id) return;
+    part.place.fail(fmt::format(
+        "'{}' is both a word of PEtab's and a name in the model; rename it there", part.word));
+  };
+  for (const Observable& observable : definition.observables) {
+    each_part(observable.formula, check);
+    each_part(observable.noise, check);
+  }
+}
+
 void check_columns(Definition& definition) {
   const Files& files = definition.files;
   if (files.version == 1) {
@@ -195,6 +213,7 @@ Definition read_definition(Files files) {
   read_mappings(definition);
   read_parameters(definition);
   read_observables(definition);
+  refuse_reserved_words(definition);
   read_conditions(definition);
   read_measurements(definition);
   choose_states(definition);

@@ -96,7 +96,8 @@ Node Symbols::named(const Math& name) {
   if (const Node own = rules_.first ? rules_.first(*this, name) : Node{}) return own;
   if (const Node own = given(name.word, name.place)) return own;
   if (name.word == "pi") return graph().constant(std::numbers::pi);
-  const std::string hint = suggestion(name.word, definition.identifiers());
+  const std::string hint = name.word == "t" ? "; the time is called 'time'"
+                                            : suggestion(name.word, definition.identifiers());
   name.place.fail(
       fmt::format("unknown name '{}'{}", name.word,
                   hint.empty() ? "; it is in neither the model nor the parameter table" : hint));

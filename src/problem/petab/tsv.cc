@@ -127,9 +127,12 @@ Cell Row::operator[](std::string_view column) const {
 
 Cell Row::required(std::string_view column) const {
   if (!has(column)) {
-    header->front().place.fail(
-        fmt::format("the table needs a column '{}'{}", column,
-                    header->size() == 1 ? "; its columns must be separated by tabs" : ""));
+    const auto near = std::ranges::find(*header, fold_case(column),
+                                        [](const Cell& name) { return fold_case(name.text); });
+    const std::string hint = near != header->end() ? ", with those capitals"
+                             : header->size() == 1 ? "; its columns must be separated by tabs"
+                                                   : "";
+    header->front().place.fail(fmt::format("the table needs a column '{}'{}", column, hint));
   }
   Cell cell = (*this)[column];
   if (cell.text.empty()) cell.place.fail(fmt::format("this row has no {}", column));
@@ -147,8 +150,11 @@ Rows read_tsv(const SourceLocation& file) {
   }
   Rows rows;
   for (Row row = reader.next(); !row.cells.empty(); row = reader.next()) {
-    if (row.cells.size() > header->size())
-      row.cells.back().place.fail("this row has more cells than the header");
+    if (row.cells.size() > header->size()) {
+      row.cells.back().place.fail(fmt::format(
+          "this row has more cells than the header, which is the first line and begins with {}",
+          quote_cell(header->front().text)));
+    }
     row.header = header;
     rows.push_back(std::move(row));
   }
