@@ -16,13 +16,6 @@ Indices entry_columns(const SparsePattern& pattern) {
   return {pattern.columns.begin(), pattern.columns.end()};
 }
 
-/// But for its factor.
-bool is_identity(const SparseNode& a) {
-  return !a.row_scales && a.values.is_constant() &&
-         std::ranges::all_of(a.values.values(), [](double value) { return value == 1; }) &&
-         *a.pattern == SparsePattern::identity(a.rows());
-}
-
 /// Entries on their way to a matrix. Constants stay out of the graph, which would keep every step.
 struct EntryList {
   Indices rows, columns;
@@ -148,12 +141,22 @@ Node product(const SparseNode& a, Node vector) {
   return a.factor * (a.row_scales ? a.row_scales * sums : sums);
 }
 
+Node multiple_of_identity(const SparseNode& matrix) {
+  if (!matrix.values.is_constant() || matrix.row_scales ||
+      *matrix.pattern != SparsePattern::identity(matrix.rows()))
+    return {};
+  const Vector& values = matrix.values.values();
+  return std::ranges::count(values, values[0]) == std::ssize(values) ? values[0] * matrix.factor
+                                                                     : Node{};
+}
+
 std::optional<SparseNode> product(const SparseNode& a, const SparseNode& b, size_t most) {
   const SparsePattern &left = *a.pattern, &right = *b.pattern;
   size_t count = 0;
   for (const size_t inner : left.columns) count += right.starts[inner + 1] - right.starts[inner];
   if (count > most) return std::nullopt;
-  if (is_identity(b)) return SparseNode{a.pattern, a.values, a.factor * b.factor, a.row_scales};
+  if (const Node multiple = multiple_of_identity(b))
+    return SparseNode{a.pattern, a.values, a.factor * multiple, a.row_scales};
   EntryList list;
   Indices from_left, from_right;
   for (Indices* entries : {&list.rows, &list.columns, &from_left, &from_right})

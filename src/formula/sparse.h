@@ -43,5 +43,7 @@ SparseNode kronecker(const SparseNode& a, const SparseNode& b);
 /// The matrix of `output`, which is linear in `input`. Nothing if some step on the way has no
 /// sparse form, or one of more than `most` entries.
 std::optional<SparseNode> sparse_jacobian(Node output, Node input, size_t most);
+/// c, if the matrix is c I; or else no node.
+Node multiple_of_identity(const SparseNode& matrix);
 
 }  // namespace retrodict::impl

@@ -35,16 +35,6 @@ std::optional<Operand> plus_constant(Operand matrix, Node constant) {
   return matrix;
 }
 
-/// c, if the matrix is c I.
-Node multiple_of_identity(const SparseNode& matrix) {
-  if (!matrix.values.is_constant() || matrix.row_scales ||
-      *matrix.pattern != SparsePattern::identity(matrix.rows()))
-    return {};
-  const Vector& values = matrix.values.values();
-  return std::ranges::count(values, values[0]) == std::ssize(values) ? values[0] * matrix.factor
-                                                                     : Node{};
-}
-
 std::optional<Operand> implicit_sum(const Operand& a, const Operand& b) {
   if (sparse_of(a) && sparse_of(b)) return implicit_operand({*sparse_of(a) + *sparse_of(b)});
   if (sparse_of(a)) return implicit_sum(b, a);

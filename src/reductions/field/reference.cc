@@ -59,7 +59,7 @@ void Reference::whiten(double moves) {
   // A move takes a draw and a product with H⁻¹, which cost about the same.
   const double product = conditional_->nanoseconds().draw;
   const double saving = 2 * (product - kSurely * kBlockedFlopNanoseconds * size * size);
-  if (factor_ || size > field_policy::kMostWhitened || moves * saving < size * product) return;
+  if (size > field_policy::kMostWhitened || moves * saving < size * product) return;
   Matrix factor(size, size);
   for (size_t first = 0; first < size; first += piece) {
     Matrix units(std::min(piece, size - first), size);
