@@ -67,8 +67,8 @@ def ours(folder: Path, *options: str) -> Measured:
     return run
 
 
-def theirs(name: str, folder: Path, size: int) -> Measured:
-    return measured(sys.executable, "-B", HERE / "peers.py", name, folder, str(size))
+def theirs(name: str, folder: Path, *numbers: int) -> Measured:
+    return measured(sys.executable, "-B", HERE / "peers.py", name, folder, *map(str, numbers))
 
 
 def row(*cells: object) -> None:
@@ -116,15 +116,15 @@ def scaling(folder: Path, arguments: argparse.Namespace) -> None:
 def counts(folder: Path, arguments: argparse.Namespace) -> None:
     cases.pines(folder, arguments.pines)
     heading("pines-40", "Whole process", "Mean of the field, first prior", "Log evidences")
-    own = ours(folder, *VERIFIED)
-    average = own.figures("posterior")[0]["average"]["mean"]
-    row("retrodict", own, f"{average:.3f}, ESS {own.figures('ess')[0]:.0f}", own.evidences())
-    if not arguments.quick:
-        other = theirs("pines", folder, 40)
-        seconds, average, ess = other.output.values()
-        row(
-            "nutpie", f"{other}; sampling, {seconds:.1f} s", f"{average:.3f}, ESS {ess:.0f}", "none"
-        )
+    for seed in (1,) if arguments.quick else (1, 2, 3):
+        own = ours(folder, *VERIFIED, f"--seed={seed}")
+        average = own.figures("posterior")[0]["average"]["mean"]
+        row("retrodict", own, f"{average:.3f}, ESS {own.figures('ess')[0]:.0f}", own.evidences())
+        if not arguments.quick:
+            other = theirs("pines", folder, 40, seed)
+            seconds, average, ess = other.output.values()
+            whole = f"{other}; sampling, {seconds:.1f} s"
+            row("nutpie", whole, f"{average:.3f}, ESS {ess:.0f}", "none")
 
 
 def darcy(folder: Path, arguments: argparse.Namespace) -> None:

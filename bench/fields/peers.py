@@ -1,4 +1,4 @@
-"""Usage: peers.py CASE FOLDER SIZE. Solves a case without retrodict, and prints its figures.
+"""Usage: peers.py CASE FOLDER SIZE [SEED]. Solves a case without retrodict; prints its figures.
 
 The linear ones are solved as one would with NumPy and SciPy. Each gives the evidence and a map of
 the mean. Those under a fixed kernel give a map of the sd too, and none gives draws or a report.
@@ -140,7 +140,7 @@ def deblurring(folder: Path, _: int) -> list[float]:
     return [highest(sparse_evidence(folder, blur, columns(folder), 0.02), 1, 10_000)[1]]
 
 
-def pines(folder: Path, side: int) -> dict[str, float]:
+def pines(folder: Path, side: int, seed: int) -> dict[str, float]:
     """nutpie on the whitened field, under the first prior alone."""
     import time
 
@@ -155,7 +155,7 @@ def pines(folder: Path, side: int) -> dict[str, float]:
         rate = cases.PINES_TREES / side**2 * pm.math.exp(field - cases.PINES_VARIANCE / 2)
         pm.Poisson("y", rate, observed=columns(folder))
     compiled, start = nutpie.compile_pymc_model(model), time.monotonic()
-    trace = nutpie.sample(compiled, draws=200, chains=2, cores=2, seed=1, progress_bar=False)
+    trace = nutpie.sample(compiled, draws=200, chains=2, cores=2, seed=seed, progress_bar=False)
     seconds = time.monotonic() - start
     average = trace.posterior["white"].values @ lower.mean(0)
     return {"seconds": seconds, "average": average.mean(), "ess": float(arviz.ess(average))}
@@ -177,4 +177,4 @@ def smoothed(folder: Path, side: int, kind: str, seed: int) -> tuple[Array, Arra
 
 
 if __name__ == "__main__":
-    print(json.dumps(globals()[sys.argv[1]](Path(sys.argv[2]), int(sys.argv[3]))))
+    print(json.dumps(globals()[sys.argv[1]](Path(sys.argv[2]), *map(int, sys.argv[3:]))))

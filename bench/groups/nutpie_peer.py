@@ -1,4 +1,4 @@
-"""nutpie under one prior: nutpie_peer.py PROBLEM DATA.csv. Prints its CPU time as JSON.
+"""nutpie under one prior: nutpie_peer.py PROBLEM DATA.csv SEED. Prints its CPU time as JSON.
 
 Compiling is left out. Four chains run at the default lengths, and the time after the warm-up is
 scaled to the effective sample size at which retrodict stops.
@@ -55,7 +55,7 @@ def main() -> None:
         MODELS[sys.argv[1]](pd.read_csv(sys.argv[2]))
     compiled = nutpie.compile_pymc_model(model)
     started = time.process_time()
-    trace = nutpie.sample(compiled, chains=4, cores=1, seed=1, progress_bar=False)
+    trace = nutpie.sample(compiled, chains=4, cores=1, seed=int(sys.argv[3]), progress_bar=False)
     seconds = time.process_time() - started
     ess = min(float(values.min()) for values in arviz.ess(trace).values())
     warm_up = int(trace.warmup_sample_stats.n_steps.sum())

@@ -30,6 +30,7 @@ PEERS = {
     "nutpie": [WORK / "venv" / "bin" / "python", HERE / "nutpie_peer.py"],
 }
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "NUMBA")}
+PEER_SEEDS = (1, 2, 3)  # lme4 draws nothing, so for it these are repeats
 SPREAD_SEEDS = 20
 PATIENCE = 3  # a run is stopped at this many times its target, but not within a minute
 
@@ -98,11 +99,16 @@ def run_once(program: Path, case: Case, seed: int) -> Run:
 
 def peer_seconds(peer: str, case: Case, mode: str) -> float | None:
     data = WORK / tomllib.loads(case.file().read_text())["data"]["file"]
-    saved = WORK / f"{peer}-{case.name}-{hashlib.sha256(data.read_bytes()).hexdigest()[:8]}.json"
-    if mode == "fresh" or (mode == "missing" and not saved.exists()):
-        command = [*PEERS[peer], case.name, data]
-        saved.write_bytes(subprocess.check_output(command, env=os.environ | ONE_THREAD))
-    return json.loads(saved.read_text())["seconds"] if saved.exists() else None
+    digest = hashlib.sha256(data.read_bytes()).hexdigest()[:8]
+    times = []
+    for seed in PEER_SEEDS:
+        saved = WORK / f"{peer}-{case.name}-{digest}-{seed}.json"
+        if mode == "fresh" or (mode == "missing" and not saved.exists()):
+            command = [*PEERS[peer], case.name, data, str(seed)]
+            saved.write_bytes(subprocess.check_output(command, env=os.environ | ONE_THREAD))
+        if saved.exists():
+            times.append(json.loads(saved.read_text())["seconds"])
+    return statistics.median(times) if times else None
 
 
 def row(case: Case, runs: list[Run], peers: str) -> str:
@@ -129,7 +135,7 @@ def main() -> None:
     parser.add_argument(
         "--data", type=Path, help="a folder with real tables, named as in tables.py"
     )
-    parser.add_argument("--quick", action="store_true", help="one seed for each time, not five")
+    parser.add_argument("--quick", action="store_true", help="one seed for each time, not three")
     parser.add_argument(
         "--peers",
         choices=["fresh", "missing", "saved"],
@@ -142,7 +148,7 @@ def main() -> None:
     print("|---" * 8 + "|")
     for case in CASES:
         if any(fnmatch.fnmatch(case.name, pattern) for pattern in options.cases):
-            seeds = SPREAD_SEEDS if case.target is None else 1 if options.quick else 5
+            seeds = SPREAD_SEEDS if case.target is None else 1 if options.quick else 3
             runs = [run_once(options.bin, case, seed + 1) for seed in range(seeds)]
             print(row(case, runs, options.peers), flush=True)
 
