@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import io, sparse, spatial
+from scipy import io, sparse, spatial, special
 from scipy.sparse.linalg import spsolve
 
 Array = NDArray[np.float64]
@@ -159,3 +159,19 @@ def darcy(folder: Path, side: int, lengths: str = "{ each = [0.15, 0.3, 0.9] }")
         prior.length = {lengths}"""
     y = darcy_solver(folder)(true_field(centres(side), 0.3)[None])[0] + noise(0.02, 49)
     write(folder, side, problem, y=y)
+
+
+def binary(folder: Path, scale: float | None) -> float:
+    """40 outcomes, each of its own element of a white field. Gives the log evidence, by quadrature.
+
+    With no scale given, it is random.
+    """
+    ones, zeros = 26, 14
+    (folder / "problem.toml").write_text(f"""data.y = {[1] * ones + [0] * zeros}
+        likelihood.y = "bernoulli(inv_logit(f[1:40]))"
+        prior.f = "multi_normal_precision(1, identity(210) / u^2)"
+        prior.u = {scale or '"lognormal(0, 1)"'}""")
+    z = np.linspace(-8, 8, 2001)
+    weights = special.softmax(-z * z / 2)
+    p = special.expit(1 + np.outer(np.full_like(z, scale) if scale else np.exp(z), z)) @ weights
+    return float(np.log(weights @ (p**ones * (1 - p) ** zeros)))

@@ -158,8 +158,30 @@ def ensembles(folder: Path, arguments: argparse.Namespace) -> None:
         row(name, f"{error:.2f}", f"{np.median(found[:, 1] / sd):.2f}")
 
 
+def error_bars(folder: Path, arguments: argparse.Namespace) -> None:
+    def judge(name: str, truth: float | None = None) -> None:
+        seeds = range(1, 4 if arguments.quick else 21)
+        runs = [ours(folder, *VERIFIED, f"--seed={seed}") for seed in seeds]
+        passed = [run for run in runs if run.output["reliable"]]
+        values, errors = (
+            np.array([run.figures(key)[0] for run in passed])
+            for key in ("log_evidence", "log_evidence_se")
+        )
+        gaps = values - (values.mean() if truth is None else truth)
+        score = np.sqrt(np.mean((gaps / errors) ** 2))
+        row(name, f"{len(passed)} of {len(runs)}", f"{gaps.mean():.3f}", f"{score:.2f}")
+
+    heading("Problem", "Not flagged", "Mean error", "Root mean square error, in standard errors")
+    for scale in (2, 5, 15, None):
+        judge(f"Binary, with a scale of {scale or 'random size'}", cases.binary(folder, scale))
+    for length in ("0.15", "0.3"):
+        cases.darcy(folder, 16, length)
+        judge(f"Darcy flow on 16², length {length}, against the seeds' mean")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (linear, iterative, scaling, counts, darcy, ensembles)}
+    every = (linear, iterative, scaling, counts, darcy, ensembles, error_bars)
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--quick", action="store_true", help="leave out the slowest cases")
