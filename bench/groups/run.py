@@ -135,7 +135,7 @@ def main() -> None:
     parser.add_argument(
         "--data", type=Path, help="a folder with real tables, named as in tables.py"
     )
-    parser.add_argument("--quick", action="store_true", help="one seed for each time, not three")
+    parser.add_argument("--quick", action="store_true", help="one seed for each time, not five")
     parser.add_argument(
         "--peers",
         choices=["fresh", "missing", "saved"],
@@ -148,7 +148,7 @@ def main() -> None:
     print("|---" * 8 + "|")
     for case in CASES:
         if any(fnmatch.fnmatch(case.name, pattern) for pattern in options.cases):
-            seeds = SPREAD_SEEDS if case.target is None else 1 if options.quick else 3
+            seeds = SPREAD_SEEDS if case.target is None else 1 if options.quick else 5
             runs = [run_once(options.bin, case, seed + 1) for seed in range(seeds)]
             print(row(case, runs, options.peers), flush=True)
 
